@@ -1,0 +1,85 @@
+// What each operation of a tape means. Every back end evaluates through apply().
+#pragma once
+
+#include "jostle/model/math.hpp"
+
+namespace jostle::model {
+
+enum class Op : unsigned char {
+  // One operand
+  neg,
+  abs,
+  sign,
+  sqrt,
+  floor,
+  exp,
+  expm1,
+  log,
+  sin,
+  cos,
+  sin_pi,
+  tanh,
+  // Two
+  add,
+  sub,
+  mul,
+  div,
+  min,
+  max,
+  pow,
+  less,
+  less_equal,
+  equal,
+  not_equal,
+  // Three
+  fma,
+  select,
+  // Inputs, which the host or a back end supplies
+  literal,
+  setting,
+  time,
+  schedule,
+  shared,
+  per_cell,
+  timed,
+  state,
+  draw,
+  functor,
+};
+
+constexpr int kOperationCount = static_cast<int>(Op::literal);
+
+JOSTLE_INLINE constexpr int operand_count(Op op) {
+  return op < Op::add ? 1 : (op < Op::fma ? 2 : (op < Op::literal ? 3 : 0));
+}
+
+template <Op kOp, class Real>
+JOSTLE_INLINE Real apply(Real a, Real b = 0, Real c = 0) {
+  if constexpr (kOp == Op::neg) return -a;
+  if constexpr (kOp == Op::abs) return math::abs(a);
+  if constexpr (kOp == Op::sign) return math::sign(a);
+  if constexpr (kOp == Op::sqrt) return math::sqrt(a);
+  if constexpr (kOp == Op::floor) return math::floor(a);
+  if constexpr (kOp == Op::exp) return math::exp(a);
+  if constexpr (kOp == Op::expm1) return math::expm1(a);
+  if constexpr (kOp == Op::log) return math::log(a);
+  if constexpr (kOp == Op::sin) return math::sin(a);
+  if constexpr (kOp == Op::cos) return math::cos(a);
+  if constexpr (kOp == Op::sin_pi) return math::sin_pi(a);
+  if constexpr (kOp == Op::tanh) return math::tanh(a);
+  if constexpr (kOp == Op::add) return a + b;
+  if constexpr (kOp == Op::sub) return a - b;
+  if constexpr (kOp == Op::mul) return a * b;
+  if constexpr (kOp == Op::div) return a / b;
+  if constexpr (kOp == Op::min) return math::min(a, b);
+  if constexpr (kOp == Op::max) return math::max(a, b);
+  if constexpr (kOp == Op::pow) return math::pow(a, b);
+  if constexpr (kOp == Op::less) return a < b ? Real(1) : Real(0);
+  if constexpr (kOp == Op::less_equal) return a <= b ? Real(1) : Real(0);
+  if constexpr (kOp == Op::equal) return a == b ? Real(1) : Real(0);
+  if constexpr (kOp == Op::not_equal) return a != b ? Real(1) : Real(0);
+  if constexpr (kOp == Op::fma) return math::fma(a, b, c);
+  if constexpr (kOp == Op::select) return a != 0 ? b : c;
+}
+
+}  // namespace jostle::model
