@@ -1,0 +1,184 @@
+#include "host/expression/parser.hpp"
+
+#include <algorithm>
+#include <tao/pegtl.hpp>
+
+#include "host/support/text.hpp"
+
+namespace jostle {
+namespace {
+
+using namespace tao::pegtl;
+
+// The grammar never backtracks over a token, so actions can emit postfix as they go. Where a rule must follow, the
+// alternative is a Mistake, whose action throws.
+template <class Message>
+struct Mistake : success {};
+template <class Rule, class Message>
+struct Require : sor<Rule, Mistake<Message>> {};
+
+struct NoValue {
+  static constexpr auto kText = "expected a number, a name or '('";
+};
+struct NoParenthesis {
+  static constexpr auto kText = "expected an operator or ')'";
+};
+struct NoBracket {
+  static constexpr auto kText = "expected an operator, ',' or ']'";
+};
+struct NoIndex {
+  static constexpr auto kText = "expected an index such as [0]";
+};
+struct NoEnd {
+  static constexpr auto kText = "expected an operator, such as * or ==, or the end";
+};
+struct ChainedComparison {
+  static constexpr auto kText = "comparisons do not chain; join them with 'and'";
+};
+
+template <class Rule>
+struct Padded : seq<Rule, star<space>> {};
+
+struct Expression;
+struct Signed;
+struct Negation;
+
+struct Exponent : seq<one<'e', 'E'>, opt<one<'+', '-'>>, plus<digit>> {};
+struct Number : seq<sor<seq<plus<digit>, opt<one<'.'>, star<digit>>>, seq<one<'.'>, plus<digit>>>, opt<Exponent>> {};
+struct Name : identifier {};
+struct IndexDigits : rep_min_max<1, 6, digit> {};
+struct Index : seq<Padded<one<'['>>, Require<seq<Padded<IndexDigits>, one<']'>>, NoIndex>> {};
+struct Close : Require<one<')'>, NoParenthesis> {};
+struct FunctionName : identifier {};
+struct Argument : seq<Expression> {};
+struct Call : seq<at<Padded<identifier>, one<'('>>, Padded<FunctionName>, Padded<one<'('>>,
+                  list<Argument, Padded<one<','>>>, Close> {};
+struct Open : one<'('> {};
+struct Group : seq<Padded<Open>, Expression, Close> {};
+struct Atom : Padded<Require<sor<Number, Call, seq<Padded<Name>, opt<Index>>, Group>, NoValue>> {};
+
+template <class Rule>
+struct Symbol : Rule {};
+template <int kArguments, class Sign, class Operand>
+struct Operation : seq<Padded<Symbol<Sign>>, Operand> {};
+
+struct Power : seq<Atom, opt<Operation<2, sor<one<'^'>, two<'*'>>, Signed>>> {};
+struct Signed : sor<Operation<1, one<'-', '+'>, Signed>, Power> {};
+struct Product : seq<Signed, star<Operation<2, one<'*', '/'>, Signed>>> {};
+struct Sum : seq<Product, star<Operation<2, one<'+', '-'>, Product>>> {};
+struct Relation : sor<seq<one<'<', '>'>, opt<one<'='>>>, seq<one<'=', '!'>, one<'='>>> {};
+struct Comparison : seq<Sum, opt<Operation<2, Relation, Sum>, opt<at<Relation>, Mistake<ChainedComparison>>>> {};
+struct Negation : sor<Operation<1, keyword<'n', 'o', 't'>, Negation>, Comparison> {};
+struct Conjunction : seq<Negation, star<Operation<2, keyword<'a', 'n', 'd'>, Negation>>> {};
+struct Expression : seq<Conjunction, star<Operation<2, keyword<'o', 'r'>, Conjunction>>> {};
+struct Entry : seq<Expression> {};
+struct List : seq<Padded<one<'['>>, list<Entry, Padded<one<','>>>, Padded<Require<one<']'>, NoBracket>>> {};
+struct Whole : seq<star<space>, sor<List, Entry>, Require<eof, NoEnd>> {};
+
+struct Parser {
+  Syntax syntax;
+  /// Operations and calls that wait for their operands.
+  std::vector<Token> open{};
+
+  template <class Input>
+  [[nodiscard]] std::size_t offset(const Input& in) const {
+    return static_cast<std::size_t>(in.begin() - syntax.text.data());
+  }
+  void begin(Token token) {
+    if (open.size() >= kDeepestNesting) {
+      syntax.refuse_at(token.offset, fmt::format("nesting passes the limit of {} levels", kDeepestNesting));
+    }
+    open.push_back(std::move(token));
+  }
+  void finish() {
+    syntax.tokens.push_back(std::move(open.back()));
+    open.pop_back();
+  }
+};
+
+template <class Rule>
+struct Action : nothing<Rule> {};
+
+template <class Message>
+struct Action<Mistake<Message>> {
+  static void apply(const auto& in, Parser& p) { p.syntax.refuse_at(p.offset(in), Message::kText); }
+};
+template <>
+struct Action<Number> {
+  static void apply(const auto& in, Parser& p) {
+    const std::optional<double> number = read_number(in.string_view());
+    if (!number) p.syntax.refuse_at(p.offset(in), "this number is outside the range of float64");
+    p.syntax.tokens.push_back({.offset = p.offset(in), .number = *number});
+  }
+};
+template <>
+struct Action<Name> {
+  static void apply(const auto& in, Parser& p) {
+    p.syntax.tokens.push_back({Token::Kind::name, p.offset(in), in.string()});
+  }
+};
+template <>
+struct Action<IndexDigits> {
+  static void apply(const auto& in, Parser& p) { p.syntax.tokens.back().index = std::stoi(in.string()); }
+};
+template <>
+struct Action<FunctionName> {
+  static void apply(const auto& in, Parser& p) { p.begin({Token::Kind::function, p.offset(in), in.string()}); }
+};
+template <>
+struct Action<Argument> {
+  static void apply0(Parser& p) { ++p.open.back().arguments; }
+};
+template <>
+struct Action<Call> {
+  static void apply0(Parser& p) { p.finish(); }
+};
+template <class Sign>
+struct Action<Symbol<Sign>> {
+  static void apply(const auto& in, Parser& p) { p.begin({Token::Kind::operation, p.offset(in), in.string()}); }
+};
+template <int kArguments, class Sign, class Operand>
+struct Action<Operation<kArguments, Sign, Operand>> {
+  static void apply0(Parser& p) {
+    p.open.back().arguments = kArguments;
+    p.finish();
+  }
+};
+template <>
+struct Action<Open> {
+  static void apply(const auto& in, Parser& p) { p.begin({.offset = p.offset(in)}); }
+};
+template <>
+struct Action<Group> {
+  static void apply0(Parser& p) { p.open.pop_back(); }
+};
+template <>
+struct Action<Entry> {
+  static void apply0(Parser& p) { ++p.syntax.entries; }
+};
+template <>
+struct Action<List> {
+  static void apply0(Parser& p) { p.syntax.is_list = true; }
+};
+
+}  // namespace
+
+void Syntax::refuse_at(std::size_t offset, std::string_view problem) const {
+  constexpr std::size_t kLead = 50;
+  const std::size_t from = offset - std::min(offset, kLead);
+  std::string line = text.substr(from);
+  std::ranges::replace_if(line, [](char c) { return c == '\n' || c == '\r' || c == '\t'; }, ' ');
+  refuse("{}, column {}: {}\n  {}\n  {:>{}}", option, offset + 1, problem, excerpt(line), '^', offset - from + 1);
+}
+
+Syntax parse_expression(std::string_view option, std::string_view text) {
+  if (text.size() > kLongestExpression) {
+    refuse("{} has {} characters; the limit is {}", option, text.size(), kLongestExpression);
+  }
+  Parser parser{{std::string(option), std::string(text)}};
+  memory_input<tracking_mode::lazy> input(parser.syntax.text, "");
+  parse<Whole, Action>(input, parser);
+  return std::move(parser.syntax);
+}
+
+}  // namespace jostle

@@ -1,0 +1,45 @@
+// The syntax of the expression language. Names mean nothing yet: bind.hpp gives them values.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace jostle {
+
+constexpr std::size_t kLongestExpression = 20'000;
+constexpr int kDeepestNesting = 100;
+
+struct Token {
+  enum class Kind : std::uint8_t { number, name, function, operation };
+  Kind kind = Kind::number;
+  /// Of its first character, from 0.
+  std::size_t offset = 0;
+  std::string text{};
+  double number = 0;
+  /// The 1 of x[1].
+  std::optional<int> index{};
+  /// How many values a function or an operation takes.
+  int arguments = 0;
+};
+
+struct Syntax {
+  /// The option that the text came from, for messages.
+  std::string option;
+  std::string text;
+  /// In postfix order; a list leaves one value for each entry.
+  std::vector<Token> tokens{};
+  /// Written as [a, b, ...].
+  bool is_list = false;
+  int entries = 0;
+
+  /// Throws InvalidInput, showing the text with a mark under the offset.
+  [[noreturn]] void refuse_at(std::size_t offset, std::string_view problem) const;
+};
+
+Syntax parse_expression(std::string_view option, std::string_view text);
+
+}  // namespace jostle

@@ -1,0 +1,87 @@
+#include "host/expression/tape.hpp"
+
+#include <bit>
+#include <utility>
+
+#include "host/support/text.hpp"
+
+namespace jostle {
+namespace {
+
+template <class Real, std::size_t... kOps>
+constexpr auto operation_table(std::index_sequence<kOps...> /*ops*/) {
+  return std::array<Real (*)(Real, Real, Real), sizeof...(kOps)>{
+      [](Real a, Real b, Real c) { return model::apply<static_cast<Op>(kOps)>(a, b, c); }...};
+}
+
+template <class Real>
+constexpr auto kOperations = operation_table<Real>(std::make_index_sequence<model::kOperationCount>{});
+
+}  // namespace
+
+std::vector<int> needed_by(std::span<const Node> nodes, std::span<const int> outputs) {
+  std::vector<int> order;
+  std::vector<bool> seen(nodes.size());
+  // A node and its next operand. A sum of thousands of terms would be too deep for recursion.
+  std::vector<std::pair<int, std::size_t>> path;
+  const auto visit = [&](int id) {
+    if (!seen[id]) path.emplace_back(id, 0);
+    seen[id] = true;
+  };
+  for (const int output : outputs) {
+    visit(output);
+    while (!path.empty()) {
+      const auto [id, next] = path.back();
+      if (next < nodes[id].used().size()) {
+        ++path.back().second;
+        visit(nodes[id].operands.at(next));
+      } else {
+        order.push_back(id);
+        path.pop_back();
+      }
+    }
+  }
+  return order;
+}
+
+double evaluate(Op op, double a, double b, double c) { return kOperations<double>[static_cast<int>(op)](a, b, c); }
+float evaluate(Op op, float a, float b, float c) { return kOperations<float>[static_cast<int>(op)](a, b, c); }
+
+std::string_view name_of(Op op) {
+  constexpr std::array kNames{"neg", "abs",    "sign",       "sqrt",  "floor",     "exp", "expm1", "log", "sin",
+                              "cos", "sin_pi", "tanh",       "add",   "sub",       "mul", "div",   "min", "max",
+                              "pow", "less",   "less_equal", "equal", "not_equal", "fma", "select"};
+  static_assert(kNames.size() == model::kOperationCount);
+  return kNames.at(static_cast<std::size_t>(op));
+}
+
+Value Tape::literal(double number) { return intern({.literal = number}); }
+
+Value Tape::input(Op kind, int index, std::uint8_t depends) {
+  return intern({.op = kind, .index = index, .depends = depends});
+}
+
+Value Tape::record(Op op, Value a, Value b, Value c) {
+  Node node{.op = op, .operands = {a.id, b.id, c.id}};
+  std::array<double, 3> literals{};
+  bool all_literal = true;
+  for (std::size_t i = 0; i < node.used().size(); ++i) {
+    const Node& operand = nodes_[node.operands.at(i)];
+    node.depends |= operand.depends;
+    literals.at(i) = operand.literal;
+    all_literal = all_literal && operand.op == Op::literal;
+  }
+  return all_literal ? literal(evaluate(op, literals[0], literals[1], literals[2])) : intern(node);
+}
+
+Value Tape::intern(const Node& node) {
+  const auto [entry, added] =
+      ids_.try_emplace({node.op, node.operands, node.index, std::bit_cast<std::uint64_t>(node.literal)},
+                       static_cast<int>(nodes_.size()));
+  if (added) nodes_.push_back(node);
+  if (nodes_.size() > kMostNodes)
+    refuse("the study's expressions and their derivatives pass {} operations", kMostNodes);
+  return {this, entry->second};
+}
+
+}  // namespace jostle

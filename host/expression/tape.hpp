@@ -1,0 +1,102 @@
+// A straight-line record of arithmetic, in which equal subexpressions are one node.
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <map>
+#include <span>
+#include <string_view>
+#include <tuple>
+#include <vector>
+
+#include "jostle/model/operations.hpp"
+
+namespace jostle {
+
+using model::Op;
+
+/// What a node's value changes with.
+enum Dependence : std::uint8_t { kOnCell = 1, kOnTime = 2, kOnDraws = 4, kOnState = 8 };
+
+/// Operands come before the nodes that use them.
+struct Node {
+  Op op = Op::literal;
+  std::array<int, 3> operands{-1, -1, -1};
+  /// Which one, for an input.
+  int index = 0;
+  double literal = 0;
+  std::uint8_t depends = 0;
+
+  [[nodiscard]] std::span<const int> used() const {
+    return {operands.data(), static_cast<std::size_t>(model::operand_count(op))};
+  }
+  [[nodiscard]] bool varies_by_trajectory() const { return (depends & (kOnDraws | kOnState)) != 0; }
+};
+
+/// The nodes that the outputs need, each after its operands and as near to its first use as can be.
+std::vector<int> needed_by(std::span<const Node> nodes, std::span<const int> outputs);
+
+/// model::apply for an operation that is known only at run time.
+double evaluate(Op op, double a, double b, double c);
+float evaluate(Op op, float a, float b, float c);
+
+/// As it is spelt in model::Op.
+std::string_view name_of(Op op);
+
+class Tape;
+
+/// A number on a tape. Its operators record exactly what is written, and fold nothing but literals.
+struct Value {
+  Tape* tape = nullptr;
+  int id = -1;
+
+  /// A copy, since recording moves the tape's nodes.
+  [[nodiscard]] Node node() const;
+  [[nodiscard]] Value operand(int i) const { return {tape, node().operands.at(i)}; }
+  [[nodiscard]] bool is(Op op) const { return node().op == op; }
+  [[nodiscard]] bool is_literal(double number) const { return is(Op::literal) && node().literal == number; }
+  bool operator==(const Value&) const = default;
+};
+
+class Tape {
+ public:
+  static constexpr std::size_t kMostNodes = 100'000;
+
+  Value literal(double number);
+  Value input(Op kind, int index, std::uint8_t depends);
+  Value record(Op op, Value a, Value b = {}, Value c = {});
+
+  [[nodiscard]] const std::vector<Node>& nodes() const { return nodes_; }
+
+ private:
+  Value intern(const Node& node);
+
+  std::vector<Node> nodes_;
+  std::map<std::tuple<Op, std::array<int, 3>, int, std::uint64_t>, int> ids_;
+};
+
+inline Node Value::node() const { return tape->nodes()[id]; }
+
+inline Value operator+(Value a, Value b) { return a.tape->record(Op::add, a, b); }
+inline Value operator-(Value a, Value b) { return a.tape->record(Op::sub, a, b); }
+inline Value operator*(Value a, Value b) { return a.tape->record(Op::mul, a, b); }
+inline Value operator/(Value a, Value b) { return a.tape->record(Op::div, a, b); }
+inline Value operator+(Value a, double b) { return a + a.tape->literal(b); }
+inline Value operator-(Value a, double b) { return a - a.tape->literal(b); }
+inline Value operator*(Value a, double b) { return a * a.tape->literal(b); }
+inline Value operator-(double a, Value b) { return b.tape->literal(a) - b; }
+inline Value operator/(double a, Value b) { return b.tape->literal(a) / b; }
+inline Value operator-(Value a) { return a.tape->record(Op::neg, a); }
+inline Value abs(Value a) { return a.tape->record(Op::abs, a); }
+inline Value sign(Value a) { return a.tape->record(Op::sign, a); }
+inline Value sqrt(Value a) { return a.tape->record(Op::sqrt, a); }
+inline Value exp(Value a) { return a.tape->record(Op::exp, a); }
+inline Value expm1(Value a) { return a.tape->record(Op::expm1, a); }
+inline Value log(Value a) { return a.tape->record(Op::log, a); }
+inline Value sin_pi(Value a) { return a.tape->record(Op::sin_pi, a); }
+inline Value min(Value a, Value b) { return a.tape->record(Op::min, a, b); }
+inline Value max(Value a, Value b) { return a.tape->record(Op::max, a, b); }
+inline Value pow(Value a, Value b) { return a.tape->record(Op::pow, a, b); }
+inline Value fma(Value a, Value b, Value c) { return a.tape->record(Op::fma, a, b, c); }
+
+}  // namespace jostle

@@ -1,0 +1,51 @@
+// One step of a study, and all that is observed of it, written on a tape.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "host/expression/tape.hpp"
+#include "host/study/option_table.hpp"
+#include "jostle/model/noise.hpp"
+#include "jostle/study.hpp"
+
+namespace jostle {
+
+/// What an Op::setting stands for: a fixed number, or the value of a sweep's axis.
+struct Setting {
+  double value = 0;
+  int axis = -1;
+};
+
+/// A node that must obey a setting's rule in every cell.
+struct Requirement {
+  std::string name;
+  Rule rule;
+  int node;
+};
+
+/// The integers here are nodes of the tape. The state is x's coordinates, then v's, then the optimiser's own.
+struct Recording {
+  std::vector<Node> nodes;
+  std::vector<Setting> settings;
+  std::vector<std::vector<double>> schedules;
+  std::vector<model::Draw> draws;
+  std::vector<Requirement> requirements;
+
+  int dimensions = 1;
+  std::vector<int> start;
+  /// One for each coordinate, or none.
+  std::vector<int> spread;
+  /// The state after the update.
+  std::vector<int> next;
+  int stop = -1;
+  std::vector<int> observables, averages;
+  std::vector<std::string> observable_names, average_names;
+  /// Of each coordinate. A study with no additive noise has the literal 0.
+  std::vector<int> lr, beta, noise, curvature;
+};
+
+/// Takes a resolved study, and fills in its `noise`.
+Recording record(Study& study);
+
+}  // namespace jostle

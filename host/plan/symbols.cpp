@@ -1,0 +1,195 @@
+#include "host/plan/symbols.hpp"
+
+#include <algorithm>
+
+#include "host/expression/algebra.hpp"
+#include "host/study/limits.hpp"
+#include "host/study/resolve.hpp"
+#include "host/support/text.hpp"
+#include "jostle/compiled_gradient.hpp"
+
+namespace jostle {
+
+Symbols::Symbols(const Study& study, Recording& recording) : study_(study), recording_(recording) {
+  int& dimensions = recording.dimensions;
+  for (const StudyOption& option : study_option_table()) {
+    const auto* field = std::get_if<SettingField>(&option.field);
+    if (field == nullptr) continue;
+    const Parameter::Value& value = (study.*field->member).value();
+    if (const auto* text = std::get_if<std::string>(&value)) count_coordinates(option.about.name, *text);
+    if (const auto* list = std::get_if<std::vector<double>>(&value)) {
+      dimensions = std::max(dimensions, static_cast<int>(std::min<std::size_t>(list->size(), INT32_MAX)));
+    }
+  }
+  for (const auto& [option, text] :
+       {std::pair("loss", &study.loss), {"gradient", &study.gradient}, {"stop", &study.stop}}) {
+    if (!text->empty()) count_coordinates(option, *text);
+  }
+  for (const auto& [option, entries] : {std::pair("observe", &study.observe), {"average", &study.average}}) {
+    for (const auto& [name, expression] : *entries) count_coordinates(option, expression.empty() ? name : expression);
+  }
+  if (study.functor) {
+    if (dimensions > study.functor->dimensions) {
+      refuse("the study has {} coordinates, and its functor has {}", dimensions, study.functor->dimensions);
+    }
+    dimensions = study.functor->dimensions;
+  }
+  if (dimensions > kMostDimensions)
+    refuse("the study has {} coordinates; the limit is {}", dimensions, kMostDimensions);
+
+  for (const auto& [name, value] : study.params) params_[name] = number(value, axis_of(study, name));
+  for (const Axis& axis : study.sweep) {
+    if (find_setting(axis.name) == nullptr) params_.try_emplace(axis.name, number(0, axis_of(study, axis.name)));
+  }
+  define("x", state(0));
+  define("v", state(1));
+}
+
+const Syntax& Symbols::syntax_of(std::string_view option, const std::string& text) {
+  const auto key = std::pair(std::string(option), text);
+  if (!parsed_.contains(key)) parsed_.emplace(key, parse_expression(option, text));
+  return parsed_.at(key);
+}
+
+void Symbols::count_coordinates(std::string_view option, const std::string& text) {
+  const Syntax& syntax = syntax_of(option, text);
+  recording_.dimensions = std::max(recording_.dimensions, syntax.entries);
+  for (const Token& token : syntax.tokens) {
+    if (token.kind == Token::Kind::name) mentioned_.insert(token.text);
+    if (token.text != "x" || !token.index) continue;
+    if (*token.index >= kMostDimensions) {
+      syntax.refuse_at(token.offset,
+                       fmt::format("the limit is {} coordinates, x[0] to x[{}]", kMostDimensions, kMostDimensions - 1));
+    }
+    recording_.dimensions = std::max(recording_.dimensions, *token.index + 1);
+  }
+}
+
+Coordinates Symbols::state(int group) {
+  Coordinates values;
+  for (int i = 0; i < recording_.dimensions; ++i) {
+    values.push_back(tape_.input(Op::state, group * recording_.dimensions + i, kOnState));
+  }
+  return values;
+}
+
+Value Symbols::draw(model::Law law, model::Purpose purpose, int index) {
+  std::vector<model::Draw>& draws = recording_.draws;
+  const model::u32 stream = model::stream_of(purpose, index);
+  const auto position = std::ranges::find(draws, stream, &model::Draw::stream) - draws.begin();
+  if (position == std::ssize(draws)) draws.push_back({law, stream});
+  return tape_.input(Op::draw, static_cast<int>(position), kOnDraws);
+}
+
+Value Symbols::number(double value, int axis) {
+  recording_.settings.push_back({value, axis});
+  return tape_.input(Op::setting, static_cast<int>(recording_.settings.size()) - 1, axis >= 0 ? kOnCell : 0);
+}
+
+Coordinates Symbols::for_each_coordinate(std::string_view option, std::vector<Value> entries, bool is_list) const {
+  if (is_list && std::ssize(entries) != recording_.dimensions) {
+    refuse("{} lists {} value{}, and the study has {} coordinates", option, entries.size(),
+           entries.size() == 1 ? "" : "s", recording_.dimensions);
+  }
+  entries.resize(recording_.dimensions, Value(entries.front()));
+  return entries;
+}
+
+Coordinates Symbols::values_of(std::string_view name, const SettingField& field) {
+  const Parameter::Value& value = (study_.*field.member).value();
+  if (const int axis = axis_of(study_, name); axis >= 0) return for_each_coordinate(name, {number(0, axis)}, false);
+  if (const auto* plain = std::get_if<double>(&value)) return for_each_coordinate(name, {number(*plain, -1)}, false);
+  if (const auto* list = std::get_if<std::vector<double>>(&value)) {
+    Coordinates values;
+    for (const double entry : *list) values.push_back(number(entry, -1));
+    return for_each_coordinate(name, values, true);
+  }
+  if (const auto* schedule = std::get_if<Parameter::Schedule>(&value)) {
+    if (!field.in_time) refuse("{} cannot be a schedule; lr, beta and noise can", name);
+    if (std::ssize(schedule->values) < std::max<std::int64_t>(study_.steps, 1)) {
+      refuse("the schedule of {} has {} values, and the study has {} steps", name, schedule->values.size(),
+             study_.steps);
+    }
+    for (const double entry : schedule->values) {
+      if (!field.rule.holds(entry))
+        refuse_value(fmt::format("a value of {}", name), fmt::to_string(entry), field.rule.text);
+    }
+    recording_.schedules.push_back(schedule->values);
+    const int index = static_cast<int>(recording_.schedules.size()) - 1;
+    return for_each_coordinate(name, {tape_.input(Op::schedule, index, kOnTime)}, false);
+  }
+  std::vector<std::string> names;
+  if (field.in_time) names.emplace_back("t");
+  if (field.in_position) names.emplace_back("x");
+  return read_coordinates(name, std::get<std::string>(value), names);
+}
+
+Coordinates Symbols::setting(std::string_view name) {
+  const SettingField& field = *find_setting(name);
+  Coordinates values = values_of(name, field);
+  for (Value& value : values) {
+    value = algebra::fuse(value);
+    if (!value.node().varies_by_trajectory())
+      recording_.requirements.push_back({std::string(name), field.rule, value.id});
+  }
+  return values;
+}
+
+Value Symbols::look_up(const Syntax& syntax, const Token& token) {
+  const std::string& name = token.text;
+  const int index = token.index.value_or(0);
+  if (name == "z" || name == "u") {
+    if (index >= kMostDraws)
+      syntax.refuse_at(token.offset, fmt::format("the limit is {} draws of each kind", kMostDraws));
+    return name == "z" ? draw(model::Law::normal, model::Purpose::normal_draw, index)
+                       : draw(model::Law::uniform, model::Purpose::uniform_draw, index);
+  }
+  if (name == "t" || params_.contains(name)) {
+    if (token.index) syntax.refuse_at(token.offset, name + " is one number, and takes no index");
+    return name == "t" ? time() : params_.at(name);
+  }
+  if (!defined_.contains(name)) syntax.refuse_at(token.offset, "a study that gives its gradient directly has no loss");
+  const Coordinates& values = defined_.at(name);
+  if (index >= std::ssize(values)) {
+    syntax.refuse_at(token.offset, fmt::format("the last index of {} is {}", name, values.size() - 1));
+  }
+  const bool alike = name != "grad" && std::ranges::count(values, values[0]) == std::ssize(values);
+  if (!token.index && values.size() > 1 && !alike) {
+    syntax.refuse_at(token.offset, fmt::format("the study has {0} coordinates, so write {1}[0] to {1}[{2}]",
+                                               values.size(), name, values.size() - 1));
+  }
+  return values[index];
+}
+
+std::vector<Value> Symbols::read(std::string_view option, const std::string& text, std::vector<std::string> names) {
+  for (const auto& [name, value] : params_) {
+    if (std::ranges::count(names, name) == 0) names.push_back(name);
+  }
+  const Scope scope{std::move(names),
+                    [this](const Syntax& syntax, const Token& token) { return look_up(syntax, token); }};
+  return bind(syntax_of(option, text), scope, tape_);
+}
+
+Coordinates Symbols::read_coordinates(std::string_view option, const std::string& text,
+                                      std::vector<std::string> names) {
+  return for_each_coordinate(option, read(option, text, std::move(names)), syntax_of(option, text).is_list);
+}
+
+Value Symbols::read_one(std::string_view option, const std::string& text, std::vector<std::string> names) {
+  const Syntax& syntax = syntax_of(option, text);
+  if (syntax.is_list) syntax.refuse_at(text.find('['), "this takes one expression, not a list");
+  return read(option, text, std::move(names)).front();
+}
+
+void Symbols::check_all_params_used() const {
+  for (const auto& [name, value] : params_) {
+    if (mentioned_.contains(name)) continue;
+    if (study_.params.contains(name)) refuse("param {} is in none of the study's expressions", name);
+    std::vector<std::string> known = setting_names();
+    known.insert(known.end(), mentioned_.begin(), mentioned_.end());
+    refuse("sweep names '{}', which is neither a setting of the model nor a param in an expression{}", excerpt(name),
+           suggestion(name, known));
+  }
+}
+
+}  // namespace jostle

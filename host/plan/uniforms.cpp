@@ -1,0 +1,71 @@
+#include "host/plan/uniforms.hpp"
+
+#include <algorithm>
+
+#include "jostle/result.hpp"
+#include "kernels/cpu/targets.hpp"
+
+namespace jostle {
+namespace {
+
+constexpr std::int64_t kMostLanes = 256;
+
+struct Lane {
+  std::int64_t cell, tick;
+};
+
+void fill_input(const Plan& plan, const Node& node, std::span<const Lane> lanes, double* out) {
+  if (node.op == Op::time) {
+    std::ranges::transform(lanes, out, [](Lane lane) { return static_cast<double>(lane.tick); });
+  } else if (node.op == Op::schedule) {
+    // The last tick makes no update, but an observable may name the setting there.
+    const std::vector<double>& table = plan.recording.schedules[node.index];
+    std::ranges::transform(lanes, out, [&](Lane lane) { return table[std::min(lane.tick, std::ssize(table) - 1)]; });
+  } else if (node.op == Op::literal || node.depends == 0) {
+    std::fill_n(out, lanes.size(), node.op == Op::literal ? node.literal : plan.recording.settings[node.index].value);
+  } else {
+    const int axis = plan.recording.settings[node.index].axis;
+    for (std::size_t i = 0; i < lanes.size(); ++i) {
+      out[i] = i > 0 && lanes[i].cell == lanes[i - 1].cell ? out[i - 1] : swept_value(plan.study, axis, lanes[i].cell);
+    }
+  }
+}
+
+}  // namespace
+
+std::vector<double> evaluate_uniforms(const Plan& plan, std::span<const int> nodes, Span cells, Span ticks) {
+  if (nodes.empty()) return {};
+  const std::vector<Node>& tape = plan.recording.nodes;
+  const std::vector<int> order = needed_by(tape, nodes);
+  const std::int64_t total = cells.size() * ticks.size();
+  const std::int64_t width = std::min(total, kMostLanes);
+  std::vector<double> work(order.size() * width);
+  std::vector<double*> values(tape.size());
+  for (std::size_t i = 0; i < order.size(); ++i) values[order[i]] = &work[i * width];
+
+  std::vector<double> table(total * nodes.size());
+  std::vector<Lane> lanes;
+  Lane next{cells.begin, ticks.begin};
+  for (std::int64_t first = 0; first < total; first += width) {
+    lanes.resize(std::min(width, total - first));
+    for (Lane& lane : lanes) {
+      lane = next;
+      if (++next.tick == ticks.end) next = {next.cell + 1, ticks.begin};
+    }
+    for (const int id : order) {
+      const Node& node = tape[id];
+      if (node.used().empty()) {
+        fill_input(plan, node, lanes, values[id]);
+        continue;
+      }
+      const auto operand = [&](int i) { return node.operands.at(i) < 0 ? nullptr : values[node.operands.at(i)]; };
+      cpu::best_target().apply(node.op, values[id], operand(0), operand(1), operand(2), static_cast<int>(lanes.size()));
+    }
+    for (std::size_t n = 0; n < nodes.size(); ++n) {
+      for (std::size_t i = 0; i < lanes.size(); ++i) table[(first + i) * nodes.size() + n] = values[nodes[n]][i];
+    }
+  }
+  return table;
+}
+
+}  // namespace jostle

@@ -1,0 +1,35 @@
+// The values that are the same for every trajectory: settings, schedules and what is computed from them alone.
+#pragma once
+
+#include <span>
+#include <vector>
+
+#include "host/plan/plan.hpp"
+
+namespace jostle {
+
+/// Nodes of the recording, in float64, as [cell][tick][node].
+std::vector<double> evaluate_uniforms(const Plan& plan, std::span<const int> nodes, Span cells, Span ticks = {0, 1});
+
+/// A program's three tables for some cells and ticks, each value rounded once.
+template <class Real>
+struct Uniforms {
+  Uniforms(const Plan& plan, Span cells, Span ticks)
+      : shared(rounded(evaluate_uniforms(plan, plan.program.shared, {0, 1}))),
+        per_cell(rounded(evaluate_uniforms(plan, plan.program.per_cell, cells))),
+        timed(rounded(evaluate_uniforms(plan, plan.program.timed,
+                                        plan.program.timed_varies_by_cell ? cells : Span{0, 1}, ticks))),
+        timed_cell_stride(plan.program.timed_varies_by_cell ? ticks.size() * std::ssize(plan.program.timed) : 0) {}
+
+  std::vector<Real> shared;
+  /// [cell][value]
+  std::vector<Real> per_cell;
+  /// [cell][tick][value]
+  std::vector<Real> timed;
+  std::int64_t timed_cell_stride;
+
+ private:
+  static std::vector<Real> rounded(const std::vector<double>& values) { return {values.begin(), values.end()}; }
+};
+
+}  // namespace jostle

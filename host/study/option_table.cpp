@@ -1,0 +1,245 @@
+#include "host/study/option_table.hpp"
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+
+#include "host/study/limits.hpp"
+#include "host/study/option_text.hpp"
+#include "host/support/float_mode.hpp"
+#include "host/support/text.hpp"
+
+namespace jostle {
+namespace {
+
+using Kind = Option::Kind;
+using Text = std::string_view;
+
+constexpr Rule kFinite{"a finite number", [](double a) { return std::isfinite(a); }};
+constexpr Rule kNotNegative{"a finite number, 0 or more", [](double a) { return a >= 0 && std::isfinite(a); }};
+constexpr Rule kPositive{"a finite number above 0", [](double a) { return a > 0 && std::isfinite(a); }};
+constexpr Rule kFraction{"a number from 0 to 1", [](double a) { return a >= 0 && a <= 1; }};
+constexpr Rule kBelowOne{"a number from 0 to below 1", [](double a) { return a >= 0 && a < 1; }};
+constexpr Rule kStableIndex{"a number above 0 and at most 2", [](double a) { return a > 0 && a <= 2; }};
+
+constexpr std::array<Text, 2> kPrecisions{"double", "single"};
+constexpr std::array<Text, 5> kOptimizers{"momentum", "nesterov", "qhm", "adam", "adamw"};
+constexpr std::array<Text, 4> kDistributions{"normal", "uniform", "student", "stable"};
+constexpr std::array<Text, 4> kBackends{"auto", "reference", "cpu", "cuda"};
+
+// The text given to an OtherField is refused by throwing BadText, and set_option() adds the option's name.
+
+template <auto kMember, const auto& kNames>
+constexpr OtherField kChoice{
+    [](Study& s, Text text) {
+      s.*kMember = static_cast<std::decay_t<decltype(s.*kMember)>>(read_choice(text, kNames));
+    },
+    [](const Study& s) -> OptionValue { return std::string(kNames.at(static_cast<std::size_t>(s.*kMember))); }};
+
+template <auto kMember>
+constexpr OtherField kFlag{[](Study& s, Text text) { s.*kMember = read_flag(text); },
+                           [](const Study& s) -> OptionValue { return s.*kMember; }};
+
+template <auto kMember>
+constexpr OtherField kExpression{
+    [](Study& s, Text text) {
+      if (trim(text).empty()) throw BadText{"an expression"};
+      s.*kMember = trim(text);
+    },
+    [](const Study& s) { return (s.*kMember).empty() ? OptionValue{} : OptionValue{s.*kMember}; }};
+
+template <auto kMember, auto kRead>
+constexpr OtherField kEntries{[](Study& s, Text text) { (s.*kMember).insert((s.*kMember).end(), kRead(text)); },
+                              [](const Study& s) {
+                                std::vector<std::string> texts;
+                                for (const auto& entry : s.*kMember) texts.push_back(to_text(entry));
+                                return texts.empty() ? OptionValue{} : OptionValue{texts};
+                              }};
+
+constexpr OtherField kParams{[](Study& s, Text text) {
+                               const auto [name, value] = read_param(text);
+                               s.params[name] = value;
+                             },
+                             kEntries<&Study::params, read_param>.get};
+
+constexpr OtherField kSeed{[](Study& s, Text text) {
+                             const auto seed = read_whole(text);
+                             if (!seed) throw BadText{"a whole number from 0 to 18446744073709551615"};
+                             s.seed = *seed;
+                           },
+                           [](const Study& s) -> OptionValue { return std::to_string(s.seed); }};
+
+constexpr OtherField kBounds{[](Study& s, Text text) { s.bounds = read_interval(text); },
+                             [](const Study& s) { return s.bounds ? OptionValue{to_text(*s.bounds)} : OptionValue{}; }};
+
+constexpr OtherField kQuantiles{
+    [](Study& s, Text text) { s.quantiles = read_numbers(text); },
+    [](const Study& s) { return s.quantiles.empty() ? OptionValue{} : OptionValue{s.quantiles}; }};
+
+constexpr StudyOption kStudyOptions[] = {
+    {{"lr", "VALUE", "0.05", "Learning rate; may be a schedule in t"}, SettingField{&Study::lr, kNotNegative, true}},
+    {{"beta", "VALUE", "0.9", "Momentum, or Adam's beta 1; may be a schedule in t"},
+     SettingField{&Study::beta, kFraction, true}},
+    {{"noise", "VALUE", "0.5, or 0 if the gradient uses z or u",
+      "Scale of the additive gradient noise; may use t and x"},
+     SettingField{&Study::noise, kNotNegative, true, true}},
+    {{"x0", "VALUE", "5", "Starting position"}, SettingField{&Study::x0, kFinite}},
+    {{"v0", "VALUE", "0", "Starting momentum buffer"}, SettingField{&Study::v0, kFinite}},
+    {{"curvature", "VALUE", "2", "Of the built-in loss, curvature*x^2/2"}, SettingField{&Study::curvature, kFinite}},
+    {{"steps", "COUNT", "50", "Updates in each trajectory"}, CountField{&Study::steps, 0, kMostSteps}},
+    {{"trajectories", "COUNT", "1e6", "Size of the ensemble"}, CountField{&Study::trajectories, 1, kMostTrajectories}},
+    {{"first_trajectory", "INDEX", "0", "Index of the first trajectory"},
+     CountField{&Study::first_trajectory, 0, kHighestFirstTrajectory}},
+    {{"seed", "SEED", "0", "Key of all the noise, below 2^64"}, kSeed},
+    {{"record_every", "COUNT", "1", "Steps between rows; the first and last steps always have one"},
+     CountField{&Study::record_every, 1, kHighestFirstTrajectory}},
+    {{"precision", "double|single", "double", "Of the state and the arithmetic"},
+     kChoice<&Study::precision, kPrecisions>},
+    {{"loss", "EXPR", "", "A loss in x, which is differentiated for you"}, kExpression<&Study::loss>},
+    {{"gradient", "EXPR", "", "The gradient itself, or a list [g0,g1,...]"}, kExpression<&Study::gradient>},
+    {{"param", "NAME=NUMBER", "", "A named constant for expressions", Kind::repeated}, kParams},
+    {{"x0_spread", "VALUE", "0", "Standard deviation of a Gaussian start"},
+     SettingField{&Study::x0_spread, kNotNegative}},
+    {{"optimizer", "momentum|nesterov|qhm|adam|adamw", "momentum", "The update rule"},
+     kChoice<&Study::optimizer, kOptimizers>},
+    {{"dampening", "VALUE", "0", "For momentum"}, SettingField{&Study::dampening, kFraction}},
+    {{"weight_decay", "VALUE", "0, or 0.01 for adamw", "L2 penalty; decoupled for adamw"},
+     SettingField{&Study::weight_decay, kNotNegative}},
+    {{"nu", "VALUE", "0.7", "For qhm: the weight of the buffer"}, SettingField{&Study::nu, kFraction}},
+    {{"beta2", "VALUE", "0.999", "For adam and adamw"}, SettingField{&Study::beta2, kBelowOne}},
+    {{"eps", "VALUE", "1e-8", "For adam and adamw"}, SettingField{&Study::eps, kNotNegative}},
+    {{"amsgrad", "", "false", "For adam and adamw: divide by the largest second moment so far", Kind::flag},
+     kFlag<&Study::amsgrad>},
+    {{"clip", "VALUE", "", "Limit on the norm of the noisy gradient"}, SettingField{&Study::clip, kPositive}},
+    {{"bounds", "LO:HI", "", "Project x onto this range after each update"}, kBounds},
+    {{"distribution", "normal|uniform|student|stable", "normal", "Law of the additive noise"},
+     kChoice<&Study::distribution, kDistributions>},
+    {{"dof", "VALUE", "", "For student: degrees of freedom"}, SettingField{&Study::dof, kPositive}},
+    {{"alpha", "VALUE", "", "For stable: the tail index"}, SettingField{&Study::alpha, kStableIndex}},
+    {{"observe", "[NAME=]EXPR", "x and v", "What to take statistics of", Kind::repeated},
+     kEntries<&Study::observe, read_named_expression>},
+    {{"sweep", "NAME=VALUES", "", "Vary a setting or param over a,b,c or a:b:n or a:b:n:log", Kind::repeated},
+     kEntries<&Study::sweep, read_axis>},
+    {{"zip", "", "false", "Pair the sweeps' values instead of crossing them", Kind::flag}, kFlag<&Study::zip>},
+    {{"stop", "EXPR", "", "Remove a trajectory at the first step where this holds"}, kExpression<&Study::stop>},
+    {{"histogram", "NAME[=LO:HI:BINS[:log]]", "", "Count an observable at each recorded step", Kind::repeated},
+     kEntries<&Study::histogram, read_histogram>},
+    {{"quantiles", "P,P,...", "", "Quantiles of each observable at each recorded step"}, kQuantiles},
+    {{"average", "[NAME=]EXPR", "", "Average this along each trajectory", Kind::repeated},
+     kEntries<&Study::average, read_named_expression>},
+    {{"burn_in", "COUNT", "0", "Steps that time averages leave out"}, CountField{&Study::burn_in, 0, kMostSteps}},
+};
+
+struct ExecutionOption {
+  Option about;
+  void (*set)(Execution&, Text);
+};
+
+constexpr ExecutionOption kExecutionOptions[] = {
+    {{"backend", "auto|reference|cpu|cuda", "auto", "Where to run; every choice gives the same bytes"},
+     [](Execution& e, Text text) { e.backend = static_cast<Backend>(read_choice(text, kBackends)); }},
+    {{"threads", "COUNT", "0", "CPU threads; 0 uses every core"},
+     [](Execution& e, Text text) { e.threads = static_cast<int>(read_count(text, 0, kMostThreads)); }},
+    {{"device", "N,N,...|all", "0", "The GPUs to use"}, [](Execution& e, Text text) { e.device = read_devices(text); }},
+    {{"checkpoint", "FILE", "", "Save work here, and resume from it"},
+     [](Execution& e, Text text) { e.checkpoint = read_path(text); }},
+    {{"checkpoint_every", "SECONDS", "60", "Time between checkpoints"},
+     [](Execution& e, Text text) {
+       e.checkpoint_every = read_number(text).value_or(0);
+       if (!kPositive.holds(e.checkpoint_every)) throw BadText{std::string(kPositive.text)};
+     }},
+    {{"final", "FILE.npy", "", "Write each trajectory's last state and stopping step"},
+     [](Execution& e, Text text) { e.final = read_path(text); }},
+};
+
+template <class Entry>
+const Entry* find(std::span<const Entry> table, Text name) {
+  const auto found = std::ranges::find_if(table, [&](const Entry& entry) { return entry.about.name == name; });
+  return found == table.end() ? nullptr : &*found;
+}
+
+template <class Entry>
+std::vector<Option> describe(std::span<const Entry> table) {
+  std::vector<Option> options;
+  for (const Entry& entry : table) options.push_back(entry.about);
+  return options;
+}
+
+void set_field(const StudyOption& option, Study& study, Text text) {
+  if (const auto* setting = std::get_if<SettingField>(&option.field)) {
+    const bool decimal_comma = read_number(split(text, ',').front()) && !read_number(text);
+    if (decimal_comma) throw BadText{"one number, with a point for decimals, or a list in brackets such as [1,2]"};
+    study.*setting->member = Parameter(std::string(text));
+  } else if (const auto* count = std::get_if<CountField>(&option.field)) {
+    study.*count->member = read_count(text, count->least, count->most);
+  } else {
+    std::get<OtherField>(option.field).set(study, text);
+  }
+}
+
+}  // namespace
+
+std::span<const StudyOption> study_option_table() { return kStudyOptions; }
+std::vector<Option> study_options() { return describe<StudyOption>(kStudyOptions); }
+std::vector<Option> execution_options() { return describe<ExecutionOption>(kExecutionOptions); }
+
+void set_option(Study& study, Execution& execution, Text name, Text text) {
+  const StandardFloatMode mode;
+  try {
+    if (const auto* option = find<StudyOption>(kStudyOptions, name)) return set_field(*option, study, text);
+    if (const auto* option = find<ExecutionOption>(kExecutionOptions, name)) return option->set(execution, text);
+  } catch (const BadText& bad) {
+    refuse_value(name, text, bad.rule);
+  }
+  std::vector<std::string> known;
+  for (const auto& options : {study_options(), execution_options()}) {
+    for (const Option& option : options) known.emplace_back(option.name);
+  }
+  refuse("there is no option '{}'{}", excerpt(name), suggestion(name, known));
+}
+
+void set_parameter(Study& study, Text name, Parameter value) {
+  const SettingField* setting = find_setting(name);
+  if (setting == nullptr) refuse("'{}' is not one of the settings {}", excerpt(name), fmt::join(setting_names(), ", "));
+  study.*setting->member = std::move(value);
+}
+
+OptionValue value_of(const StudyOption& option, const Study& study) {
+  if (const auto* setting = std::get_if<SettingField>(&option.field)) {
+    return std::visit([](const auto& value) { return OptionValue{value}; }, (study.*setting->member).value());
+  }
+  if (const auto* count = std::get_if<CountField>(&option.field)) return study.*count->member;
+  return std::get<OtherField>(option.field).get(study);
+}
+
+const SettingField* find_setting(Text name) {
+  const auto* option = find<StudyOption>(kStudyOptions, name);
+  return option == nullptr ? nullptr : std::get_if<SettingField>(&option->field);
+}
+
+std::vector<std::string> setting_names() {
+  std::vector<std::string> names;
+  for (const StudyOption& option : kStudyOptions) {
+    if (std::holds_alternative<SettingField>(option.field)) names.emplace_back(option.about.name);
+  }
+  return names;
+}
+
+void check_count(Text name, const CountField& field, std::int64_t value) {
+  if (value < field.least || value > field.most) {
+    refuse_value(name, std::to_string(value), count_rule(field.least, field.most));
+  }
+}
+
+void check_execution(const Execution& execution) {
+  check_count("threads", {nullptr, 0, kMostThreads}, execution.threads);
+  if (!kPositive.holds(execution.checkpoint_every)) {
+    refuse_value("checkpoint_every", fmt::to_string(execution.checkpoint_every), kPositive.text);
+  }
+}
+
+Text name_of(Optimizer optimizer) { return kOptimizers.at(static_cast<std::size_t>(optimizer)); }
+Text name_of(Distribution distribution) { return kDistributions.at(static_cast<std::size_t>(distribution)); }
+Text name_of(Backend backend) { return kBackends.at(static_cast<std::size_t>(backend)); }
+
+}  // namespace jostle

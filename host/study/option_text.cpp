@@ -1,0 +1,205 @@
+#include "host/study/option_text.hpp"
+
+#include <algorithm>
+
+#include "host/study/limits.hpp"
+#include "host/support/float_mode.hpp"
+#include "host/support/text.hpp"
+
+namespace jostle {
+namespace {
+
+using Text = std::string_view;
+
+/// Around the first '=' that is no part of a comparison.
+std::optional<std::pair<Text, Text>> split_assignment(Text text) {
+  for (std::size_t i = 0; i < text.size(); ++i) {
+    const bool comparison = text.substr(i).starts_with("==") || (i > 0 && Text("<>!=").find(text[i - 1]) != Text::npos);
+    if (text[i] == '=' && !comparison) return std::pair(trim(text.substr(0, i)), trim(text.substr(i + 1)));
+  }
+  return std::nullopt;
+}
+
+double number_or_throw(Text text, const char* rule) {
+  const std::optional<double> number = read_number(text);
+  if (!number) throw BadText{rule};
+  return *number;
+}
+
+Text without_brackets(Text text) {
+  text = trim(text);
+  return text.starts_with('[') && text.ends_with(']') ? text.substr(1, text.size() - 2) : text;
+}
+
+std::optional<std::vector<double>> try_numbers(Text text) {
+  std::vector<double> numbers;
+  for (const Text piece : split(without_brackets(text), ',')) {
+    const std::optional<double> number = read_number(piece);
+    if (!number) return std::nullopt;
+    numbers.push_back(*number);
+  }
+  return numbers;
+}
+
+struct Range {
+  Interval ends;
+  std::int64_t count;
+  bool log;
+};
+
+/// a:b:n or a:b:n:log
+Range read_range(Text text, std::int64_t most, const std::string& rule) {
+  const std::vector<Text> parts = split(text, ':');
+  if (parts.size() != 3 && (parts.size() != 4 || parts[3] != "log")) throw BadText{rule};
+  const std::uint64_t count = read_whole(parts[2]).value_or(0);
+  if (count < 1 || count > static_cast<std::uint64_t>(most))
+    throw BadText{rule + ", whose count is " + count_rule(1, most)};
+  return {{number_or_throw(parts[0], rule.c_str()), number_or_throw(parts[1], rule.c_str())},
+          static_cast<std::int64_t>(count),
+          parts.size() == 4};
+}
+
+}  // namespace
+
+std::string count_rule(std::int64_t least, std::int64_t most) {
+  return fmt::format("a whole number from {} to {}", least, most);
+}
+
+std::int64_t read_count(Text text, std::int64_t least, std::int64_t most) {
+  const std::optional<std::uint64_t> count = read_whole(text);
+  if (!count || std::cmp_less(*count, least) || std::cmp_greater(*count, most)) throw BadText{count_rule(least, most)};
+  return static_cast<std::int64_t>(*count);
+}
+
+std::size_t read_choice(Text text, std::span<const Text> names) {
+  const auto found = std::ranges::find(names, trim(text));
+  if (found == names.end()) throw BadText{fmt::format("one of {}", fmt::join(names, ", "))};
+  return static_cast<std::size_t>(found - names.begin());
+}
+
+bool read_flag(Text text) {
+  constexpr Text kNames[] = {"false", "true"};
+  return read_choice(text, kNames) == 1;
+}
+
+std::filesystem::path read_path(Text text) {
+  if (text.empty() || text.find('\0') != Text::npos) throw BadText{"the name of a file"};
+  return text;
+}
+
+Devices read_devices(Text text) {
+  if (trim(text) == "all") return Devices::all();
+  Devices devices;
+  for (const Text piece : split(without_brackets(text), ',')) {
+    const std::optional<std::uint64_t> number = read_whole(piece);
+    if (!number || *number > INT16_MAX) throw BadText{"'all', or device numbers such as 0,1"};
+    devices.numbers.push_back(static_cast<int>(*number));
+  }
+  return devices;
+}
+
+std::vector<double> read_numbers(Text text) {
+  std::optional<std::vector<double>> numbers = try_numbers(text);
+  if (!numbers) throw BadText{"numbers with commas between them"};
+  return std::move(*numbers);
+}
+
+Interval read_interval(Text text) {
+  constexpr const char* kRule = "two numbers, written LO:HI";
+  const std::vector<Text> parts = split(text, ':');
+  if (parts.size() != 2) throw BadText{kRule};
+  return {number_or_throw(parts[0], kRule), number_or_throw(parts[1], kRule)};
+}
+
+std::pair<const std::string, double> read_param(Text text) {
+  constexpr const char* kRule = "written NAME=NUMBER";
+  const auto sides = split_assignment(text);
+  if (!sides) throw BadText{kRule};
+  return {std::string(sides->first), number_or_throw(sides->second, kRule)};
+}
+
+NamedExpression read_named_expression(Text text) {
+  const auto sides = split_assignment(text);
+  if (!sides) return {std::string(trim(text))};
+  if (sides->first.empty() || sides->second.empty()) throw BadText{"written NAME=EXPR, or as EXPR alone"};
+  return {std::string(sides->first), std::string(sides->second)};
+}
+
+Axis read_axis(Text text) {
+  const std::string rule = "written NAME=a,b,c or NAME=a:b:n or NAME=a:b:n:log";
+  const auto sides = split_assignment(text);
+  if (!sides) throw BadText{rule};
+  std::string name(sides->first);
+  std::ranges::replace(name, '-', '_');
+  if (std::optional<std::vector<double>> values = try_numbers(sides->second)) return {name, std::move(*values)};
+  const auto [ends, count, log] = read_range(sides->second, kMostCells, rule);
+  if (log && !(ends.low > 0 && ends.high > 0)) throw BadText{"between ends above 0, to be logarithmic"};
+  return {name, (log ? log_range : linear_range)(ends.low, ends.high, count)};
+}
+
+HistogramSpec read_histogram(Text text) {
+  const auto sides = split_assignment(text);
+  if (!sides) return {std::string(trim(text))};
+  HistogramSpec histogram{std::string(sides->first)};
+  const std::string rule = "written NAME or NAME=LO:HI:BINS or NAME=LO:HI:BINS:log, where LO:HI may be 'auto'";
+  const bool automatic = sides->second.starts_with("auto:");
+  const Range range = read_range(automatic ? fmt::format("0:0{}", sides->second.substr(4)) : std::string(sides->second),
+                                 kMostBins, rule);
+  if (!automatic) histogram.range = range.ends;
+  histogram.bins = range.count;
+  histogram.log = range.log;
+  return histogram;
+}
+
+std::string to_text(Interval interval) { return fmt::format("{}:{}", interval.low, interval.high); }
+
+std::string to_text(const std::pair<const std::string, double>& param) {
+  return fmt::format("{}={}", param.first, param.second);
+}
+
+std::string to_text(const NamedExpression& named) {
+  return named.expression.empty() ? named.name : fmt::format("{}={}", named.name, named.expression);
+}
+
+std::string to_text(const Axis& axis) { return fmt::format("{}={}", axis.name, fmt::join(axis.values, ",")); }
+
+std::string to_text(const HistogramSpec& histogram) {
+  return fmt::format("{}={}:{}{}", histogram.name, histogram.range ? to_text(*histogram.range) : "auto", histogram.bins,
+                     histogram.log ? ":log" : "");
+}
+
+Parameter::Value Parameter::from_text(const std::string& text) {
+  const StandardFloatMode mode;
+  if (const std::optional<double> number = read_number(text)) return *number;
+  if (trim(text).starts_with('[')) {
+    if (std::optional<std::vector<double>> numbers = try_numbers(text)) return std::move(*numbers);
+  }
+  return std::string(trim(text));
+}
+
+Shard parse_shard(Text text) {
+  const std::vector<Text> parts = split(text, '/');
+  const std::uint64_t index = read_whole(parts.front()).value_or(UINT64_MAX);
+  const std::uint64_t count = read_whole(parts.back()).value_or(0);
+  if (parts.size() != 2 || index >= count || count > kMostShards) {
+    refuse_value("shard", text, fmt::format("written I/N, with I from 0 to N - 1 and N at most {}", kMostShards));
+  }
+  return {static_cast<std::int64_t>(index), static_cast<std::int64_t>(count)};
+}
+
+std::vector<std::int64_t> parse_indices(Text text) {
+  std::vector<std::int64_t> indices;
+  for (const Text piece : split(without_brackets(text), ',')) {
+    const std::vector<Text> ends = split(piece, ':');
+    const std::uint64_t first = read_whole(ends.front()).value_or(UINT64_MAX);
+    const std::uint64_t end = ends.size() == 1 ? first + 1 : read_whole(ends.back()).value_or(0);
+    if (ends.size() > 2 || first >= end || end > INT64_MAX || indices.size() + (end - first) > kMostReplayed) {
+      refuse_value("trajectory", text,
+                   fmt::format("indices such as 0,7,100:110, and at most {} of them", kMostReplayed));
+    }
+    for (std::uint64_t i = first; i < end; ++i) indices.push_back(static_cast<std::int64_t>(i));
+  }
+  return indices;
+}
+
+}  // namespace jostle

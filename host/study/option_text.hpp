@@ -1,0 +1,42 @@
+// The small notations that options are written in, such as a:b:n:log.
+#pragma once
+
+#include <filesystem>
+#include <span>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include "jostle/options.hpp"
+
+namespace jostle {
+
+/// What the readers here throw. The caller knows the option's name, and words the message.
+struct BadText : std::exception {
+  explicit BadText(std::string broken) : rule(std::move(broken)) {}
+  std::string rule;
+};
+
+std::string count_rule(std::int64_t least, std::int64_t most);
+std::int64_t read_count(std::string_view text, std::int64_t least, std::int64_t most);
+std::size_t read_choice(std::string_view text, std::span<const std::string_view> names);
+bool read_flag(std::string_view text);
+std::filesystem::path read_path(std::string_view text);
+Devices read_devices(std::string_view text);
+/// Separated by commas, in brackets or not.
+std::vector<double> read_numbers(std::string_view text);
+
+Interval read_interval(std::string_view text);
+std::pair<const std::string, double> read_param(std::string_view text);
+NamedExpression read_named_expression(std::string_view text);
+Axis read_axis(std::string_view text);
+HistogramSpec read_histogram(std::string_view text);
+
+std::string to_text(Interval interval);
+std::string to_text(const std::pair<const std::string, double>& param);
+std::string to_text(const NamedExpression& named);
+std::string to_text(const Axis& axis);
+std::string to_text(const HistogramSpec& histogram);
+
+}  // namespace jostle

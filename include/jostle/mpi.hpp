@@ -1,0 +1,95 @@
+// One study over the ranks of a communicator. It is compiled with your MPI, so the library itself depends on none.
+// CMake: find_package(jostle COMPONENTS mpi), and link jostle::mpi.
+#pragma once
+
+#include <mpi.h>
+
+#include <algorithm>
+#include <cstdint>
+
+#include "jostle/team.hpp"
+
+namespace jostle {
+
+/// Only the calling thread calls MPI, so MPI_THREAD_FUNNELED is enough. Errors of MPI itself end the job.
+class MpiTeam final : public Team {
+ public:
+  /// Collective. It works on a duplicate, so its messages never meet the caller's.
+  explicit MpiTeam(MPI_Comm communicator) {
+    MPI_Comm_dup(communicator, &world_);
+    MPI_Comm_set_errhandler(world_, MPI_ERRORS_ARE_FATAL);
+    MPI_Comm_rank(world_, &rank_);
+    MPI_Comm_size(world_, &size_);
+    MPI_Comm machine = MPI_COMM_NULL;
+    MPI_Comm_split_type(world_, MPI_COMM_TYPE_SHARED, 0, MPI_INFO_NULL, &machine);
+    MPI_Comm_rank(machine, &local_rank_);
+    MPI_Comm_size(machine, &local_size_);
+    MPI_Comm_free(&machine);
+  }
+  ~MpiTeam() override { MPI_Comm_free(&world_); }
+  MpiTeam(const MpiTeam&) = delete;
+  MpiTeam& operator=(const MpiTeam&) = delete;
+
+  [[nodiscard]] int rank() const override { return rank_; }
+  [[nodiscard]] int size() const override { return size_; }
+  [[nodiscard]] int local_rank() const override { return local_rank_; }
+  [[nodiscard]] int local_size() const override { return local_size_; }
+
+  void send(int to, const std::string& bytes) override {
+    const std::uint64_t size = bytes.size();
+    MPI_Send(&size, 1, MPI_UINT64_T, to, 0, world_);
+    in_pieces(bytes, [&](const char* piece, int count) { MPI_Send(piece, count, MPI_BYTE, to, 0, world_); });
+  }
+
+  std::string receive(int from) override {
+    std::uint64_t size = 0;
+    MPI_Recv(&size, 1, MPI_UINT64_T, from, 0, world_, MPI_STATUS_IGNORE);
+    std::string bytes(size, '\0');
+    in_pieces(bytes,
+              [&](char* piece, int count) { MPI_Recv(piece, count, MPI_BYTE, from, 0, world_, MPI_STATUS_IGNORE); });
+    return bytes;
+  }
+
+  void broadcast(int from, std::string& bytes) override {
+    std::uint64_t size = bytes.size();
+    MPI_Bcast(&size, 1, MPI_UINT64_T, from, world_);
+    bytes.resize(size);
+    in_pieces(bytes, [&](char* piece, int count) { MPI_Bcast(piece, count, MPI_BYTE, from, world_); });
+  }
+
+  void begin_sum(const Totals& mine) override {
+    totals_ = mine;
+    MPI_Iallreduce(MPI_IN_PLACE, totals_.data(), static_cast<int>(totals_.size()), MPI_DOUBLE, MPI_SUM, world_, &sum_);
+  }
+
+  std::optional<Totals> finish_sum(bool wait) override {
+    int finished = 1;
+    if (wait) {
+      MPI_Wait(&sum_, MPI_STATUS_IGNORE);
+    } else {
+      MPI_Test(&sum_, &finished, MPI_STATUS_IGNORE);
+    }
+    return finished != 0 ? std::optional(totals_) : std::nullopt;
+  }
+
+ private:
+  /// MPI counts are ints.
+  static void in_pieces(auto& bytes, auto transfer) {
+    constexpr std::size_t kPiece = std::size_t{1} << 30;
+    for (std::size_t at = 0; at < bytes.size(); at += kPiece)
+      transfer(bytes.data() + at, static_cast<int>(std::min(kPiece, bytes.size() - at)));
+  }
+
+  MPI_Comm world_ = MPI_COMM_NULL;
+  int rank_ = 0, size_ = 1, local_rank_ = 0, local_size_ = 1;
+  Totals totals_{};
+  MPI_Request sum_ = MPI_REQUEST_NULL;
+};
+
+/// Collective. Rank 0 gets the result, and alone reads and writes the checkpoint.
+inline std::optional<Result> simulate(const Study& study, const Execution& execution, MPI_Comm communicator) {
+  MpiTeam team(communicator);
+  return simulate(study, execution, team);
+}
+
+}  // namespace jostle

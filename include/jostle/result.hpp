@@ -1,0 +1,122 @@
+// Arrays are flat, and ordered as their comments say, with the last index fastest. A cell is one point of a sweep; a
+// study with no sweep has one cell, so its arrays over [cell][row] are simply arrays over the rows.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "jostle/api.hpp"
+#include "jostle/study.hpp"
+
+namespace jostle {
+
+/// Statistics across trajectories: over [cell][row] for an observable, and over [cell] for a time average.
+struct Series {
+  std::string name;
+  std::vector<double> mean{};
+  /// The unbiased sample variance: NaN below two trajectories.
+  std::vector<double> var{};
+  /// The standard error of the mean.
+  std::vector<double> sem{};
+  /// [cell][row][level], for the levels in Study::quantiles.
+  std::vector<double> quantiles{};
+};
+
+struct Histogram {
+  std::string name;
+  std::int64_t bins = 0;
+  bool log = false;
+  /// [cell][bins + 1]
+  std::vector<double> edges{};
+  /// [cell][row][bin]
+  std::vector<std::int64_t> counts{};
+  /// [cell][row]
+  std::vector<std::int64_t> below{}, above{}, nan{};
+};
+
+/// When the stop condition first held, over [cell].
+struct Passage {
+  std::vector<std::int64_t> stopped{};
+  /// Still running after the last step.
+  std::vector<std::int64_t> censored{};
+  /// The mean of min(stopping step, steps). Where any are censored, it is only a lower bound on the mean stopping time.
+  std::vector<double> restricted_mean{};
+  std::vector<double> sem{};
+};
+
+/// Each trajectory's state after the last step, or at the step where it stopped.
+struct FinalStates {
+  std::int64_t dimensions = 0;
+  /// [cell][trajectory][coordinate]
+  std::vector<double> x{}, v{};
+  /// [cell][trajectory]; -1 for one that never stopped.
+  std::vector<std::int64_t> stop_step{};
+};
+
+/// How a result came about. It varies between equal runs, so no file holds it.
+struct RunReport {
+  /// Such as "cpu (AVX3, 2 threads)".
+  std::string backend;
+  double seconds = 0;
+  /// Updates that this call computed, over all cells and trajectories; an upper bound under a stop condition.
+  double updates = 0;
+};
+
+/// The length of each axis of the study's sweep: none without a sweep, and one with `zip`.
+JOSTLE_API std::vector<std::size_t> sweep_shape(const Study& study);
+JOSTLE_API std::size_t cell_count(const Study& study);
+/// The value of study.sweep[axis] in a cell.
+JOSTLE_API double swept_value(const Study& study, std::size_t axis, std::size_t cell);
+
+struct JOSTLE_API Result {
+  Study study{};
+  /// True for the closed-form moments that exact() gives.
+  bool exact = false;
+  /// [row]
+  std::vector<std::int64_t> steps{};
+  /// [cell][row]: the trajectories that have not stopped.
+  std::vector<std::int64_t> count{};
+  std::vector<Series> observables{};
+  /// [cell]: the trajectories whose state ends non-finite.
+  std::vector<std::int64_t> diverged{};
+  std::optional<Passage> passage{};
+  std::vector<Histogram> histograms{};
+  /// Across the trajectories that never stopped.
+  std::vector<Series> averages{};
+  std::optional<FinalStates> final{};
+  /// What a reader should know before trusting the figures.
+  std::vector<std::string> notes{};
+  RunReport report{};
+
+  [[nodiscard]] std::size_t cells() const { return diverged.size(); }
+  /// Each of these throws InvalidInput, listing the names there are, if none has this one.
+  [[nodiscard]] const Series& operator[](std::string_view observable) const;
+  [[nodiscard]] const Series& average(std::string_view name) const;
+  [[nodiscard]] const Histogram& histogram(std::string_view name) const;
+  /// A copy of one cell, whose study has the swept values as plain settings. Notes stay with the whole.
+  [[nodiscard]] Result cell(std::size_t index) const;
+};
+
+/// The observables along single trajectories, at the study's recorded steps.
+struct JOSTLE_API Paths {
+  struct Observable {
+    std::string name;
+    /// [cell][trajectory][row]; NaN from the step where a trajectory stops.
+    std::vector<double> values{};
+  };
+
+  Study study{};
+  std::vector<std::int64_t> trajectories{};
+  std::vector<std::int64_t> steps{};
+  std::vector<Observable> observables{};
+  /// [cell][trajectory]; -1 for one that never stopped.
+  std::vector<std::int64_t> stop_step{};
+
+  [[nodiscard]] const std::vector<double>& operator[](std::string_view observable) const;
+};
+
+}  // namespace jostle

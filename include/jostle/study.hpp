@@ -1,0 +1,142 @@
+#pragma once
+
+#include <concepts>
+#include <cstdint>
+#include <initializer_list>
+#include <map>
+#include <memory>
+#include <optional>
+#include <string>
+#include <type_traits>
+#include <utility>
+#include <variant>
+#include <vector>
+
+#include "jostle/api.hpp"
+
+namespace jostle {
+
+/// A setting of the model: a number, an expression, one of those for each coordinate, or a table over time.
+///
+///     .lr = 0.05    .lr = "if(t<10, 0.05, 0.005)"    .x0 = {1, 2}    .x0 = "[1, 2*a]"    .lr =
+///     Parameter::schedule(rates)
+class JOSTLE_API Parameter {
+ public:
+  struct Schedule {
+    std::vector<double> values;
+    bool operator==(const Schedule&) const = default;
+  };
+  using Value = std::variant<std::monostate, double, std::vector<double>, std::string, Schedule>;
+
+  /// Not set: the study decides.
+  Parameter() = default;
+  template <class Number>
+    requires std::is_arithmetic_v<Number>
+  Parameter(Number number) : value_(static_cast<double>(number)) {}
+  Parameter(std::vector<double> per_coordinate) : value_(std::move(per_coordinate)) {}
+  Parameter(std::initializer_list<double> per_coordinate) : value_(std::vector<double>(per_coordinate)) {}
+  /// Text that is only a number, or a list of numbers, is stored as such.
+  template <std::convertible_to<std::string> Text>
+  Parameter(const Text& text) : value_(from_text(text)) {}
+
+  /// values[t] is used by update t, counted from 0, so a study needs `steps` values or more.
+  static Parameter schedule(std::vector<double> values) {
+    Parameter parameter;
+    parameter.value_ = Schedule{std::move(values)};
+    return parameter;
+  }
+
+  [[nodiscard]] bool is_set() const { return value_.index() != 0; }
+  [[nodiscard]] const Value& value() const { return value_; }
+  bool operator==(const Parameter&) const = default;
+
+ private:
+  static Value from_text(const std::string& text);
+  Value value_;
+};
+
+enum class Precision : std::uint8_t { float64, float32 };
+enum class Optimizer : std::uint8_t { momentum, nesterov, qhm, adam, adamw };
+enum class Distribution : std::uint8_t { normal, uniform, student, stable };
+
+struct Interval {
+  double low = 0;
+  double high = 0;
+};
+
+struct NamedExpression {
+  std::string name;
+  /// If empty, the name is the expression; `x`, `v` and `grad` then stand for all their coordinates.
+  std::string expression{};
+};
+
+/// One axis of a sweep: a setting or a param, and the values that it takes.
+struct Axis {
+  std::string name;
+  std::vector<double> values{};
+};
+
+/// `count` values from `first` to exactly `last`, with the bits that `first:last:count` has on the command line.
+JOSTLE_API std::vector<double> linear_range(double first, double last, std::int64_t count);
+JOSTLE_API std::vector<double> log_range(double first, double last, std::int64_t count);
+
+struct HistogramSpec {
+  /// The name of an observable.
+  std::string name;
+  /// If absent, each cell takes its range from a pilot run of trajectories 0 to 4095.
+  std::optional<Interval> range{};
+  std::int64_t bins = 64;
+  bool log = false;
+};
+
+/// A gradient written in C++: see jostle/functor.hpp.
+struct CompiledGradient;
+
+/// Everything that decides the answer. docs/reference.md describes each field; new ones are only ever appended.
+struct Study {
+  Parameter lr = 0.05;
+  Parameter beta = 0.9;
+  /// If not set: 0.5, or 0 when the loss or gradient draws its own `z` or `u`.
+  Parameter noise{};
+  Parameter x0 = 5.0;
+  Parameter v0 = 0.0;
+  /// Of the built-in loss, curvature * x^2 / 2. If not set: 2.
+  Parameter curvature{};
+  std::int64_t steps = 50;
+  std::int64_t trajectories = 1'000'000;
+  std::int64_t first_trajectory = 0;
+  std::uint64_t seed = 0;
+  std::int64_t record_every = 1;
+  Precision precision = Precision::float64;
+
+  std::string loss{};
+  std::string gradient{};
+  std::shared_ptr<const CompiledGradient> functor{};
+  std::map<std::string, double> params{};
+  Parameter x0_spread{};
+
+  Optimizer optimizer = Optimizer::momentum;
+  Parameter dampening{};
+  Parameter weight_decay{};
+  Parameter nu{};
+  Parameter beta2{};
+  Parameter eps{};
+  bool amsgrad = false;
+  Parameter clip{};
+  std::optional<Interval> bounds{};
+
+  Distribution distribution = Distribution::normal;
+  Parameter dof{};
+  Parameter alpha{};
+
+  std::vector<NamedExpression> observe{};
+  std::vector<Axis> sweep{};
+  bool zip = false;
+  std::string stop{};
+  std::vector<HistogramSpec> histogram{};
+  std::vector<double> quantiles{};
+  std::vector<NamedExpression> average{};
+  std::int64_t burn_in = 0;
+};
+
+}  // namespace jostle
