@@ -1,0 +1,38 @@
+target_sources(jostle_objects PRIVATE cpu/targets.cpp cpu/tile_program.cpp cuda/kernel_source.cpp cuda/runner.cpp)
+function(set_source_property file)
+  set_property(SOURCE ${file} TARGET_DIRECTORY jostle_objects PROPERTY ${ARGN})
+endfunction()
+# SSE4 and older have no fma, and the vectors of SVE and RVV cannot be held in arrays.
+set_source_property(cpu/targets.cpp COMPILE_DEFINITIONS
+                    "HWY_DISABLED_TARGETS=(HWY_SSSE3|HWY_SSE4|HWY_EMU128|HWY_SVE|HWY_SVE2|HWY_SVE_256|HWY_SVE2_128|HWY_RVV)")
+# The vectoriser does most of the work here, and -O2 holds it back.
+set_source_property(cpu/targets.cpp COMPILE_OPTIONS $<$<NOT:$<BOOL:${JOSTLE_SANITIZE}>>:-O3>)
+
+set(kernel_headers kernels/tables.hpp kernels/cuda/launches.hpp kernels/cuda/steps.hpp kernels/cuda/warp.hpp kernels/cuda/warp_reducer.hpp)
+set(JOSTLE_KERNEL_HEADERS ${kernel_headers} PARENT_SCOPE)
+
+if(NOT JOSTLE_HAS_CUDA)
+  target_sources(jostle_objects PRIVATE cuda/without_cuda.cpp)
+  return()
+endif()
+
+# NVRTC gets the model and the kernel as text that is part of the library.
+file(GLOB model_headers RELATIVE ${PROJECT_SOURCE_DIR} ${PROJECT_SOURCE_DIR}/include/jostle/model/*.hpp)
+set(embedded "")
+foreach(header IN LISTS model_headers kernel_headers)
+  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/${header})
+  file(READ ${PROJECT_SOURCE_DIR}/${header} text)
+  string(REGEX REPLACE "^include/" "" name ${header})
+  string(APPEND embedded "{\"${name}\", R\"header(${text})header\"},\n")
+endforeach()
+file(CONFIGURE OUTPUT embedded_headers.inc CONTENT "@embedded@" @ONLY)
+
+target_sources(jostle_objects PRIVATE cuda/cuda_device.cu cuda/nvrtc.cpp cuda/precompiled.cu)
+target_include_directories(jostle_objects PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
+target_link_libraries(jostle_objects PUBLIC CUDA::cudart_static ${CMAKE_DL_LIBS})
+list(JOIN CMAKE_CUDA_ARCHITECTURES " " architectures)
+set_source_property(cuda/cuda_device.cu COMPILE_DEFINITIONS JOSTLE_CUDA_ARCHITECTURES="${architectures}")
+set_source_property(cuda/nvrtc.cpp COMPILE_DEFINITIONS
+                    JOSTLE_NVRTC_DIRECTORY="${CUDAToolkit_LIBRARY_DIR}"
+                    JOSTLE_NVRTC="libnvrtc.so.${CUDAToolkit_VERSION_MAJOR}"
+                    JOSTLE_NVRTC_BUILTINS="libnvrtc-builtins.so.${CUDAToolkit_VERSION_MAJOR}.${CUDAToolkit_VERSION_MINOR}")

@@ -1,0 +1,138 @@
+// The trajectories of one tile in one cell: their state, and which of them are still running.
+HWY_BEFORE_NAMESPACE();
+namespace jostle::cpu::HWY_NAMESPACE {
+namespace {
+
+/// Where a tile lies in its slice's state table.
+struct TilePlace {
+  StateTable table;
+  /// Of the tile's first trajectory. It is negative if the slice starts inside the tile.
+  std::int64_t offset;
+
+  template <class Real>
+  [[nodiscard]] HWY_INLINE std::int64_t trajectory_at(int position) const {
+    return offset + kTrajectoryAt<Real>[position];
+  }
+};
+
+template <class Real>
+class CellTile {
+ public:
+  static constexpr int kSize = kWidth<Real>;
+
+  CellTile(std::int64_t cell, const StateTable& shape)
+      : cell_(cell), state_(shape.model_slots), sums_(shape.averages) {}
+
+  [[nodiscard]] Tile<Real>* state() { return state_.data(); }
+  [[nodiscard]] int running() const { return running_count_; }
+  /// 1 for each running trajectory and 0 for the others, or null if all are running.
+  [[nodiscard]] const Real* present() const { return running_count_ == kSize ? nullptr : running_.at; }
+
+  void start(const TilePlace& place, const Real* values) {
+    find_trajectories(place);
+    for (std::size_t slot = 0; slot < state_.size(); ++slot) fill(state_[slot], values[slot]);
+    for (Tile<Real, double>& sum : sums_) fill(sum, 0.0);
+  }
+
+  void resume(const TilePlace& place) {
+    find_trajectories(place);
+    for (int i = 0; i < kSize; ++i) {
+      const std::int64_t at = place.trajectory_at<Real>(i);
+      if (running_.at[i] == 0) {
+        silence(i);
+      } else if (place.table.stop_step(cell_, at) != StateTable::kRunning) {
+        remove(i);
+      } else {
+        for_each_slot(i, [&](int slot, auto& value) { value = place.table.at(cell_, slot, at); });
+      }
+    }
+  }
+
+  /// Saves the running trajectories; the others were saved as they stopped.
+  void save(const TilePlace& place) {
+    for (int i = 0; i < kSize; ++i) {
+      if (running_.at[i] != 0) save_lane(place, i, StateTable::kRunning);
+    }
+  }
+
+  /// Stops the lanes whose `hits` are 1, and clears those. Returns how many of them had diverged.
+  HWY_NOINLINE int stop(const TilePlace& place, Tile<Real>& hits, std::int64_t step) {
+    const hn::ScalableTag<Real> tag;
+    int diverged = 0;
+    for (int first = 0; first < kSize; first += hn::MaxLanes(tag)) {
+      if (AllTrue(tag, Eq(Load(tag, hits.at + first), Zero(tag)))) continue;
+      for (int i = first; i < first + static_cast<int>(hn::MaxLanes(tag)); ++i) {
+        if (std::exchange(hits.at[i], 0) == 0) continue;
+        if (running_.at[i] == 0) {
+          silence(i);
+          continue;
+        }
+        diverged +=
+            std::ranges::all_of(state_, [&](const Tile<Real>& slot) { return math::is_finite(slot.at[i]); }) ? 0 : 1;
+        save_lane(place, i, static_cast<double>(step));
+        remove(i);
+      }
+    }
+    return diverged;
+  }
+
+  HWY_INLINE void add_to_average(int average, const Real* values) {
+    double* sum = sums_[average].at;
+    JOSTLE_VECTORISE
+    for (int i = 0; i < kSize; ++i) sum[i] += values[i];
+  }
+
+  [[nodiscard]] int count_diverged() const {
+    Tile<Real> finite = running_;
+    for (const Tile<Real>& slot : state_) {
+      for (int i = 0; i < kSize; ++i) finite.at[i] = math::is_finite(slot.at[i]) ? finite.at[i] : Real(0);
+    }
+    int count = running_count_;
+    for (const Real flag : finite.at) count -= flag != 0 ? 1 : 0;
+    return count;
+  }
+
+ private:
+  void find_trajectories(const TilePlace& place) {
+    const Span inside = intersect({0, kSize}, {-place.offset, place.table.trajectories - place.offset});
+    if (inside.size() == kSize && running_count_ == kSize) return;
+    running_count_ = static_cast<int>(inside.size());
+    const auto first = static_cast<u32>(inside.begin);
+    for (int i = 0; i < kSize; ++i)
+      running_.at[i] = kTrajectoryAt<Real>[i] - first < static_cast<u32>(running_count_) ? 1 : 0;
+  }
+
+  template <class Visit>
+  HWY_INLINE void for_each_slot(int lane, Visit visit) {
+    int slot = 0;
+    for (Tile<Real>& values : state_) visit(slot++, values.at[lane]);
+    for (Tile<Real, double>& sum : sums_) visit(slot++, sum.at[lane]);
+  }
+
+  HWY_INLINE void save_lane(const TilePlace& place, int lane, double stop_step) {
+    const std::int64_t at = place.trajectory_at<Real>(lane);
+    for_each_slot(lane, [&](int slot, double value) { place.table.at(cell_, slot, at) = value; });
+    if (place.table.has_stop) place.table.at(cell_, place.table.stop_slot(), at) = stop_step;
+  }
+
+  void remove(int lane) {
+    running_.at[lane] = 0;
+    --running_count_;
+    silence(lane);
+  }
+
+  /// An idle lane keeps being stepped. As NaN it fails the usual stop conditions, so their test needs no mask.
+  void silence(int lane) {
+    for (Tile<Real>& slot : state_) slot.at[lane] = math::not_a_number<Real>();
+  }
+
+  Tile<Real> running_{};
+  int running_count_ = 0;
+  std::int64_t cell_;
+  std::vector<Tile<Real>> state_;
+  std::vector<Tile<Real, double>> sums_;
+};
+
+}  // namespace
+}  // namespace jostle::cpu::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();

@@ -1,0 +1,247 @@
+// The loops of the cpu back end: over a slice's tiles, then over stretches of time, then over the cells, which share
+// the stretch's noise, and then over its ticks.
+HWY_BEFORE_NAMESPACE();
+namespace jostle::cpu::HWY_NAMESPACE {
+namespace {
+
+template <class Real>
+class TileRunner final : public HostRunner {
+ public:
+  explicit TileRunner(const Plan& plan)
+      : HostRunner(plan),
+        program_(schedule(plan.program, sizeof(Real))),
+        // A sweep wants long stretches, to use each cell's state while it is in L1, but the noise must stay there too.
+        stretch_(model::kStepsPerBlock *
+                 (plan.cells == 1 ? 1 : std::clamp(6 / std::max(program_.noise_tiles, 1), 1, 4))),
+        noise_(std::max(stretch_ * program_.noise_tiles, model::kStepsPerBlock)),
+        work_(program_.work_tiles) {
+    const std::vector<double> shared = evaluate_uniforms(plan, plan.program.shared, {0, 1});
+    for (const Node& node : program_.fixed) {
+      fixed_.push_back(static_cast<Real>(node.op == Op::literal ? node.literal : shared[node.index]));
+    }
+    for (const int index : program_.broadcast) fill(broadcast_.emplace_back(), fixed_[index]);
+    bases_.set(Base::work, work_.data());
+    bases_.set(Base::fixed, fixed_.data());
+    bases_.set(Base::broadcast, broadcast_.data());
+  }
+
+  [[nodiscard]] Budget budget() const override {
+    // Slices of some ten milliseconds; the scalar target, with its fma from libm, takes forty times as long.
+    const double work = HWY_TARGET == HWY_SCALAR ? 0x1p20 : 0x1p24;
+    return {.work = work,
+            .serial_work = work,
+            .bytes = 0x1p20,
+            .fill = 1,
+            .cells_together = 32,
+            .trajectories_per_node = 0};
+  }
+
+ private:
+  static constexpr int kSize = kWidth<Real>;
+
+  /// One call of advance().
+  struct Job {
+    const Slice& slice;
+    Uniforms<Real> uniforms;
+    std::vector<model::BinRange> bin_ranges;
+    Span rows;
+    std::int64_t columns;
+    std::span<Tally> tallies;
+    std::uint64_t* keys;
+    TilePlace place;
+    /// Of the tile in hand: [cell][row][observable].
+    Node64* nodes = nullptr;
+  };
+
+  bool advance(const Slice& slice, StateTable state, std::span<Tally> tallies, std::uint64_t* keys) override {
+    const Span rows = plan().rows_in(slice.ticks);
+    Job job{slice,
+            {plan(), slice.cells, slice.ticks},
+            plan().bin_ranges(slice.cells),
+            rows,
+            rows.size() * plan().observables(),
+            tallies,
+            keys,
+            {state, 0}};
+    while (std::ssize(cells_) < slice.cells.size()) cells_.emplace_back(std::ssize(cells_), state);
+    stack_.reset(slice.cells.size() * job.columns);
+    bool any_running = false;
+    for (std::int64_t tile = slice.trajectories.begin / kSize; tile <= (slice.trajectories.end - 1) / kSize; ++tile) {
+      job.place.offset = tile * kSize - slice.trajectories.begin;
+      job.nodes = stack_.push(tile);
+      any_running |= run_tile(job, tile * kSize);
+    }
+    const Node64* root = stack_.root();
+    for (std::int64_t cell = 0; cell < slice.cells.size(); ++cell) {
+      std::copy_n(root + cell * job.columns, job.columns,
+                  tallies[cell].moments.begin() + rows.begin * plan().observables());
+    }
+    return any_running;
+  }
+
+  bool run_tile(Job& job, u64 first_trajectory) {
+    const Span ticks = job.slice.ticks;
+    const std::int64_t cells = job.slice.cells.size();
+    begin_tile(job, first_trajectory);
+    bool any_running = true;
+    std::int64_t row = job.rows.begin;
+    for (std::int64_t from = ticks.begin; from < ticks.end && any_running;) {
+      const std::int64_t origin = from - from % model::kStepsPerBlock;
+      const Span stretch{from, std::min(origin + stretch_, ticks.end)};
+      draw_stretch(job, first_trajectory, origin, stretch);
+      any_running = false;
+      for (std::int64_t cell = 0; cell < cells; ++cell) {
+        if (cells_[cell].running() > 0) run_ticks(job, cell, origin, stretch, row);
+        any_running |= cells_[cell].running() > 0;
+      }
+      while (row < job.rows.end && plan().rows.step_of(row) < stretch.end) ++row;
+      from = stretch.end;
+    }
+    reducer_.flush();
+    for (std::int64_t cell = 0; cell < cells; ++cell) {
+      if (ticks.end == plan().ticks()) job.tallies[cell].diverged += cells_[cell].count_diverged();
+      if (job.slice.keep_state) cells_[cell].save(job.place);
+    }
+    return any_running;
+  }
+
+  void begin_tile(Job& job, u64 first_trajectory) {
+    const Program& program = plan().program;
+    const std::int64_t cells = job.slice.cells.size();
+    if (plan().has_stop()) std::fill_n(job.nodes, cells * job.columns, Node64{});
+    for (std::int64_t cell = 0; cell < cells; ++cell) {
+      if (job.slice.ticks.begin == 0) {
+        cells_[cell].start(job.place, values_of(job, cell));
+      } else {
+        cells_[cell].resume(job.place);
+      }
+    }
+    for (int i = 0; i < program.dimensions && program.has_spread && job.slice.ticks.begin == 0; ++i) {
+      draw_tiles(model::Law::normal,
+                 {plan().study.seed, first_trajectory, model::stream_of(model::Purpose::start, i), 0}, noise_.data(),
+                 1);
+      for (std::int64_t cell = 0; cell < cells; ++cell) {
+        const Real spread = values_of(job, cell)[program.state_size() + i];
+        Real* x = cells_[cell].state()[i].at;
+        for (int lane = 0; lane < kSize; ++lane) x[lane] = model::spread_start(x[lane], spread, noise_[0].at[lane]);
+      }
+    }
+  }
+
+  [[nodiscard]] const Real* values_of(const Job& job, std::int64_t cell) const {
+    return job.uniforms.per_cell.data() + cell * plan().program.per_cell.size();
+  }
+
+  /// `noise_` is [tick - origin][draw].
+  void draw_stretch(Job& job, u64 first_trajectory, std::int64_t origin, Span stretch) {
+    const std::vector<model::Draw>& draws = plan().program.draws;
+    const std::int64_t end = plan().program.observation_draws ? stretch.end : std::min(stretch.end, plan().study.steps);
+    for (std::int64_t t = origin; t < end; t += model::kStepsPerBlock) {
+      for (std::size_t i = 0; i < draws.size(); ++i) {
+        draw_tiles(draws[i].law,
+                   {plan().study.seed, first_trajectory, draws[i].stream, static_cast<u32>(t / model::kStepsPerBlock)},
+                   &noise_[(t - origin) * program_.noise_tiles + i], program_.noise_tiles);
+      }
+    }
+    for (std::int64_t t = stretch.begin; t < end && !program_.noise.stages.empty(); ++t) {
+      bases_.set(Base::noise, &noise_[(t - origin) * program_.noise_tiles]);
+      for (const Stage& stage : program_.noise.stages) run_stage(job, stage, 0, t, 0);
+    }
+  }
+
+  HWY_NOINLINE void run_ticks(Job& job, std::int64_t cell, std::int64_t origin, Span stretch, std::int64_t row) {
+    const Rows rows = plan().rows;
+    const std::int64_t timed_count = std::ssize(plan().program.timed);
+    const Real* timed = job.uniforms.timed.data() + cell * job.uniforms.timed_cell_stride +
+                        (stretch.begin - job.slice.ticks.begin) * timed_count;
+    const Tile<Real>* noise = noise_.data() + (stretch.begin - origin) * program_.noise_tiles;
+    bases_.set(Base::state, cells_[cell].state());
+    bases_.set(Base::per_cell, values_of(job, cell));
+    std::int64_t next_row_step = rows.step_of(row);
+    for (std::int64_t t = stretch.begin; t < stretch.end; ++t, timed += timed_count, noise += program_.noise_tiles) {
+      bases_.set(Base::noise, noise);
+      bases_.set(Base::timed, timed);
+      const Routine& routine = t == next_row_step ? program_.recorded : program_.quiet;
+      const std::span<const Stage> stages = routine.stages;
+      for (const Stage& stage : t == rows.steps ? stages.first(routine.update) : stages)
+        run_stage(job, stage, cell, t, row);
+      if (t == next_row_step) next_row_step = rows.step_of(++row);
+    }
+  }
+
+  HWY_INLINE void run_stage(Job& job, const Stage& stage, std::int64_t cell, std::int64_t t, std::int64_t row) {
+    if (HWY_LIKELY(stage.kind == Stage::Kind::chain)) {
+      if (HWY_UNLIKELY(run_chain(stage.chain, bases_, hits_.at)))
+        job.tallies[cell].diverged += cells_[cell].stop(job.place, hits_, t);
+      return;
+    }
+    const Real* in = bases_.find<Real>(stage.in[0]);
+    if (stage.kind == Stage::Kind::observe) {
+      const std::int64_t column = cell * job.columns + (row - job.rows.begin) * plan().observables() + stage.index;
+      reducer_.add(in, cells_[cell].present(), job.nodes + column);
+      if (!job.bin_ranges.empty()) count_in_histograms(job, cell, row, stage.index, in);
+      if (job.keys != nullptr) store_keys(job, cell, column, in);
+    } else if (stage.kind == Stage::Kind::call) {
+      apply(stage.op, bases_.find<Real>(stage.out), in, bases_.find<Real>(stage.in[1]), bases_.find<Real>(stage.in[2]),
+            kSize);
+    } else if (stage.kind == Stage::Kind::average) {
+      if (t > plan().study.burn_in) cells_[cell].add_to_average(stage.index, in);
+    } else {
+      const CompiledGradient& functor = *plan().study.functor;
+      functor.entries<Real>().on_host(functor.bytes.data(), cells_[cell].state()->at, cells_[cell].present(),
+                                      work_[0].at, kSize);
+    }
+  }
+
+  HWY_NOINLINE void count_in_histograms(Job& job, std::int64_t cell, std::int64_t row, int observable,
+                                        const Real* values) {
+    const std::vector<HistogramLayout>& layouts = plan().histograms;
+    const auto layout = std::ranges::find(layouts, observable, &HistogramLayout::observable);
+    if (layout == layouts.end()) return;
+    const model::BinRange range = job.bin_ranges[cell * layouts.size() + (layout - layouts.begin())];
+    const int bins = layout->bins;
+    Tile<Real, int> counter;
+    if (layout->logarithmic) {
+      for (int i = 0; i < kSize; ++i) counter.at[i] = model::counter_of(values[i], range, bins, true);
+    } else {
+      for (int i = 0; i < kSize; ++i) counter.at[i] = model::counter_of(values[i], range, bins, false);
+    }
+    std::int64_t* counters = &job.tallies[cell].counters[row * plan().counters_per_row + layout->offset];
+    const Real* present = cells_[cell].present();
+    for (int i = 0; i < kSize; ++i) counters[counter.at[i]] += present == nullptr || present[i] != 0 ? 1 : 0;
+  }
+
+  HWY_NOINLINE void store_keys(Job& job, std::int64_t cell, std::int64_t column, const Real* values) {
+    Tile<Real, std::uint64_t> keys;
+    for (int i = 0; i < kSize; ++i) keys.at[i] = model::ordered_key(values[i]);
+    const TilePlace place = job.place;
+    std::uint64_t* out = job.keys + column * place.table.trajectories;
+    const Real* present = cells_[cell].present();
+    for (int i = 0; i < kSize; ++i) {
+      if (present == nullptr || present[i] != 0) out[place.trajectory_at<Real>(i)] = keys.at[i];
+    }
+  }
+
+  Tile<Real> hits_{};
+  TileReducer<Real> reducer_;
+  TileProgram program_;
+  int stretch_;
+  std::vector<Tile<Real>> noise_, work_, broadcast_;
+  std::vector<Real> fixed_;
+  std::vector<CellTile<Real>> cells_;
+  Bases bases_;
+  TileStack stack_;
+};
+
+std::unique_ptr<Runner> make_runner(const Plan& plan) {
+  if (plan.single()) return std::make_unique<TileRunner<float>>(plan);
+  return std::make_unique<TileRunner<double>>(plan);
+}
+
+Target describe_target() {
+  return {hwy::TargetName(HWY_TARGET), make_runner, apply<double>, merge_nodes, reduce_ending};
+}
+
+}  // namespace
+}  // namespace jostle::cpu::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();

@@ -1,0 +1,56 @@
+// Highway includes this file once for each target. Everything that is not target-specific comes before
+// foreach_target.h, so that model/ is compiled for the baseline and is inlined into each target's loops.
+#include "kernels/cpu/targets.hpp"
+
+#include <algorithm>
+#include <array>
+#include <bit>
+#include <utility>
+#include <vector>
+
+#include "host/plan/uniforms.hpp"
+#include "host/run/host_runner.hpp"
+#include "jostle/compiled_gradient.hpp"
+#include "kernels/cpu/tile_program.hpp"
+
+/// Before a loop whose iterations are independent. Unrolling it first would keep g++ from vectorising it.
+#ifdef __clang__
+#define JOSTLE_VECTORISE _Pragma("clang loop vectorize(assume_safety)")
+#else
+#define JOSTLE_VECTORISE _Pragma("GCC ivdep") _Pragma("GCC unroll 1")
+#endif
+
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "kernels/cpu/targets.cpp"
+#include <hwy/foreach_target.h>
+#include <hwy/highway.h>
+
+// clang-format off
+#include "kernels/cpu/tile-inl.hpp"
+#include "kernels/cpu/noise-inl.hpp"
+#include "kernels/cpu/interpreter-inl.hpp"
+#include "kernels/cpu/reduce-inl.hpp"
+#include "kernels/cpu/cell_tile-inl.hpp"
+#include "kernels/cpu/runner-inl.hpp"
+// clang-format on
+
+#if HWY_ONCE
+namespace jostle::cpu {
+
+std::span<const Target> supported_targets() {
+  static const std::vector<Target> supported = [] {
+    const std::pair<std::int64_t, Target (*)()> compiled[] = {{HWY_AVX3, HWY_CHOOSE_AVX3(describe_target)},
+                                                              {HWY_AVX2, HWY_CHOOSE_AVX2(describe_target)}};
+    std::vector<Target> targets;
+    for (const auto& [bit, describe] : compiled) {
+      if (describe != nullptr && bit != HWY_STATIC_TARGET && (hwy::SupportedTargets() & bit) != 0)
+        targets.push_back(describe());
+    }
+    targets.push_back(HWY_STATIC_DISPATCH(describe_target)());
+    return targets;
+  }();
+  return supported;
+}
+
+}  // namespace jostle::cpu
+#endif

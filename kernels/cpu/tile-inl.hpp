@@ -1,0 +1,37 @@
+// Like the other -inl files, this is included once for each Highway target, by targets.cpp alone.
+//
+// A tile is 16 rows of 64 bytes. A column holds 16 adjacent trajectories, so the first four levels of a merge, which
+// are most of its work, need no shuffles.
+HWY_BEFORE_NAMESPACE();
+namespace jostle::cpu::HWY_NAMESPACE {
+namespace {
+
+namespace hn = hwy::HWY_NAMESPACE;
+
+constexpr int kRows = 16;
+template <class Real>
+constexpr int kWidth = kTileBytes / sizeof(Real);
+template <class Real>
+constexpr int kColumns = kWidth<Real> / kRows;
+
+/// For each position in a tile, its trajectory's distance from the tile's first.
+template <class Real>
+alignas(64) constexpr auto kTrajectoryAt = [] {
+  std::array<u32, kWidth<Real>> offsets{};
+  for (int i = 0; i < kWidth<Real>; ++i) offsets.at(i) = i % kColumns<Real> * kRows + i / kColumns<Real>;
+  return offsets;
+}();
+
+template <class Real, class Element = Real>
+struct alignas(64) Tile {
+  Element at[kWidth<Real>];
+};
+
+template <class Real, class Element>
+HWY_INLINE void fill(Tile<Real, Element>& tile, Element value) {
+  for (Element& element : tile.at) element = value;
+}
+
+}  // namespace
+}  // namespace jostle::cpu::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();

@@ -1,0 +1,30 @@
+#pragma once
+
+#include "kernels/cuda/launches.hpp"
+#include "kernels/cuda/warp.hpp"
+
+namespace jostle::cuda {
+
+template <int kLevel>
+static JOSTLE_DEVICE Node fold_subtree(const FoldLaunch& fold, i64 row, i64 column) {
+  if constexpr (kLevel == 0) {
+    if (row < 0 || row >= fold.rows) return {};
+    if (fold.in != nullptr) return fold.in[row * fold.columns + column];
+    return fold.endings.leaf(column / fold.endings.count(), static_cast<int>(column % fold.endings.count()), row);
+  } else {
+    return model::merge_at_level(fold_subtree<kLevel - 1>(fold, row, column),
+                                 fold_subtree<kLevel - 1>(fold, row + (1 << (kLevel - 1)), column), fold.level + kLevel,
+                                 fold.single);
+  }
+}
+
+/// One thread for each node of the output.
+static JOSTLE_DEVICE void fold_rows(const FoldLaunch& fold) {
+  constexpr i64 kGroup = 1 << FoldLaunch::kLevels;
+  const i64 i = thread_index();
+  if (i >= fold.rows_out() * fold.columns) return;
+  fold.out[i] =
+      fold_subtree<FoldLaunch::kLevels>(fold, i / fold.columns * kGroup - fold.first % kGroup, i % fold.columns);
+}
+
+}  // namespace jostle::cuda

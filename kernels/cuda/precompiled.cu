@@ -1,0 +1,39 @@
+#include "kernels/cuda/precompiled.cuh"
+
+#include "kernels/cuda/curand_words.cuh"
+#include "kernels/cuda/fold.hpp"
+#include "kernels/cuda/momentum_model.hpp"
+
+namespace jostle::cuda {
+namespace {
+
+struct OnCurand : ModelDefaults {
+  static JOSTLE_DEVICE model::Words words(u64 seed, u64 trajectory, u32 stream, u32 block) {
+    return curand_words(seed, trajectory, stream, block);
+  }
+};
+
+template <class Real>
+const void* quadratic(bool wide) {
+  using Model = MomentumModel<Real, 1, QuadraticGradient, OnCurand>;
+  return reinterpret_cast<const void*>(wide ? momentum_kernel<Model, wide_trajectories(1)> : momentum_kernel<Model, 1>);
+}
+
+JOSTLE_KERNEL(1) void fold_kernel(const FoldLaunch fold) { fold_rows(fold); }
+
+JOSTLE_KERNEL(1) void square_root_check(u64* wrong) {
+  for (u32 low = 0; low < 256; ++low) {
+    const float square = model::squared_radius(static_cast<u32>(thread_index()) << 8 | low);
+    if (model::radius_sqrt(square) != __fsqrt_rn(square)) add_atomically(wrong, 1);
+  }
+}
+
+}  // namespace
+
+const void* precompiled_quadratic(bool single, bool wide) {
+  return single ? quadratic<float>(wide) : quadratic<double>(wide);
+}
+const void* precompiled_fold() { return reinterpret_cast<const void*>(fold_kernel); }
+const void* precompiled_square_root_check() { return reinterpret_cast<const void*>(square_root_check); }
+
+}  // namespace jostle::cuda

@@ -1,0 +1,381 @@
+// The body of every simulation kernel. Trajectories live in a thread's registers, and threads meet only to reduce.
+//
+// A Model is a program as C++: the constants of ModelDefaults, and draw, stops, averaged, observed and updated. The
+// kernels compiled ahead of time use momentum_model.hpp, and NVRTC gets one that kernel_source.cpp prints.
+#pragma once
+
+#include "jostle/model/noise.hpp"
+#include "jostle/model/operations.hpp"
+#include "kernels/cuda/warp_reducer.hpp"
+
+namespace jostle::cuda {
+
+/// C++ has no empty arrays.
+template <class T, int kSize>
+using Array = T[kSize > 0 ? kSize : 1];
+
+/// One trajectory's inputs at one tick.
+template <class Real>
+struct Inputs {
+  const Real *shared, *per_cell, *timed, *state, *draw, *functor;
+};
+
+struct ModelDefaults {
+  static constexpr int kAverages = 0, kTimed = 0, kHistograms = 0;
+  static constexpr bool kStop = false, kSpread = false, kKeys = false, kFunctor = false, kObservationDraws = false;
+  /// Whether the model is small enough to be compiled several times over, for the fast loops.
+  static constexpr bool kUnroll = true;
+
+  static JOSTLE_DEVICE model::Words words(u64 seed, u64 trajectory, u32 stream, u32 block) {
+    return model::random_words(seed, trajectory, stream, block);
+  }
+};
+
+template <class Model, int K, int C>
+class Thread {
+  using Real = typename Model::Real;
+  static constexpr int kBlock = model::kStepsPerBlock;
+  static constexpr int kRowColumns = C * Model::kObservables;
+  static constexpr int kBatch = kRowColumns < Staging<Real>::kColumns ? kRowColumns : Staging<Real>::kColumns;
+  static constexpr u32 kAllRunning = ~0U >> (32 - K * C);
+
+  struct Draws {
+    Array<Real, Model::kDraws> at[kBlock][K];
+  };
+
+ public:
+  JOSTLE_DEVICE Thread(const StepLaunch& launch, const Model& model, Staging<Real>& staging, u32 warp)
+      : launch_(launch), model_(model), staging_(staging), first_cell_(warp / launch.tiles * C), row_(launch.next_row) {
+    const u32 tile = warp % launch.tiles;
+    // Taking the high word from the tile alone tells the compiler that it is the same in all lanes.
+    const u64 tile_start = static_cast<u64>(launch.first_tile + tile) * (kWarpSize * K);
+    index_high_ = static_cast<u32>(tile_start >> 32);
+    index_low_ = static_cast<u32>(tile_start) + index_in_block() % kWarpSize * K;
+    const i64 groups = launch.warps / launch.tiles;
+    out_ =
+        launch.nodes + ((tile * groups + first_cell_ / C) * launch.row_count + row_ - launch.first_row) * kRowColumns;
+  }
+
+  JOSTLE_DEVICE void run() {
+    for_each([&](int c, int k) { begin(c, k); });
+    const bool dense =
+        Model::kUnroll && C == 1 && !Model::kStop && launch_.rows.every == 1 && all_in_warp(running_ == kAllRunning);
+    const i64 updates_end = launch_.end_tick < launch_.rows.steps ? launch_.end_tick : launch_.rows.steps;
+    for (i64 t = launch_.first_tick; t < launch_.end_tick && !all_stopped();) {
+      const i64 next_row_step = launch_.rows.step_of(row_);
+      const i64 fast_end = dense || updates_end < next_row_step ? updates_end : next_row_step;
+      if (Model::kUnroll && t % kBlock == 0 && t + kBlock <= fast_end) {
+        const auto first = static_cast<u32>(t / kBlock);
+        const auto end = static_cast<u32>(fast_end / kBlock);
+        if (dense) {
+          run_recorded_blocks(first, end);
+        } else {
+          run_quiet_blocks(first, end);
+        }
+        t = i64{end} * kBlock;
+      } else {
+        t = run_any_block(t);
+      }
+    }
+    flush<false>();
+    finish();
+  }
+
+ private:
+  template <class Visit>
+  static JOSTLE_DEVICE void for_each(Visit visit) {
+    JOSTLE_UNROLL
+    for (int c = 0; c < C; ++c) {
+      JOSTLE_UNROLL
+      for (int k = 0; k < K; ++k) visit(c, k);
+    }
+  }
+
+  static JOSTLE_DEVICE u32 bit(int c, int k) { return 1U << (c * K + k); }
+  [[nodiscard]] JOSTLE_DEVICE bool is_running(int c, int k) const { return (running_ & bit(c, k)) != 0; }
+  [[nodiscard]] JOSTLE_DEVICE bool all_stopped() const { return Model::kStop && all_in_warp(running_ == 0); }
+  [[nodiscard]] JOSTLE_DEVICE u64 trajectory(int k) const { return u64{index_high_} << 32 | (index_low_ + k); }
+  [[nodiscard]] JOSTLE_DEVICE i64 place(int k) const {
+    return static_cast<i64>(trajectory(k)) - launch_.first_trajectory;
+  }
+  /// The spare cells of the last group repeat the last real one.
+  [[nodiscard]] JOSTLE_DEVICE i64 cell(int c) const {
+    return first_cell_ + c < launch_.cells ? first_cell_ + c : launch_.cells - 1;
+  }
+
+  JOSTLE_DEVICE void begin(int c, int k) {
+    const Real* values = static_cast<const Real*>(launch_.per_cell) + cell(c) * Model::kPerCell;
+    JOSTLE_UNROLL
+    for (int i = 0; i < Model::kPerCell; ++i) per_cell_[c][i] = values[i];
+    const StateTable& table = launch_.state;
+    const bool inside = first_cell_ + c < launch_.cells && place(k) >= 0 && place(k) < table.trajectories;
+    const bool running =
+        inside && (!Model::kStop || launch_.fresh || table.stop_step(cell(c), place(k)) == StateTable::kRunning);
+    running_ |= running ? bit(c, k) : 0;
+    JOSTLE_UNROLL
+    for (int i = 0; i < Model::kState; ++i) state_[c][k][i] = values[i];
+    JOSTLE_UNROLL
+    for (int i = 0; i < Model::kAverages; ++i) sums_[c][k][i] = 0;
+    if (launch_.fresh) {
+      JOSTLE_UNROLL
+      for (int i = 0; i < (Model::kSpread ? Model::kDimensions : 0); ++i) {
+        state_[c][k][i] = model::spread_start(values[i], values[Model::kState + i], launch_.seed, trajectory(k), i);
+      }
+    } else if (running) {
+      for_each_slot(c, k, [](auto& value, double stored) { value = stored; });
+    }
+    if (Model::kStop && !running) silence(c, k);
+  }
+
+  template <class Visit>
+  JOSTLE_DEVICE void for_each_slot(int c, int k, Visit visit) {
+    JOSTLE_UNROLL
+    for (int i = 0; i < Model::kState; ++i) visit(state_[c][k][i], launch_.state.at(cell(c), i, place(k)));
+    JOSTLE_UNROLL
+    for (int i = 0; i < Model::kAverages; ++i)
+      visit(sums_[c][k][i], launch_.state.at(cell(c), Model::kState + i, place(k)));
+  }
+
+  /// An idle trajectory keeps being stepped. As NaN it fails the usual stop conditions, so their test needs no mask.
+  JOSTLE_DEVICE void silence(int c, int k) {
+    JOSTLE_UNROLL
+    for (int i = 0; i < Model::kState; ++i) state_[c][k][i] = math::not_a_number<Real>();
+  }
+
+  /// For a trajectory that stops, or that reaches the end of the launch.
+  JOSTLE_DEVICE void leave(int c, int k, bool ended, double stop_step) {
+    bool finite = true;
+    JOSTLE_UNROLL
+    for (int i = 0; i < Model::kState; ++i) finite = finite && math::is_finite(state_[c][k][i]);
+    if (ended && !finite) add_atomically(launch_.diverged + cell(c), 1);
+    if (!launch_.keep_state) return;
+    for_each_slot(c, k, [](double value, double& stored) { stored = value; });
+    if (Model::kStop) launch_.state.at(cell(c), Model::kState + Model::kAverages, place(k)) = stop_step;
+  }
+
+  JOSTLE_DEVICE void finish() {
+    for_each([&](int c, int k) {
+      if (is_running(c, k)) leave(c, k, launch_.end_tick > launch_.rows.steps, StateTable::kRunning);
+    });
+    if (Model::kStop && !all_stopped() && index_in_block() % kWarpSize == 0) add_atomically(launch_.warps_running, 1);
+  }
+
+  [[nodiscard]] JOSTLE_DEVICE Draws draw(u32 block) const {
+    Draws draws;
+    JOSTLE_UNROLL
+    for (int k = 0; k < K; ++k) {
+      JOSTLE_UNROLL
+      for (int i = 0; i < Model::kDraws; ++i) {
+        const model::Draw kind = Model::draw(i);
+        const auto values =
+            model::draw_block<Real>(kind.law, Model::words(launch_.seed, trajectory(k), kind.stream, block));
+        JOSTLE_UNROLL
+        for (int s = 0; s < kBlock; ++s) draws.at[s][k][i] = values.at[s];
+      }
+    }
+    return draws;
+  }
+
+  /// Calls `use` with the inputs of one trajectory at tick t.
+  template <class Use>
+  JOSTLE_DEVICE void with_inputs(int c, int k, i64 t, const Real* draws, Use use) {
+    Array<Real, Model::kFunctor ? Model::kDimensions : 0> gradient{};
+    JOSTLE_UNROLL
+    for (int i = 0; i < (Model::kFunctor ? Model::kDimensions : 0); ++i) {
+      const i64 at = (cell(c) * Model::kDimensions + i) * launch_.state.trajectories + place(k);
+      if (is_running(c, k)) gradient[i] = static_cast<const Real*>(launch_.gradient)[at];
+    }
+    const Real* timed = static_cast<const Real*>(launch_.timed) + cell(c) * launch_.timed_cell_stride +
+                        (t - launch_.first_tick) * Model::kTimed;
+    use(Inputs<Real>{reinterpret_cast<const Real*>(&launch_.shared), per_cell_[c], timed, state_[c][k], draws,
+                     gradient});
+  }
+
+  using TickDraws = Array<Real, Model::kDraws>[K];
+
+  JOSTLE_DEVICE void stop_and_average(i64 t, const TickDraws& draws) {
+    if constexpr (Model::kStop) {
+      bool any = false;
+      for_each(
+          [&](int c, int k) { with_inputs(c, k, t, draws[k], [&](Inputs<Real> in) { any |= model_.stops(in); }); });
+      if (any) {
+        for_each([&](int c, int k) {
+          with_inputs(c, k, t, draws[k], [&](Inputs<Real> in) {
+            if (!model_.stops(in)) return;
+            if (is_running(c, k)) leave(c, k, true, static_cast<double>(t));
+            running_ &= ~bit(c, k);
+            silence(c, k);
+          });
+        });
+      }
+    }
+    if constexpr (Model::kAverages > 0) {
+      if (t <= launch_.burn_in) return;
+      for_each([&](int c, int k) {
+        Real values[Model::kAverages];
+        with_inputs(c, k, t, draws[k], [&](Inputs<Real> in) { model_.averaged(in, values); });
+        JOSTLE_UNROLL
+        for (int i = 0; i < Model::kAverages; ++i) sums_[c][k][i] += values[i];
+      });
+    }
+  }
+
+  JOSTLE_DEVICE void update(i64 t, const TickDraws& draws) {
+    for_each([&](int c, int k) {
+      with_inputs(c, k, t, draws[k], [&](Inputs<Real> in) { model_.updated(in, state_[c][k]); });
+    });
+  }
+
+  JOSTLE_DEVICE void count(int c, int k, const Real* values) {
+    if (!is_running(c, k)) return;
+    const i64 row = cell(c) * launch_.row_count + row_ - launch_.first_row;
+    if constexpr (Model::kHistograms > 0) {
+      JOSTLE_UNROLL
+      for (int i = 0; i < Model::kHistograms; ++i) {
+        const HistogramLayout layout = launch_.histograms[i];
+        const int counter = model::counter_of(values[Model::counted_observable(i)],
+                                              launch_.bin_ranges[cell(c) * Model::kHistograms + i], layout.bins,
+                                              Model::is_logarithmic(i));
+        add_atomically(launch_.counters + row * launch_.counters_per_row + layout.offset + counter, 1);
+      }
+    }
+    JOSTLE_UNROLL
+    for (int i = 0; i < (Model::kKeys ? Model::kObservables : 0); ++i) {
+      launch_.keys[(row * Model::kObservables + i) * launch_.state.trajectories + place(k)] =
+          model::ordered_key(values[i]);
+    }
+  }
+
+  /// kDense promises that every trajectory of the warp is running.
+  template <bool kDense>
+  JOSTLE_DEVICE void record(i64 t, const TickDraws& draws) {
+    const bool full = kDense || all_in_warp(running_ == kAllRunning);
+    const int lane = static_cast<int>(index_in_block() % kWarpSize);
+    JOSTLE_UNROLL
+    for (int c = 0; c < C; ++c) {
+      Real values[Model::kObservables][K];
+      Real present[K];
+      JOSTLE_UNROLL
+      for (int k = 0; k < K; ++k) {
+        Real observed[Model::kObservables];
+        with_inputs(c, k, t, draws[k], [&](Inputs<Real> in) { model_.observed(in, observed); });
+        count(c, k, observed);
+        JOSTLE_UNROLL
+        for (int i = 0; i < Model::kObservables; ++i) values[i][k] = observed[i];
+        present[k] = is_running(c, k) ? 1 : 0;
+      }
+      JOSTLE_UNROLL
+      for (int i = 0; i < Model::kObservables; ++i) {
+        const model::Moments<Real> node =
+            full ? model::full_tree<K>(values[i]) : model::masked_tree<K>(values[i], present);
+        staging_.pairs[staged_][lane] = {node.mean, node.m2};
+        if (!kDense) staging_.counts[staged_][lane] = static_cast<unsigned char>(node.count);
+        staged_all_full_ = staged_all_full_ && full;
+        ++staged_;
+        const int column = c * Model::kObservables + i + 1;
+        if ((column % kBatch == 0 || column == kRowColumns) && staged_ + kBatch > Staging<Real>::kColumns)
+          flush<kDense>();
+      }
+    }
+    ++row_;
+  }
+
+  template <bool kDense>
+  JOSTLE_DEVICE void flush() {
+    if (staged_ == 0) return;
+    if constexpr (kDense) {
+      reduce_staged<K>(staging_, staged_, out_);
+    } else {
+      reduce_staged_either<K>(staging_, staged_all_full_, staged_, out_);
+    }
+    out_ += staged_;
+    staged_ = 0;
+    staged_all_full_ = true;
+  }
+
+  /// The hot loop when every step has a row.
+  JOSTLE_DEVICE void run_recorded_blocks(u32 first, u32 end) {
+    flush<false>();
+    JOSTLE_NO_UNROLL
+    for (u32 block = first; block < end; ++block) {
+      const Draws draws = draw(block);
+      staged_ = 0;  // already so, but this makes every staging address a constant
+      JOSTLE_UNROLL
+      for (int s = 0; s < kBlock; ++s) {
+        const i64 t = i64{block} * kBlock + s;
+        stop_and_average(t, draws.at[s]);
+        record<true>(t, draws.at[s]);
+        update(t, draws.at[s]);
+      }
+      flush<true>();
+    }
+  }
+
+  /// The hot loop between rows.
+  JOSTLE_DEVICE void run_quiet_blocks(u32 first, u32 end) {
+    JOSTLE_NO_UNROLL
+    for (u32 block = first; block < end && !all_stopped(); ++block) {
+      const Draws draws = draw(block);
+      JOSTLE_UNROLL
+      for (int s = 0; s < kBlock; ++s) {
+        stop_and_average(i64{block} * kBlock + s, draws.at[s]);
+        update(i64{block} * kBlock + s, draws.at[s]);
+      }
+    }
+  }
+
+  /// Runs from tick `from` to the end of its block or of the launch, and returns the next tick.
+  JOSTLE_DEVICE i64 run_any_block(i64 from) {
+    Draws draws{};
+    if (from < launch_.rows.steps || Model::kObservationDraws) draws = draw(static_cast<u32>(from / kBlock));
+    i64 t = from - from % kBlock;
+    JOSTLE_NO_UNROLL
+    for (int s = 0; s < kBlock && t < launch_.end_tick; ++s, ++t) {
+      if (t >= from) {
+        stop_and_average(t, draws.at[0]);
+        if (t == launch_.rows.step_of(row_)) record<false>(t, draws.at[0]);
+        if (t < launch_.rows.steps) update(t, draws.at[0]);
+      }
+      // Registers cannot be indexed, so the draws move down instead.
+      JOSTLE_UNROLL
+      for (int k = 0; k < K; ++k) {
+        JOSTLE_UNROLL
+        for (int i = 0; i < Model::kDraws; ++i) {
+          draws.at[0][k][i] = draws.at[1][k][i];
+          draws.at[1][k][i] = draws.at[2][k][i];
+          draws.at[2][k][i] = draws.at[3][k][i];
+        }
+      }
+    }
+    return t;
+  }
+
+  const StepLaunch& launch_;
+  const Model& model_;
+  Staging<Real>& staging_;
+  u32 index_low_, index_high_;
+  u32 first_cell_;
+  /// One bit for each trajectory in each cell.
+  u32 running_ = 0;
+  i64 row_;
+  Node* out_;
+  int staged_ = 0;
+  bool staged_all_full_ = true;
+  Real state_[C][K][Model::kState];
+  Array<double, Model::kAverages> sums_[C][K];
+  Real per_cell_[C][Model::kPerCell];
+};
+
+template <int K, int C, class Model>
+static JOSTLE_DEVICE void run_steps(const StepLaunch& launch, const Model& model) {
+  constexpr int kWarps = kBlockSize / kWarpSize;
+  JOSTLE_SHARED Staging<typename Model::Real> staging[kWarps];
+  const u32 warp = block_index() * kWarps + index_in_block() / kWarpSize;
+  if (warp < launch.warps) Thread<Model, K, C>(launch, model, staging[index_in_block() / kWarpSize], warp).run();
+}
+
+/// Wide threads need many registers, and three blocks of them beat four that spill.
+template <int kValuesPerThread>
+constexpr int kBlocksPerMultiprocessor = kValuesPerThread > 32 ? 2 : (kValuesPerThread > 4 ? 3 : 4);
+
+}  // namespace jostle::cuda

@@ -1,0 +1,49 @@
+// All that the kernels ask of CUDA. A host compiler gets declarations instead, and the tests supply an emulator.
+#pragma once
+
+#include "kernels/tables.hpp"
+
+#ifdef __CUDACC__
+#define JOSTLE_DEVICE __device__ __forceinline__
+#define JOSTLE_DEVICE_CALL __device__ __noinline__
+#define JOSTLE_SHARED __shared__
+#define JOSTLE_KERNEL(blocks_per_multiprocessor) __global__ __launch_bounds__(128, blocks_per_multiprocessor)
+#else
+#define JOSTLE_DEVICE inline
+#define JOSTLE_DEVICE_CALL inline
+#define JOSTLE_SHARED static thread_local
+#define JOSTLE_KERNEL(blocks_per_multiprocessor)
+#endif
+
+namespace jostle::cuda {
+
+constexpr int kWarpSize = 32;
+constexpr int kBlockSize = 128;
+
+#ifdef __CUDACC__
+
+static JOSTLE_DEVICE u32 block_index() { return blockIdx.x; }
+static JOSTLE_DEVICE u32 index_in_block() { return threadIdx.x; }
+static JOSTLE_DEVICE void sync_warp() { __syncwarp(); }
+static JOSTLE_DEVICE bool all_in_warp(bool holds) { return __all_sync(~0U, static_cast<int>(holds)) != 0; }
+static JOSTLE_DEVICE void add_atomically(u64* total, u64 amount) { atomicAdd(total, amount); }
+template <class Real>
+static JOSTLE_DEVICE Real from_lane_above(Real value, int distance) {
+  return __shfl_down_sync(~0U, value, distance);
+}
+
+#else
+
+u32 block_index();
+u32 index_in_block();
+void sync_warp();
+bool all_in_warp(bool holds);
+void add_atomically(u64* total, u64 amount);
+double from_lane_above(double value, int distance);
+float from_lane_above(float value, int distance);
+
+#endif
+
+static JOSTLE_DEVICE i64 thread_index() { return i64{block_index()} * kBlockSize + index_in_block(); }
+
+}  // namespace jostle::cuda
