@@ -1,0 +1,136 @@
+#include <algorithm>
+#include <numeric>
+
+#include "host/run/progress_meter.hpp"
+#include "host/run/subtree.hpp"
+#include "host/run/teamwork.hpp"
+#include "host/run/workforce.hpp"
+#include "host/study/limits.hpp"
+#include "host/study/option_table.hpp"
+#include "host/support/float_mode.hpp"
+#include "host/support/text.hpp"
+#include "jostle/simulate.hpp"
+
+namespace jostle {
+namespace {
+
+/// The study's paths, with none of the statistics that would only cost time.
+Plan plan_for_paths(const Study& study, Paths& paths) {
+  Plan plan = make_plan(study);
+  paths.study = plan.study;
+  plan.study.quantiles.clear();
+  plan.histograms.clear();
+  plan.counters_per_row = 0;
+  return plan;
+}
+
+class Replayer {
+ public:
+  Replayer(const Plan& plan, const Execution& execution, Runner& runner, Paths& paths)
+      : plan_(plan),
+        execution_(execution),
+        runner_(runner),
+        paths_(paths),
+        meter_(execution,
+               static_cast<double>(plan.cells) * static_cast<double>(paths.trajectories.size()) *
+                   static_cast<double>(plan.ticks()),
+               0) {}
+
+  /// `members` are positions in the list, of trajectories that share a block, in order.
+  void replay_block(Span cells, std::span<const std::int64_t> members) {
+    const Span trajectories{paths_.trajectories[members.front()], paths_.trajectories[members.back()] + 1};
+    std::vector<Tally> tallies(cells.size(), Tally(plan_));
+    const std::int64_t stride = ticks_per_slice(plan_, runner_.budget(), cells.size(), trajectories.size(), true);
+    bool any_running = true;
+    for (std::int64_t tick = 0; tick < plan_.ticks() && any_running; tick += stride) {
+      if (execution_.stop_token.stop_requested()) throw Interrupted();
+      const Slice slice{cells, trajectories, {tick, std::min(tick + stride, plan_.ticks())}, true};
+      keys_.resize(cells.size() * plan_.rows_in(slice.ticks).size() * plan_.observables() * trajectories.size());
+      any_running = runner_.run(slice, tallies, keys_);
+      copy_values(slice, members);
+      done_ += static_cast<double>(cells.size() * std::ssize(members) * slice.ticks.size());
+      meter_.update(done_);
+    }
+    std::vector<double> state = runner_.state();
+    const StateTable table = plan_.state_table(state.data(), trajectories.size());
+    for (std::int64_t cell = 0; cell < cells.size(); ++cell) {
+      for (const std::int64_t member : members) {
+        paths_.stop_step[path_of(cells.begin + cell, member)] =
+            static_cast<std::int64_t>(table.stop_step(cell, paths_.trajectories[member] - trajectories.begin));
+      }
+    }
+  }
+
+  void finish() const { meter_.finish(); }
+
+ private:
+  [[nodiscard]] std::int64_t path_of(std::int64_t cell, std::int64_t member) const {
+    return cell * std::ssize(paths_.trajectories) + member;
+  }
+
+  void copy_values(const Slice& slice, std::span<const std::int64_t> members) {
+    const Span rows = plan_.rows_in(slice.ticks);
+    const std::int64_t row_stride = plan_.observables() * slice.trajectories.size();
+    for (std::int64_t cell = 0; cell < slice.cells.size(); ++cell) {
+      for (std::int64_t i = 0; i < plan_.observables(); ++i) {
+        for (const std::int64_t member : members) {
+          const std::int64_t first_key = cell * rows.size() * row_stride + i * slice.trajectories.size() +
+                                         paths_.trajectories[member] - slice.trajectories.begin;
+          double* out = paths_.observables[i].values.data() +
+                        path_of(slice.cells.begin + cell, member) * std::ssize(paths_.steps) + rows.begin;
+          for (std::int64_t row = 0; row < rows.size(); ++row) {
+            const std::uint64_t key = keys_[first_key + row * row_stride];
+            if (key != model::kAbsentKey) out[row] = model::value_of_key(key);
+          }
+        }
+      }
+    }
+  }
+
+  const Plan& plan_;
+  const Execution& execution_;
+  Runner& runner_;
+  Paths& paths_;
+  ProgressMeter meter_;
+  double done_ = 0;
+  std::vector<std::uint64_t> keys_;
+};
+
+}  // namespace
+
+Paths replay(const Study& study, const std::vector<std::int64_t>& trajectories, const Execution& execution) {
+  const StandardFloatMode mode;
+  check_execution(execution);
+  check_count("the number of trajectories to replay", {nullptr, 1, kMostReplayed}, std::ssize(trajectories));
+  for (const std::int64_t index : trajectories)
+    check_count("a trajectory's index", {nullptr, 0, INT64_MAX - 512}, index);
+  Paths paths{.trajectories = trajectories};
+  const Plan plan = plan_for_paths(study, paths);
+  const std::int64_t count = plan.cells * std::ssize(trajectories);
+  require_memory(32.0 * static_cast<double>(count) * static_cast<double>(plan.columns()),
+                 fmt::format("{} paths of {} rows", count, plan.rows.count()),
+                 "raise record_every, or replay fewer trajectories");
+  paths.steps = plan.recorded_steps();
+  paths.stop_step.resize(count);
+  for (const std::string& name : plan.recording.observable_names) {
+    paths.observables.push_back({name, std::vector(count * plan.rows.count(), math::not_a_number<double>())});
+  }
+
+  std::vector<std::int64_t> order(trajectories.size());
+  std::iota(order.begin(), order.end(), 0);
+  std::ranges::sort(order, {}, [&](std::int64_t i) { return trajectories[i]; });
+  const Workforce workforce = hire(plan, 0, execution, Solo(), true);
+  Replayer replayer(plan, execution, *workforce.runners[0], paths);
+  const std::int64_t together = workforce.runners[0]->budget().cells_together;
+  for (auto first = order.begin(); first != order.end();) {
+    const Span block = Subtree::around({trajectories[*first], trajectories[*first] + 1}).span();
+    const auto end = std::find_if(first, order.end(), [&](std::int64_t i) { return !block.contains(trajectories[i]); });
+    for (std::int64_t cell = 0; cell < plan.cells; cell += together)
+      replayer.replay_block({cell, std::min(cell + together, plan.cells)}, {first, end});
+    first = end;
+  }
+  replayer.finish();
+  return paths;
+}
+
+}  // namespace jostle

@@ -1,0 +1,13 @@
+#pragma once
+
+#include <functional>
+
+#include "jostle/team.hpp"
+
+namespace jostle::cli {
+
+/// Runs `work` on each rank of MPI_COMM_WORLD. `report` prints the exception in flight and gives its exit code; a
+/// failure on any rank ends the whole job with that code.
+int run_mpi_job(const std::function<void(Team&)>& work, int (*report)());
+
+}  // namespace jostle::cli

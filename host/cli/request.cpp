@@ -1,0 +1,78 @@
+#include "host/cli/request.hpp"
+
+#include <algorithm>
+
+#include "host/cli/config.hpp"
+#include "host/files/file_io.hpp"
+#include "host/support/text.hpp"
+
+namespace jostle::cli {
+namespace {
+
+std::size_t choice(std::string_view name, std::string_view text, std::initializer_list<std::string_view> choices) {
+  const auto* found = std::ranges::find(choices, text);
+  if (found == choices.end()) refuse_value(name, text, fmt::format("one of {}", fmt::join(choices, ", ")));
+  return found - choices.begin();
+}
+
+void set(Request& request, const std::string& name, const std::string& text) {
+  if (name == "output" || name == "plot") {
+    if (name == "plot" && lower_extension(text) != ".svg") refuse_value(name, text, "a .svg file");
+    request.files.emplace_back(text);
+  } else if (name == "format") {
+    request.format = static_cast<Format>(choice(name, text, {"table", "csv", "json"}));
+  } else if (name == "quiet" || name == "mpi") {
+    (name == "quiet" ? request.quiet : request.mpi) = choice(name, text, {"false", "true"}) == 1;
+  } else if (name == "shard") {
+    request.shard = parse_shard(text);
+  } else if (name == "trajectory") {
+    const std::vector<std::int64_t> indices = parse_indices(text);
+    request.trajectories.insert(request.trajectories.end(), indices.begin(), indices.end());
+  } else {
+    set_option(request.study, request.execution, name, text);
+  }
+}
+
+}  // namespace
+
+Request understand(const Arguments& arguments) {
+  Settings settings = arguments.config.empty() ? Settings{} : read_config(arguments.config, arguments.command);
+  for (const auto& [name, texts] : arguments.settings) {
+    // A flag replaces the file's entries, except that params are replaced one by one.
+    if (name != "param") settings[name].clear();
+    settings[name].insert(settings[name].end(), texts.begin(), texts.end());
+  }
+  Request request;
+  for (const auto& [name, texts] : settings) {
+    for (const std::string& text : texts) set(request, name, text);
+  }
+  if (request.shard) {
+    if (request.mpi) refuse("give shard or mpi, not both");
+    if (request.files.size() != 1 || request.format)
+      refuse("a shard writes one part, so give it one output, a .json file; merge takes format and plot");
+  } else if (!settings.contains("output") && !request.format) {
+    request.format = Format::table;
+  }
+  if (arguments.command == Command::replay && request.trajectories.empty()) {
+    const Study& study = request.study;
+    const std::int64_t count = arguments.settings.contains("trajectories")
+                                   ? study.trajectories
+                                   : std::min<std::int64_t>(study.trajectories, 8);
+    request.trajectories = parse_indices(fmt::format("{}:{}", study.first_trajectory, study.first_trajectory + count));
+  }
+  return request;
+}
+
+void check_files(const Request& request, const Arguments& arguments) {
+  std::vector<std::filesystem::path> needed = arguments.parts;
+  needed.insert(needed.end(), {arguments.config, request.execution.checkpoint});
+  for (const std::filesystem::path& file : request.files) {
+    check_output(file);
+    if (std::ranges::any_of(needed, [&](const std::filesystem::path& other) { return is_same_file(file, other); })) {
+      refuse("the output {} would overwrite a part, the checkpoint or the config file; give it another name",
+             file.string());
+    }
+  }
+}
+
+}  // namespace jostle::cli

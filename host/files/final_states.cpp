@@ -1,0 +1,136 @@
+#include "host/files/final_states.hpp"
+
+#include <fcntl.h>
+
+#include <bit>
+
+#include "host/files/encoding.hpp"
+#include "host/result/summary.hpp"
+#include "host/support/text.hpp"
+#include "jostle/files.hpp"
+
+namespace jostle {
+namespace fs = std::filesystem;
+namespace {
+
+/// NumPy's format 1.0, for an array of records with the shape (*axes, trajectories).
+std::string npy_header(const Plan& plan, std::int64_t trajectories) {
+  const std::string per_coordinate =
+      plan.program.dimensions == 1 ? "" : fmt::format(", ({},)", plan.program.dimensions);
+  std::vector<std::size_t> shape = sweep_shape(plan.study);
+  shape.push_back(trajectories);
+  std::string text = fmt::format(
+      "{{'descr': [('x', '<f8'{0}), ('v', '<f8'{0}), ('stop_step', '<i8')], 'fortran_order': False, 'shape': ({1},), "
+      "}}",
+      per_coordinate, fmt::join(shape, ", "));
+  constexpr std::string_view kMagic("\x93NUMPY\x01\x00", 8);
+  text.append(63 - (kMagic.size() + 2 + text.size()) % 64, ' ').push_back('\n');
+  return std::string(kMagic) + static_cast<char>(text.size() & 0xff) + static_cast<char>(text.size() >> 8) + text;
+}
+
+}  // namespace
+
+FinalStateWriter::FinalStateWriter(const Plan& plan, Shard shard, const Execution& execution)
+    : plan_(plan), own_(share_of(plan, shard)), execution_(execution) {
+  if (execution.final.empty()) return;
+  header_ = npy_header(plan, own_.size());
+  // The name ties the rows to their study, so a resumed run never takes up those of another.
+  const std::uint32_t identity = checksum(fmt::format("{} {}/{}", study_to_json(plan.study), shard.index, shard.count));
+  partial_ = beside(execution.final, fmt::format(".{:08x}.partial", identity));
+}
+
+FinalStateWriter::~FinalStateWriter() {
+  std::error_code ignored;
+  if (disposable_) fs::remove(partial_, ignored);
+}
+
+double FinalStateWriter::record_bytes() const {
+  return 8 * static_cast<double>(record_words() * plan_.cells) * static_cast<double>(own_.size());
+}
+
+bool FinalStateWriter::is_whole(const fs::path& path) const {
+  std::error_code error;
+  return static_cast<double>(fs::file_size(path, error)) == static_cast<double>(header_.size()) + record_bytes();
+}
+
+void FinalStateWriter::check() const {
+  if (execution_.keep_final) require_memory(record_bytes(), "the final states", "give final a file name instead");
+  if (partial_.empty()) return;
+  if (lower_extension(execution_.final) != ".npy") refuse_value("final", execution_.final.string(), "a .npy file");
+  check_writable(execution_.final);
+}
+
+void FinalStateWriter::create() {
+  if (execution_.keep_final) {
+    const std::int64_t points = plan_.cells * own_.size();
+    const std::int64_t dimensions = plan_.program.dimensions;
+    states_ = {dimensions, std::vector<double>(points * dimensions), std::vector<double>(points * dimensions),
+               std::vector<std::int64_t>(points)};
+  }
+  if (partial_.empty()) return;
+  const auto room = static_cast<double>(fs::space(partial_.parent_path()).available);
+  if (record_bytes() > room) {
+    refuse("{} would take {:.3g} GB, and its disk has {:.3g} GB free; use fewer trajectories or another disk",
+           execution_.final.string(), record_bytes() / 1e9, room / 1e9);
+  }
+  file_ = std::make_unique<OpenFile>(partial_, O_WRONLY | O_CREAT | O_TRUNC, execution_.final);
+  disposable_ = true;
+  file_->write_at(0, header_);
+  file_->resize(std::ssize(header_) + static_cast<std::int64_t>(record_bytes()));
+  flush();
+}
+
+void FinalStateWriter::resume(bool all_rows_written) {
+  if (partial_.empty()) return;
+  if (is_whole(partial_)) return open_file();
+  if (all_rows_written && is_whole(execution_.final)) return;
+  refuse(
+      "cannot resume from {}: the final states that it had written, in {}, are gone; remove the checkpoint to start "
+      "again",
+      execution_.checkpoint.string(), (all_rows_written ? execution_.final : partial_).string());
+}
+
+void FinalStateWriter::open_file() {
+  if (!partial_.empty()) file_ = std::make_unique<OpenFile>(partial_, O_WRONLY, partial_);
+}
+
+Crew::FinalStateSink FinalStateWriter::sink() {
+  if (partial_.empty() && !states_) return {};
+  return [this](const Task& task, StateTable table) { write(task, table); };
+}
+
+void FinalStateWriter::write(const Task& task, StateTable table) {
+  const int dimensions = plan_.program.dimensions;
+  std::vector<double> records(file_ ? table.trajectories * record_words() : 0);
+  for (std::int64_t cell = 0; cell < task.cells.size(); ++cell) {
+    const std::int64_t first = (task.cells.begin + cell) * own_.size() + task.trajectories(plan_).begin - own_.begin;
+    for (std::int64_t i = 0; i < table.trajectories; ++i) {
+      const auto stop_step = static_cast<std::int64_t>(table.stop_step(cell, i));
+      for (int slot = 0; slot < 2 * dimensions; ++slot) {
+        const double value = canonical(table.at(cell, slot, i));
+        if (file_) records[i * record_words() + slot] = value;
+        if (states_)
+          (slot < dimensions ? states_->x[(first + i) * dimensions + slot]
+                             : states_->v[(first + i - 1) * dimensions + slot]) = value;
+      }
+      if (file_) records[(i + 1) * record_words() - 1] = std::bit_cast<double>(stop_step);
+      if (states_) states_->stop_step[first + i] = stop_step;
+    }
+    if (file_)
+      file_->write_at(std::ssize(header_) + first * record_words() * 8,
+                      {reinterpret_cast<const char*>(records.data()), records.size() * 8});
+  }
+}
+
+void FinalStateWriter::flush() const {
+  if (file_) file_->sync();
+}
+
+void FinalStateWriter::finish_file() {
+  if (!file_) return;
+  flush();
+  move_into_place(partial_, execution_.final);
+  disposable_ = false;
+}
+
+}  // namespace jostle

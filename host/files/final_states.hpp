@@ -1,0 +1,52 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+
+#include "host/files/file_io.hpp"
+#include "host/run/crew.hpp"
+#include "jostle/execution.hpp"
+#include "jostle/result.hpp"
+
+namespace jostle {
+
+/// Takes each trajectory's last state to where the execution wants it, if anywhere. Rows go at fixed offsets into a
+/// partial .npy file, so threads, ranks and resumed runs can write them in any order.
+class FinalStateWriter {
+ public:
+  FinalStateWriter(const Plan& plan, Shard shard, const Execution& execution);
+  /// Removes a partial file that it created, unless a checkpoint depends on it.
+  ~FinalStateWriter();
+  FinalStateWriter(const FinalStateWriter&) = delete;
+  FinalStateWriter& operator=(const FinalStateWriter&) = delete;
+
+  /// Throws InvalidInput if there is no place or no room.
+  void check() const;
+  void create();
+  void resume(bool all_rows_written);
+  /// For the ranks that did not create the file.
+  void open_file();
+
+  Crew::FinalStateSink sink();
+  void flush() const;
+  void keep_if_unfinished() { disposable_ = false; }
+  void finish_file();
+  std::optional<FinalStates> take_states() { return std::move(states_); }
+
+ private:
+  [[nodiscard]] std::int64_t record_words() const { return 2 * plan_.program.dimensions + 1; }
+  [[nodiscard]] double record_bytes() const;
+  [[nodiscard]] bool is_whole(const std::filesystem::path& path) const;
+  void write(const Task& task, StateTable table);
+
+  const Plan& plan_;
+  Span own_;
+  const Execution& execution_;
+  std::string header_;
+  std::filesystem::path partial_;
+  std::unique_ptr<OpenFile> file_;
+  bool disposable_ = false;
+  std::optional<FinalStates> states_;
+};
+
+}  // namespace jostle

@@ -1,0 +1,20 @@
+#pragma once
+
+#include "host/run/forest.hpp"
+#include "jostle/result.hpp"
+
+namespace jostle {
+
+/// Empties the forest, which must hold every trajectory.
+Result summarise(const Plan& plan, Forest& forest);
+
+/// A result with its study, steps and names, and no figures yet.
+Result empty_result(const Plan& plan);
+
+/// Output has one NaN and no negative zero.
+inline double canonical(double value) { return math::is_nan(value) ? math::not_a_number<double>() : value + 0.0; }
+
+/// What a reader should know before trusting the figures.
+std::vector<std::string> notes_on(const Plan& plan, const Result& result);
+
+}  // namespace jostle

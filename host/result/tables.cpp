@@ -1,0 +1,117 @@
+#include "jostle/tables.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "jostle/model/arithmetic.hpp"
+
+namespace jostle {
+namespace {
+
+template <class Number>
+Column borrowed(std::string name, const std::vector<Number>& values, std::size_t repeat = 1) {
+  return {std::move(name), std::span<const Number>(values), repeat};
+}
+
+/// A table that opens with the swept values.
+Table table_over_cells(std::string name, const Study& study, std::size_t rows_per_cell) {
+  Table table{std::move(name), cell_count(study) * rows_per_cell};
+  std::size_t repeat = table.rows;
+  for (const Axis& axis : study.sweep) {
+    repeat = study.zip ? rows_per_cell : repeat / axis.values.size();
+    table.columns.push_back(borrowed(axis.name, axis.values, repeat));
+  }
+  return table;
+}
+
+void add_series(Table& table, const Series& series, std::span<const double> levels) {
+  table.columns.push_back(borrowed(series.name + "_mean", series.mean));
+  table.columns.push_back(borrowed(series.name + "_var", series.var));
+  table.columns.push_back(borrowed(series.name + "_sem", series.sem));
+  for (std::size_t i = 0; i < levels.size(); ++i) {
+    table.columns.push_back(
+        {fmt::format("{}_q{}", series.name, levels[i]), std::span(series.quantiles).subspan(i), 1, levels.size()});
+  }
+}
+
+Table main_table(const Result& result) {
+  Table table = table_over_cells("", result.study, result.steps.size());
+  table.columns.push_back(borrowed("step", result.steps));
+  table.columns.push_back(borrowed("count", result.count));
+  for (const Series& series : result.observables) add_series(table, series, result.study.quantiles);
+  return table;
+}
+
+Table cells_table(const Result& result) {
+  Table table = table_over_cells("cells", result.study, 1);
+  table.columns.push_back({"count", std::span(result.count).subspan(result.steps.size() - 1), 1, result.steps.size()});
+  table.columns.push_back(borrowed("diverged", result.diverged));
+  if (result.passage) {
+    std::vector<std::string> kinds;
+    for (const std::int64_t censored : result.passage->censored)
+      kinds.emplace_back(censored > 0 ? "lower bound" : "mean");
+    table.columns.insert(table.columns.end(), {borrowed("stopped", result.passage->stopped),
+                                               borrowed("censored", result.passage->censored),
+                                               borrowed("stop_time", result.passage->restricted_mean),
+                                               {"stop_time_is", kinds},
+                                               borrowed("stop_time_sem", result.passage->sem)});
+  }
+  for (const Series& series : result.averages) add_series(table, series, {});
+  return table;
+}
+
+/// Besides its bins, each histogram has a row for the values below them, for those above, and for NaN.
+Table histograms_table(const Result& result) {
+  const double infinity = math::infinity<double>();
+  const double nan = math::not_a_number<double>();
+  std::vector<std::string> names;
+  std::vector<double> low;
+  std::vector<double> high;
+  std::vector<std::int64_t> counts;
+  for (const Histogram& histogram : result.histograms) names.insert(names.end(), histogram.bins + 3, histogram.name);
+  for (std::size_t row = 0; row < result.count.size(); ++row) {
+    for (const Histogram& h : result.histograms) {
+      const auto edges = std::span(h.edges).subspan(row / result.steps.size() * (h.bins + 1), h.bins + 1);
+      const auto inside = std::span(h.counts).subspan(row * h.bins, h.bins);
+      low.push_back(-infinity);
+      low.insert(low.end(), edges.begin(), edges.end());
+      low.push_back(nan);
+      high.insert(high.end(), edges.begin(), edges.end());
+      high.insert(high.end(), {infinity, nan});
+      counts.push_back(h.below[row]);
+      counts.insert(counts.end(), inside.begin(), inside.end());
+      counts.insert(counts.end(), {h.above[row], h.nan[row]});
+    }
+  }
+  Table table = table_over_cells("histograms", result.study, result.steps.size() * names.size());
+  table.columns.push_back(borrowed("step", result.steps, names.size()));
+  table.columns.push_back({"observable", std::move(names)});
+  table.columns.push_back({"bin_low", std::move(low)});
+  table.columns.push_back({"bin_high", std::move(high)});
+  table.columns.push_back({"count", std::move(counts)});
+  return table;
+}
+
+}  // namespace
+
+std::vector<Table> tables(const Result& result) {
+  std::vector<Table> all{main_table(result)};
+  const bool diverged = std::ranges::any_of(result.diverged, [](std::int64_t count) { return count > 0; });
+  if (!result.study.sweep.empty() || result.passage || !result.averages.empty() || diverged)
+    all.push_back(cells_table(result));
+  if (!result.histograms.empty()) all.push_back(histograms_table(result));
+  return all;
+}
+
+std::vector<Table> tables(const Paths& paths) {
+  Table table = table_over_cells("", paths.study, paths.trajectories.size() * paths.steps.size());
+  table.columns.push_back(borrowed("trajectory", paths.trajectories, paths.steps.size()));
+  table.columns.push_back(borrowed("step", paths.steps));
+  for (const Paths::Observable& observable : paths.observables)
+    table.columns.push_back(borrowed(observable.name, observable.values));
+  if (!paths.study.stop.empty()) table.columns.push_back(borrowed("stop_step", paths.stop_step, paths.steps.size()));
+  return {table};
+}
+
+}  // namespace jostle

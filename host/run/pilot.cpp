@@ -1,0 +1,68 @@
+#include "host/run/pilot.hpp"
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+
+#include "host/run/run.hpp"
+
+namespace jostle {
+namespace {
+
+constexpr std::int64_t kPilotTrajectories = 4096;
+constexpr std::array kLevels{0.0, 0.25, 0.75, 1.0};
+/// Beyond this many interquartile ranges a heavy tail is left to the outer counters, or the bulk would fill one bin.
+constexpr double kFence = 5;
+
+/// One range for all rows, from their quantiles at kLevels.
+Interval range_of(std::span<const double> quantiles, bool logarithmic) {
+  const double infinity = math::infinity<double>();
+  const double largest = logarithmic ? 600 : 1e300;
+  Interval range{infinity, -infinity};
+  for (; !quantiles.empty(); quantiles = quantiles.subspan(kLevels.size())) {
+    std::array<double, kLevels.size()> q{};
+    for (std::size_t i = 0; i < q.size(); ++i) q.at(i) = logarithmic ? math::log(quantiles[i]) : quantiles[i];
+    const double reach = q[2] > q[1] ? kFence * (q[2] - q[1]) : infinity;
+    for (const double value : {std::max(q[1] - reach, q[0]), q[1], q[2], std::min(q[2] + reach, q[3])}) {
+      if (std::abs(value) < largest) range = {std::min(range.low, value), std::max(range.high, value)};
+    }
+  }
+  if (range.low > range.high) range = {0, 0};
+  const double size = std::max(std::abs(range.low), std::abs(range.high));
+  const double width = range.high - range.low;
+  const double margin =
+      width > std::max(size * 1e-12, 1e-300) ? 0.05 * width : (logarithmic ? 0.5 : std::max(0.5, 0.05 * size));
+  range = {range.low - margin, range.high + margin};
+  return logarithmic ? Interval{math::exp(range.low), math::exp(range.high)} : range;
+}
+
+}  // namespace
+
+std::vector<Interval> find_histogram_ranges(const Plan& plan, const Execution& execution, const Hiring& hiring) {
+  const std::vector<HistogramSpec>& specs = plan.study.histogram;
+  Result pilot;
+  if (std::ranges::any_of(specs, [](const HistogramSpec& spec) { return !spec.range; })) {
+    Study study = plan.study;
+    study.first_trajectory = 0;
+    study.trajectories = kPilotTrajectories;
+    study.histogram.clear();
+    study.quantiles.assign(kLevels.begin(), kLevels.end());
+    Execution quiet{.stop_token = execution.stop_token};
+    // The callback is still called, since it may be how a run is ended.
+    if (execution.progress)
+      quiet.progress = [&](const Progress& p) { execution.progress({0, p.seconds_elapsed, math::infinity<double>()}); };
+    pilot = simulate_with(study, quiet, hiring);
+  }
+  std::vector<Interval> ranges;
+  const std::size_t per_cell = plan.rows.count() * kLevels.size();
+  for (std::int64_t cell = 0; cell < plan.cells && !specs.empty(); ++cell) {
+    for (const HistogramSpec& spec : specs) {
+      ranges.push_back(
+          spec.range ? *spec.range
+                     : range_of(std::span(pilot[spec.name].quantiles).subspan(cell * per_cell, per_cell), spec.log));
+    }
+  }
+  return ranges;
+}
+
+}  // namespace jostle

@@ -1,0 +1,36 @@
+// Slices are bounded in time and in memory. That gives progress, a prompt Ctrl-C, and safety from a display's watchdog.
+#pragma once
+
+#include <cstdint>
+
+#include "host/plan/plan.hpp"
+
+namespace jostle {
+
+/// What one slice may take on some back end. Work is in ticks of the reference problem.
+struct Budget {
+  double work;
+  /// For any one trajectory: a narrow slice cannot use the whole machine.
+  double serial_work;
+  double bytes;
+  /// Cells times trajectories below which the back end is not kept busy.
+  double fill;
+  /// Cells that are worth stepping on one draw of noise.
+  std::int64_t cells_together;
+  /// Trajectories behind each node that a slice holds in memory, or 0 if it holds only a few nodes for each column.
+  std::int64_t trajectories_per_node;
+};
+
+struct TaskSize {
+  std::int64_t cells;
+  /// The subtree's size: a power of two.
+  std::int64_t trajectories;
+};
+
+/// `share` is the cells times trajectories that each worker has to do, or infinity for a worker that is alone.
+TaskSize task_size(const Plan& plan, const Budget& budget, double share);
+
+std::int64_t ticks_per_slice(const Plan& plan, const Budget& budget, std::int64_t cells, std::int64_t trajectories,
+                             bool with_keys);
+
+}  // namespace jostle

@@ -1,0 +1,110 @@
+#include "host/run/task.hpp"
+
+#include <algorithm>
+#include <iterator>
+
+namespace jostle {
+namespace {
+
+double ticks_left_in(const Plan& plan, const std::vector<Task>& tasks) {
+  double total = 0;
+  for (const Task& task : tasks) total += task.ticks_left(plan);
+  return total;
+}
+
+void cover(const Plan& plan, Subtree subtree, Span wanted, std::vector<Task>& tasks) {
+  const Span held = intersect(subtree.span(), plan.trajectories);
+  if (intersect(held, wanted).empty()) return;
+  if (intersect(held, wanted) == held) {
+    tasks.push_back({{0, plan.cells}, subtree});
+    return;
+  }
+  cover(plan, subtree.upper(), wanted, tasks);
+  cover(plan, subtree.lower(), wanted, tasks);
+}
+
+}  // namespace
+
+double Task::width(const Plan& plan) const {
+  return static_cast<double>(cells.size()) * static_cast<double>(trajectories(plan).size());
+}
+
+bool Task::spans_several_blocks(const Plan& plan) const {
+  return Subtree::around(trajectories(plan)).level > Subtree::kLowestLevel;
+}
+
+Task Task::split_cells(const Plan& plan, std::int64_t kept) {
+  Task rest{{cells.begin + kept, cells.end}, subtree, tick};
+  cells.end = rest.cells.begin;
+  if (tick == 0) return rest;
+  const std::int64_t kept_values = kept * plan.state_slots() * trajectories(plan).size();
+  rest.state.assign(state.begin() + kept_values, state.end());
+  state.resize(kept_values);
+  std::move(tallies.begin() + kept, tallies.end(), std::back_inserter(rest.tallies));
+  tallies.resize(kept);
+  return rest;
+}
+
+Task Task::split_trajectories(const Plan& plan) {
+  const std::int64_t before = trajectories(plan).size();
+  subtree = Subtree::around(trajectories(plan));
+  Task rest{cells, subtree.upper(), tick};
+  subtree = subtree.lower();
+  if (tick == 0) return rest;
+  // The rows so far stay whole with the lower half. The upper half's are empty, so they pass through the merge.
+  rest.tallies.assign(cells.size(), Tally(plan));
+  const std::int64_t kept = trajectories(plan).size();
+  std::vector<double> lower;
+  for (auto slot = state.begin(); slot != state.end(); slot += before) {
+    lower.insert(lower.end(), slot, slot + kept);
+    rest.state.insert(rest.state.end(), slot + kept, slot + before);
+  }
+  state = std::move(lower);
+  return rest;
+}
+
+double Ledger::ticks_left(const Plan& plan) const { return ticks_left_in(plan, pending); }
+
+Span share_of(const Plan& plan, Shard shard) {
+  const std::int64_t first = plan.trajectories.begin >> Subtree::kLowestLevel;
+  const std::int64_t blocks = ((plan.trajectories.end - 1) >> Subtree::kLowestLevel) + 1 - first;
+  const auto edge = [&](std::int64_t i) {
+    const std::int64_t block = first + blocks / shard.count * i + divide_up(blocks % shard.count * i, shard.count);
+    return block == first + blocks ? plan.trajectories.end
+                                   : std::max(block << Subtree::kLowestLevel, plan.trajectories.begin);
+  };
+  return {edge(shard.index), edge(shard.index + 1)};
+}
+
+std::vector<Task> tasks_for(const Plan& plan, Span trajectories) {
+  std::vector<Task> tasks;
+  cover(plan, Subtree::around(plan.trajectories), trajectories, tasks);
+  return tasks;
+}
+
+std::vector<std::vector<Task>> deal(const Plan& plan, std::vector<Task> tasks, int hands) {
+  const double share = ticks_left_in(plan, tasks) / hands;
+  const double slack = share / 256;
+  std::vector<std::vector<Task>> dealt(hands);
+  double given = 0;
+  while (!tasks.empty()) {
+    Task task = std::move(tasks.back());
+    tasks.pop_back();
+    // Only a task that straddles two shares is split, so the pieces stay large enough for a GPU.
+    const double size = task.ticks_left(plan);
+    const auto hand_at = [&](double position) { return std::clamp(static_cast<int>(position / share), 0, hands - 1); };
+    const bool straddles = hand_at(given + slack) < hand_at(given + size - slack);
+    if (straddles && (task.spans_several_blocks(plan) || task.cells.size() > 1)) {
+      tasks.push_back(task.spans_several_blocks(plan) ? task.split_trajectories(plan)
+                                                      : task.split_cells(plan, task.cells.size() / 2));
+      tasks.push_back(std::move(task));
+      continue;
+    }
+    dealt[hand_at(given + size / 2)].push_back(std::move(task));
+    given += size;
+  }
+  for (std::vector<Task>& hand : dealt) std::ranges::reverse(hand);
+  return dealt;
+}
+
+}  // namespace jostle
