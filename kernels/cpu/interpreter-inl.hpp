@@ -29,9 +29,11 @@ class Bases {
   }
   template <class Real>
   [[nodiscard]] Real* find(Operand operand) const {
+    const char* address = addresses_[static_cast<std::size_t>(operand.base)] + operand.offset;
+    // Keeps the sum in one register. Otherwise g++ repeats it in every vector access, and runs out of registers.
+    asm("" : "+r"(address));
     // Only tiles are ever written, and those are not const.
-    return reinterpret_cast<Real*>(const_cast<char*>(addresses_[static_cast<std::size_t>(operand.base)]) +
-                                   operand.offset);
+    return reinterpret_cast<Real*>(const_cast<char*>(address));
   }
 
  private:
@@ -47,38 +49,22 @@ class Accumulator {
   /// Half of the registers. Where that is less than a tile, a chain makes several passes.
   static constexpr int kVectors = HWY_TARGET == HWY_AVX3 || HWY_ARCH_ARM_A64 ? 16 : 8;
 
-  /// Returns true if this is a stop test that some lane meets, and then sets those lanes of `hits` to 1.
-  template <std::size_t kForm>
-  HWY_INLINE bool execute(const Instruction& instruction, const Bases& bases, int first_lane, Real* hits) {
-    constexpr Form kThis = kForms[kForm];
-    const Input<kThis, 0> a(instruction, bases, first_lane);
-    const Input<kThis, 1> b(instruction, bases, first_lane);
-    const Input<kThis, 2> c(instruction, bases, first_lane);
-    if constexpr (kThis.op >= Op::less && kThis.op <= Op::not_equal) {
-      auto any = compare<kThis.op>(a.at(0, held_), b.at(0, held_));
-      JOSTLE_UNROLL
-      for (int i = 1; i < kVectors; ++i) any = Or(any, compare<kThis.op>(a.at(i, held_), b.at(i, held_)));
-      if (HWY_LIKELY(AllFalse(Tag{}, any))) return false;
-      JOSTLE_UNROLL
-      for (int i = 0; i < kVectors; ++i) {
-        Store(IfThenElseZero(compare<kThis.op>(a.at(i, held_), b.at(i, held_)), Set(Tag{}, 1)), Tag{},
-              hits + first_lane + i * kLanes);
-      }
-      return true;
-    } else {
-      JOSTLE_UNROLL
-      for (int i = 0; i < kVectors; ++i) {
-        if constexpr (kThis.op == kStore) {
-          Store(held_[i], Tag{}, a.address + i * kLanes);
-        } else {
-          held_[i] = compute<kThis.op>(a.at(i, held_), b.at(i, held_), c.at(i, held_));
-        }
-      }
-      return false;
-    }
+  /// Returns true if the phrase ends in a stop test that some lane meets, and then sets those lanes of `hits` to 1.
+  template <std::size_t kPhrase, std::size_t... kSteps>
+  HWY_INLINE bool execute(const Instruction* first, const Bases& bases, int first_lane, Real* hits,
+                          std::index_sequence<kSteps...> /*steps*/) {
+    return execute(hits + first_lane,
+                   Step<kForms[kPhrases[kPhrase].forms[kSteps]]>(first[kSteps], bases, first_lane)...);
   }
 
  private:
+  template <class... Steps>
+  HWY_INLINE bool execute(Real* hits, const Steps&... steps) {
+    JOSTLE_UNROLL
+    for (int i = 0; i < kVectors; ++i) (steps.run(i, held_[i]), ...);
+    return (steps.test(held_, hits) || ...);
+  }
+
   template <Form kForm, std::size_t kPosition>
   struct Input {
     static constexpr Source kSource = kForm.sources[kPosition];
@@ -87,21 +73,65 @@ class Accumulator {
 
     HWY_INLINE Input(const Instruction& instruction, const Bases& bases, int first_lane) {
       if constexpr (kSource == Source::tile) address = bases.find<Real>(instruction.operands[kOperand]) + first_lane;
+      if constexpr (kSource == Source::floats) floats = bases.find<float>(instruction.operands[kOperand]) + first_lane;
       if constexpr (kSource == Source::scalar) scalar = Set(Tag{}, *bases.find<Real>(instruction.operands[kOperand]));
     }
-    HWY_INLINE Vector at(int i, const Vector* held) const {
+    [[nodiscard]] HWY_INLINE Vector at(int i, Vector held) const {
       if constexpr (kSource == Source::tile) return Load(Tag{}, address + i * kLanes);
-      return kSource == Source::accumulator ? held[i] : scalar;
+      if constexpr (kSource == Source::floats && sizeof(Real) == sizeof(double)) {
+        return PromoteTo(Tag{}, Load(hn::Rebind<float, Tag>{}, floats + i * kLanes));
+      }
+      return kSource == Source::accumulator ? held : scalar;
     }
 
     Real* address = nullptr;
+    const float* floats = nullptr;
     Vector scalar = Zero(Tag{});
   };
+
+  template <Form kForm>
+  struct Step {
+    HWY_INLINE Step(const Instruction& instruction, const Bases& bases, int first_lane)
+        : a(instruction, bases, first_lane), b(instruction, bases, first_lane), c(instruction, bases, first_lane) {}
+
+    HWY_INLINE void run(int i, Vector& held) const {
+      if constexpr (kForm.op == kStore) {
+        Store(held, Tag{}, a.address + i * kLanes);
+      } else if constexpr (kForm.op == kLoad) {
+        held = a.at(i, a.scalar);
+      } else if constexpr (!is_stop_test(kForm.op)) {
+        held = compute<kForm.op>(a.at(i, held), b.at(i, held), c.at(i, held));
+      }
+    }
+
+    HWY_INLINE bool test([[maybe_unused]] const Vector* held, [[maybe_unused]] Real* hits) const {
+      if constexpr (is_stop_test(kForm.op)) {
+        const auto holds = [&](int i)
+                               JOSTLE_INLINE_LAMBDA { return compare<kForm.op>(a.at(i, held[i]), b.at(i, held[i])); };
+        if (HWY_LIKELY(AllFalse(Tag{}, any_of<kVectors>(holds, 0)))) return false;
+        JOSTLE_UNROLL
+        for (int i = 0; i < kVectors; ++i) Store(IfThenElseZero(holds(i), Set(Tag{}, 1)), Tag{}, hits + i * kLanes);
+      }
+      return is_stop_test(kForm.op);
+    }
+
+    Input<kForm, 0> a;
+    Input<kForm, 1> b;
+    Input<kForm, 2> c;
+  };
+
+  template <int kCount>
+  static HWY_INLINE hn::Mask<Tag> any_of(const auto& holds, int first) {
+    if constexpr (kCount == 1) {
+      return holds(first);
+    } else {
+      return Or(any_of<kCount / 2>(holds, first), any_of<kCount / 2>(holds, first + kCount / 2));
+    }
+  }
 
   /// Only operations that IEEE 754 fixes, so these are model::apply's bits.
   template <Op kOp>
   static HWY_INLINE Vector compute(Vector a, Vector b, Vector c) {
-    if constexpr (kOp == kLoad) return a;
     if constexpr (kOp == Op::neg) return Neg(a);
     if constexpr (kOp == Op::add) return Add(a, b);
     if constexpr (kOp == Op::sub) return Sub(a, b);
@@ -128,30 +158,33 @@ class Accumulator {
     if constexpr (kOp == Op::not_equal) return Not(Eq(a, b));
   }
 
-  Vector held_[kVectors]{};
+  /// Every chain begins with a load.
+  Vector held_[kVectors];
 };
 
-#define JOSTLE_FORM(n) \
-  case (n): stopping |= accumulator.template execute<(n)>(instruction, bases, lane, hits); break;
-#define JOSTLE_SIX_FORMS(n) \
-  JOSTLE_FORM(n)            \
-  JOSTLE_FORM((n) + 1) JOSTLE_FORM((n) + 2) JOSTLE_FORM((n) + 3) JOSTLE_FORM((n) + 4) JOSTLE_FORM((n) + 5)
+#define JOSTLE_PHRASE(n)                                                                                            \
+  case (n):                                                                                                         \
+    stopping |=                                                                                                     \
+        accumulator.template execute<(n)>(next, bases, lane, hits, std::make_index_sequence<kPhrases[n].length>{}); \
+    next += kPhrases[n].length;                                                                                     \
+    break;
+#define JOSTLE_3_PHRASES(n) JOSTLE_PHRASE(n) JOSTLE_PHRASE((n) + 1) JOSTLE_PHRASE((n) + 2)
+#define JOSTLE_9_PHRASES(n) JOSTLE_3_PHRASES(n) JOSTLE_3_PHRASES((n) + 3) JOSTLE_3_PHRASES((n) + 6)
+#define JOSTLE_27_PHRASES(n) JOSTLE_9_PHRASES(n) JOSTLE_9_PHRASES((n) + 9) JOSTLE_9_PHRASES((n) + 18)
 
 /// One switch, rather than a table of functions, is what lets the accumulator stay in registers.
 template <class Real>
-HWY_INLINE bool run_chain(std::span<const Instruction> chain, const Bases& bases, Real* hits) {
-  static_assert(kForms.size() == 36);
+HWY_INLINE bool run_chain(const std::vector<Instruction>& chain, const Bases& bases, Real* hits) {
+  static_assert(kPhrases.size() == 57);
   bool stopping = false;
+  const Instruction* const end = chain.data() + chain.size();
   for (int lane = 0; lane < kWidth<Real>; lane += Accumulator<Real>::kVectors * Accumulator<Real>::kLanes) {
     Accumulator<Real> accumulator;
-    for (const Instruction& instruction : chain) {
-      switch (instruction.form) {
-        JOSTLE_SIX_FORMS(0)
-        JOSTLE_SIX_FORMS(6)
-        JOSTLE_SIX_FORMS(12)
-        JOSTLE_SIX_FORMS(18)
-        JOSTLE_SIX_FORMS(24)
-        JOSTLE_SIX_FORMS(30)
+    for (const Instruction* next = chain.data(); next != end;) {
+      switch (next->phrase) {
+        JOSTLE_27_PHRASES(0)
+        JOSTLE_27_PHRASES(27)
+        JOSTLE_3_PHRASES(54)
         default: __builtin_unreachable();
       }
     }
@@ -159,8 +192,10 @@ HWY_INLINE bool run_chain(std::span<const Instruction> chain, const Bases& bases
   return stopping;
 }
 
-#undef JOSTLE_SIX_FORMS
-#undef JOSTLE_FORM
+#undef JOSTLE_27_PHRASES
+#undef JOSTLE_9_PHRASES
+#undef JOSTLE_3_PHRASES
+#undef JOSTLE_PHRASE
 
 }  // namespace
 }  // namespace jostle::cpu::HWY_NAMESPACE

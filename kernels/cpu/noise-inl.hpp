@@ -72,8 +72,8 @@ HWY_INLINE void philox(BlockAddress address, TileWords<Real>& words) {
     for (int word = 0; word < model::kStepsPerBlock; ++word) {
       JOSTLE_UNROLL
       for (int way = 0; way < kWays; way += 2) {
-        const Vector odd = BitCast(narrow, hn::ShiftLeft<32>(BitCast(wide, w[word][way + 1])));
-        Store(OddEven(odd, w[word][way]), narrow, &words[word].at[position + way / 2 * kLanes]);
+        Store(OddEven(Shuffle2301(w[word][way + 1]), w[word][way]), narrow,
+              &words[word].at[position + way / 2 * kLanes]);
       }
     }
   }
@@ -81,28 +81,38 @@ HWY_INLINE void philox(BlockAddress address, TileWords<Real>& words) {
 
 #endif
 
-template <model::Law kLaw, class Real>
-HWY_INLINE void transform_words(const TileWords<Real>& words, Tile<Real>* HWY_RESTRICT out, std::ptrdiff_t stride) {
+/// model::draw_block in two loops. As one, its chain of dependent operations is too long for iterations to overlap.
+template <class Element, class Real>
+HWY_INLINE void make_normals(const TileWords<Real>& words, Tile<Real>* HWY_RESTRICT out, std::ptrdiff_t stride) {
+  Tile<Real, float> squares[2];
   JOSTLE_VECTORISE
   for (int i = 0; i < kWidth<Real>; ++i) {
-    const model::Block<Real> block =
-        model::draw_block<Real>(kLaw, {words[0].at[i], words[1].at[i], words[2].at[i], words[3].at[i]});
-    out[0].at[i] = block.at[0];
-    out[stride].at[i] = block.at[1];
-    out[2 * stride].at[i] = block.at[2];
-    out[3 * stride].at[i] = block.at[3];
+    squares[0].at[i] = model::squared_radius(words[0].at[i]);
+    squares[1].at[i] = model::squared_radius(words[2].at[i]);
+  }
+  for (int half = 0; half < 2; ++half, out += 2 * stride) {
+    auto* first = reinterpret_cast<Element*>(out[0].at);
+    auto* second = reinterpret_cast<Element*>(out[stride].at);
+    JOSTLE_VECTORISE
+    for (int i = 0; i < kWidth<Real>; ++i) {
+      const model::NormalPair pair = model::normal_pair(squares[half].at[i], words[2 * half + 1].at[i]);
+      first[i] = pair.first;
+      second[i] = pair.second;
+    }
   }
 }
 
 /// The four steps' tiles lie `stride` tiles apart.
 template <class Real>
-HWY_NOINLINE void draw_tiles(model::Law law, BlockAddress address, Tile<Real>* out, std::ptrdiff_t stride) {
+HWY_NOINLINE void draw_tiles(model::Law law, BlockAddress address, Tile<Real>* out, std::ptrdiff_t stride,
+                             bool as_floats = false) {
   TileWords<Real> words;
   philox<Real>(address, words);
-  if (law == model::Law::normal) {
-    transform_words<model::Law::normal>(words, out, stride);
-  } else {
-    transform_words<model::Law::uniform>(words, out, stride);
+  if (as_floats) return make_normals<float>(words, out, stride);
+  if (law == model::Law::normal) return make_normals<Real>(words, out, stride);
+  for (int step = 0; step < model::kStepsPerBlock; ++step) {
+    JOSTLE_VECTORISE
+    for (int i = 0; i < kWidth<Real>; ++i) out[step * stride].at[i] = model::uniform<Real>(words[step].at[i]);
   }
 }
 

@@ -16,78 +16,105 @@ void merge_nodes(Node64* HWY_RESTRICT lower, const Node64* HWY_RESTRICT upper, s
   }
 }
 
-/// Reduces tiles to one node each. The merges across a tile's columns wait for a batch, so that they too fill vectors.
+/// Reduces tiles to one node each. Only the lowest merges happen at once. The others wait for a batch, in which they
+/// fill vectors and do not wait for one another's results.
 template <class Real>
 class TileReducer {
  public:
   /// `present` is null if the whole tile is. The node reaches `destination` by the next flush().
   HWY_INLINE void add(const Real* values, const Real* present, Node64* destination) {
+    if (HWY_UNLIKELY(size_ == kBatch || full_ != (present == nullptr))) flush();
+    full_ = present == nullptr;
     const int first = size_ * kColumns<Real>;
-    if (present == nullptr) {
-      JOSTLE_VECTORISE
-      for (int i = 0; i < kColumns<Real>; ++i)
-        nodes_[0].set(first + i, model::full_tree<kRows, kColumns<Real>>(values + i));
-    } else {
-      add_masked(values, present, first);
+    destinations_[size_++] = destination;
+    if (present != nullptr) return add_masked(values, present, first);
+    JOSTLE_VECTORISE
+    for (int i = 0; i < kColumns<Real>; ++i) {
+      JOSTLE_UNROLL
+      for (int part = 0; part < kParts; ++part) {
+        parts_[part].set(first + i,
+                         model::full_tree<kPartRows, kColumns<Real>>(values + part * kPartRows * kColumns<Real> + i));
+      }
     }
-    destinations_[size_] = destination;
-    if (++size_ == kBatch) flush();
   }
 
   HWY_NOINLINE void flush() {
-    int side = 0;
-    for (int count = size_ * kColumns<Real> / 2; count >= size_ && count > 0; count /= 2, side ^= 1) {
-      if (all_full_) {
-        merge_neighbours<true>(nodes_[side], nodes_[side ^ 1], count);
-      } else {
-        merge_neighbours<false>(nodes_[side], nodes_[side ^ 1], count);
-      }
+    if (size_ == 0) return;
+    if (full_) {
+      merge_parts();
+      merge_columns<true>();
+    } else {
+      merge_columns<false>();
     }
-    for (int i = 0; i < size_; ++i) *destinations_[i] = model::convert<double>(nodes_[side].get(i));
     size_ = 0;
-    all_full_ = true;
   }
 
  private:
-  static constexpr int kBatch = 32;
+  using Moments = model::Moments<Real>;
+  static constexpr int kBatch = 16;
+  static constexpr int kParts = 4;
+  static constexpr int kPartRows = kRows / kParts;
 
   /// One array for each field: g++ 12 fuses interleaved arithmetic whatever -ffp-contract says.
   struct alignas(64) Nodes {
-    Real count[kBatch * kColumns<Real>], mean[kBatch * kColumns<Real>], m2[kBatch * kColumns<Real>];
+    Real mean[kBatch * kColumns<Real>], m2[kBatch * kColumns<Real>];
 
-    [[nodiscard]] HWY_INLINE model::Moments<Real> get(int i) const { return {count[i], mean[i], m2[i]}; }
-    HWY_INLINE void set(int i, model::Moments<Real> node) {
-      count[i] = node.count;
+    [[nodiscard]] HWY_INLINE Moments get(std::ptrdiff_t i, Real count) const { return {count, mean[i], m2[i]}; }
+    HWY_INLINE void set(std::ptrdiff_t i, Moments node) {
       mean[i] = node.mean;
       m2[i] = node.m2;
     }
   };
 
+  /// In whole vectors, so that no scalar loop follows. What lies past `count` is never read as a result.
+  static HWY_INLINE void for_each_lane(int count, auto work) {
+    for (std::ptrdiff_t first = 0; first < count; first += kColumns<Real>) {
+      JOSTLE_VECTORISE
+      for (int lane = 0; lane < kColumns<Real>; ++lane) work(first + lane);
+    }
+  }
+
   HWY_NOINLINE void add_masked(const Real* values, const Real* present, int first) {
-    all_full_ = false;
     JOSTLE_VECTORISE
     for (int i = 0; i < kColumns<Real>; ++i) {
-      nodes_[0].set(first + i, model::masked_tree<kRows, kColumns<Real>>(values + i, present + i));
+      const Moments node = model::masked_tree<kRows, kColumns<Real>>(values + i, present + i);
+      parts_[0].set(first + i, node);
+      counts_[0][first + i] = node.count;
     }
   }
 
-  template <bool kFull>
-  static HWY_INLINE void merge_neighbours(const Nodes& in, Nodes& out, int count) {
-    // Whole vectors, so that no scalar loop follows. What lies past `count` is never read as a result.
-    for (int first = 0; first < count; first += kColumns<Real>) {
-      JOSTLE_VECTORISE
-      for (int lane = 0; lane < kColumns<Real>; ++lane) {
-        const int i = first + lane;
-        out.set(i, kFull ? model::merge_equal(in.get(2 * i), in.get(2 * i + 1))
-                         : model::merge(in.get(2 * i), in.get(2 * i + 1)));
-      }
+  HWY_INLINE void merge_parts() {
+    for_each_lane(size_ * kColumns<Real>, [&](std::ptrdiff_t i) JOSTLE_INLINE_LAMBDA {
+      parts_[0].set(i,
+                    model::merge_equal(model::merge_equal(parts_[0].get(i, kPartRows), parts_[1].get(i, kPartRows)),
+                                       model::merge_equal(parts_[2].get(i, kPartRows), parts_[3].get(i, kPartRows))));
+    });
+  }
+
+  /// Each level reads one of the first two parts and writes the other.
+  template <bool kFull, int kSpan = kRows, int kFrom = 0>
+  HWY_INLINE void merge_columns() {
+    const auto node = [&](std::ptrdiff_t i)
+                          JOSTLE_INLINE_LAMBDA { return parts_[kFrom].get(i, kFull ? kSpan : counts_[kFrom][i]); };
+    if constexpr (kSpan == kWidth<Real>) {
+      for (int i = 0; i < size_; ++i) *destinations_[i] = model::convert<double>(node(i));
+    } else {
+      for_each_lane(size_ * (kWidth<Real> / kSpan / 2), [&](std::ptrdiff_t i) JOSTLE_INLINE_LAMBDA {
+        const Moments both =
+            kFull ? model::merge_equal(node(2 * i), node(2 * i + 1)) : model::merge(node(2 * i), node(2 * i + 1));
+        parts_[1 - kFrom].set(i, both);
+        if constexpr (!kFull) counts_[1 - kFrom][i] = both.count;
+      });
+      merge_columns<kFull, 2 * kSpan, 1 - kFrom>();
     }
   }
 
-  Nodes nodes_[2]{};
+  Nodes parts_[kParts]{};
+  Real counts_[2][kBatch * kColumns<Real>]{};
   Node64* destinations_[kBatch]{};
   int size_ = 0;
-  bool all_full_ = true;
+  /// A batch holds full tiles or masked ones, never both.
+  bool full_ = true;
 };
 
 /// Merges the tables of successive tiles in the tree's order, holding one table for each level at most.

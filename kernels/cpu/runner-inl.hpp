@@ -88,7 +88,7 @@ class TileRunner final : public HostRunner {
     for (std::int64_t from = ticks.begin; from < ticks.end && any_running;) {
       const std::int64_t origin = from - from % model::kStepsPerBlock;
       const Span stretch{from, std::min(origin + stretch_, ticks.end)};
-      draw_stretch(job, first_trajectory, origin, stretch);
+      draw_stretch(first_trajectory, origin, stretch);
       any_running = false;
       for (std::int64_t cell = 0; cell < cells; ++cell) {
         if (cells_[cell].running() > 0) run_ticks(job, cell, origin, stretch, row);
@@ -133,68 +133,89 @@ class TileRunner final : public HostRunner {
   }
 
   /// `noise_` is [tick - origin][draw].
-  void draw_stretch(Job& job, u64 first_trajectory, std::int64_t origin, Span stretch) {
+  void draw_stretch(u64 first_trajectory, std::int64_t origin, Span stretch) {
     const std::vector<model::Draw>& draws = plan().program.draws;
     const std::int64_t end = plan().program.observation_draws ? stretch.end : std::min(stretch.end, plan().study.steps);
     for (std::int64_t t = origin; t < end; t += model::kStepsPerBlock) {
       for (std::size_t i = 0; i < draws.size(); ++i) {
         draw_tiles(draws[i].law,
                    {plan().study.seed, first_trajectory, draws[i].stream, static_cast<u32>(t / model::kStepsPerBlock)},
-                   &noise_[(t - origin) * program_.noise_tiles + i], program_.noise_tiles);
+                   &noise_[(t - origin) * program_.noise_tiles + i], program_.noise_tiles, program_.left_as_floats[i]);
       }
     }
     for (std::int64_t t = stretch.begin; t < end && !program_.noise.stages.empty(); ++t) {
       bases_.set(Base::noise, &noise_[(t - origin) * program_.noise_tiles]);
-      for (const Stage& stage : program_.noise.stages) run_stage(job, stage, 0, t, 0);
+      run_noise_routine();
     }
   }
 
   HWY_NOINLINE void run_ticks(Job& job, std::int64_t cell, std::int64_t origin, Span stretch, std::int64_t row) {
+    // Locals, since the compiler must assume that a vector store may change any member.
     const Rows rows = plan().rows;
     const std::int64_t timed_count = std::ssize(plan().program.timed);
+    const std::int64_t observables = plan().observables();
+    const std::int64_t noise_tiles = program_.noise_tiles;
+    const bool counts_values = !job.bin_ranges.empty() || job.keys != nullptr;
+    CellTile<Real>& tile = cells_[cell];
     const Real* timed = job.uniforms.timed.data() + cell * job.uniforms.timed_cell_stride +
                         (stretch.begin - job.slice.ticks.begin) * timed_count;
-    const Tile<Real>* noise = noise_.data() + (stretch.begin - origin) * program_.noise_tiles;
-    bases_.set(Base::state, cells_[cell].state());
+    const Tile<Real>* noise = noise_.data() + (stretch.begin - origin) * noise_tiles;
+    Node64* node = job.nodes + cell * job.columns + (row - job.rows.begin) * observables;
+    bases_.set(Base::state, tile.state());
     bases_.set(Base::per_cell, values_of(job, cell));
     std::int64_t next_row_step = rows.step_of(row);
-    for (std::int64_t t = stretch.begin; t < stretch.end; ++t, timed += timed_count, noise += program_.noise_tiles) {
+    for (std::int64_t t = stretch.begin; t < stretch.end; ++t, timed += timed_count, noise += noise_tiles) {
       bases_.set(Base::noise, noise);
       bases_.set(Base::timed, timed);
       const Routine& routine = t == next_row_step ? program_.recorded : program_.quiet;
-      const std::span<const Stage> stages = routine.stages;
-      for (const Stage& stage : t == rows.steps ? stages.first(routine.update) : stages)
-        run_stage(job, stage, cell, t, row);
+      const Stage* const end =
+          t == rows.steps ? routine.stages.data() + routine.update : std::to_address(routine.stages.end());
+      for (const Stage* stage = routine.stages.data(); stage != end; ++stage) {
+        if (stage->kind == Stage::Kind::chain) {
+          if (HWY_UNLIKELY(run_chain(stage->chain, bases_, hits_.at)))
+            job.tallies[cell].diverged += tile.stop(job.place, hits_, t);
+        } else if (stage->kind == Stage::Kind::observe) {
+          const Real* values = bases_.find<Real>(stage->in[0]);
+          if (HWY_UNLIKELY(counts_values)) count_values(job, cell, row, stage->index, values);
+          reducer_.add(values, tile.present(), node++);
+        } else {
+          run_call(*stage, tile, t);
+        }
+      }
       if (t == next_row_step) next_row_step = rows.step_of(++row);
     }
   }
 
-  HWY_INLINE void run_stage(Job& job, const Stage& stage, std::int64_t cell, std::int64_t t, std::int64_t row) {
-    if (HWY_LIKELY(stage.kind == Stage::Kind::chain)) {
-      if (HWY_UNLIKELY(run_chain(stage.chain, bases_, hits_.at)))
-        job.tallies[cell].diverged += cells_[cell].stop(job.place, hits_, t);
-      return;
-    }
-    const Real* in = bases_.find<Real>(stage.in[0]);
-    if (stage.kind == Stage::Kind::observe) {
-      const std::int64_t column = cell * job.columns + (row - job.rows.begin) * plan().observables() + stage.index;
-      reducer_.add(in, cells_[cell].present(), job.nodes + column);
-      if (!job.bin_ranges.empty()) count_in_histograms(job, cell, row, stage.index, in);
-      if (job.keys != nullptr) store_keys(job, cell, column, in);
-    } else if (stage.kind == Stage::Kind::call) {
-      apply(stage.op, bases_.find<Real>(stage.out), in, bases_.find<Real>(stage.in[1]), bases_.find<Real>(stage.in[2]),
-            kSize);
-    } else if (stage.kind == Stage::Kind::average) {
-      if (t > plan().study.burn_in) cells_[cell].add_to_average(stage.index, in);
-    } else {
-      const CompiledGradient& functor = *plan().study.functor;
-      functor.entries<Real>().on_host(functor.bytes.data(), cells_[cell].state()->at, cells_[cell].present(),
-                                      work_[0].at, kSize);
+  HWY_NOINLINE void run_noise_routine() {
+    for (const Stage& stage : program_.noise.stages) {
+      if (stage.kind == Stage::Kind::chain) {
+        run_chain(stage.chain, bases_, hits_.at);
+      } else {
+        run_call(stage, cells_[0], 0);
+      }
     }
   }
 
-  HWY_NOINLINE void count_in_histograms(Job& job, std::int64_t cell, std::int64_t row, int observable,
-                                        const Real* values) {
+  HWY_INLINE void run_call(const Stage& stage, CellTile<Real>& tile, std::int64_t t) {
+    const Real* in = bases_.find<Real>(stage.in[0]);
+    if (stage.kind == Stage::Kind::call) {
+      apply(stage.op, bases_.find<Real>(stage.out), in, bases_.find<Real>(stage.in[1]), bases_.find<Real>(stage.in[2]),
+            kSize);
+    } else if (stage.kind == Stage::Kind::average) {
+      if (t > plan().study.burn_in) tile.add_to_average(stage.index, in);
+    } else {
+      const CompiledGradient& functor = *plan().study.functor;
+      functor.entries<Real>().on_host(functor.bytes.data(), tile.state()->at, tile.present(), work_[0].at, kSize);
+    }
+  }
+
+  HWY_NOINLINE void count_values(Job& job, std::int64_t cell, std::int64_t row, int observable, const Real* values) {
+    count_in_histograms(job, cell, row, observable, values);
+    if (job.keys == nullptr) return;
+    store_keys(job, cell, cell * job.columns + (row - job.rows.begin) * plan().observables() + observable, values);
+  }
+
+  void count_in_histograms(Job& job, std::int64_t cell, std::int64_t row, int observable, const Real* values) {
     const std::vector<HistogramLayout>& layouts = plan().histograms;
     const auto layout = std::ranges::find(layouts, observable, &HistogramLayout::observable);
     if (layout == layouts.end()) return;
@@ -211,7 +232,7 @@ class TileRunner final : public HostRunner {
     for (int i = 0; i < kSize; ++i) counters[counter.at[i]] += present == nullptr || present[i] != 0 ? 1 : 0;
   }
 
-  HWY_NOINLINE void store_keys(Job& job, std::int64_t cell, std::int64_t column, const Real* values) {
+  void store_keys(Job& job, std::int64_t cell, std::int64_t column, const Real* values) {
     Tile<Real, std::uint64_t> keys;
     for (int i = 0; i < kSize; ++i) keys.at[i] = model::ordered_key(values[i]);
     const TilePlace place = job.place;

@@ -20,6 +20,8 @@
 #define JOSTLE_VECTORISE _Pragma("GCC ivdep") _Pragma("GCC unroll 1")
 #endif
 
+#define JOSTLE_INLINE_LAMBDA __attribute__((always_inline))
+
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "kernels/cpu/targets.cpp"
 #include <hwy/foreach_target.h>

@@ -9,7 +9,17 @@ namespace {
 
 Operand tile_at(Base base, std::int64_t index) { return {base, static_cast<std::int32_t>(index * kTileBytes)}; }
 
-bool is_stop_test(Op op) { return op >= Op::less && op <= Op::not_equal; }
+void mark_phrases(std::span<Instruction> chain) {
+  for (; !chain.empty(); chain = chain.subspan(1)) {
+    chain[0].phrase = chain[0].form;
+    for (std::size_t i = kForms.size(); i < kPhrases.size(); ++i) {
+      const std::span forms(kPhrases.at(i).forms.data(), kPhrases.at(i).length);
+      const bool longer = forms.size() > kPhrases.at(chain[0].phrase).length && forms.size() <= chain.size();
+      if (longer && std::ranges::equal(forms, chain.first(forms.size()), {}, {}, &Instruction::form))
+        chain[0].phrase = i;
+    }
+  }
+}
 
 /// Turns nodes into the stages of one routine, keeping a value in the accumulator until something displaces it.
 class Scheduler {
@@ -95,6 +105,13 @@ class Scheduler {
     }
   }
 
+  /// What has no place yet is in the accumulator, and would be stored as a tile.
+  [[nodiscard]] bool is_tile(int id) const { return !places_[id] || places_[id]->is_tile(); }
+
+  [[nodiscard]] bool holds_floats(int id) const {
+    return nodes_[id].op == Op::draw && program_.left_as_floats[nodes_[id].index];
+  }
+
   struct Match {
     std::size_t form;
     std::array<int, 3> operands;
@@ -105,7 +122,7 @@ class Scheduler {
     const bool commutes = node.op == Op::add || node.op == Op::mul || node.op == Op::fma;
     const auto fits = [&](Source source, int id) {
       if (source == Source::none || source == Source::accumulator) return source == Source::none || id == held;
-      return (source == Source::tile) == (!places_[id] || places_[id]->is_tile());
+      return source == (holds_floats(id) ? Source::floats : (is_tile(id) ? Source::tile : Source::scalar));
     };
     for (std::size_t form = 0; form < kForms.size(); ++form) {
       std::array<int, 3> operands = node.operands;
@@ -120,9 +137,12 @@ class Scheduler {
   void emit_arithmetic(int id) {
     const Node& node = nodes_[id];
     std::optional<Match> found = match(node, held_);
-    for (const int operand : node.used()) {
+    // Loading a tile leaves a scalar as the operand, which is how the phrases have it.
+    std::vector<int> candidates(node.used().begin(), node.used().end());
+    std::ranges::stable_partition(candidates, [&](int operand) { return is_tile(operand); });
+    for (const int operand : candidates) {
       if (found) break;
-      found = match(node, operand);
+      if (!holds_floats(operand)) found = match(node, operand);
       if (found) load(operand);
     }
     const auto [form, operands] = found.value();
@@ -179,14 +199,14 @@ class Scheduler {
   }
 
   void emit(Op move, Operand operand) {
-    const Source source = operand.is_tile() ? Source::tile : Source::scalar;
-    const auto* form = std::ranges::find_if(kForms, [&](Form f) { return f.op == move && f.sources[0] == source; });
-    chain_.push_back({static_cast<std::uint8_t>(form - kForms.begin()), {operand}});
+    const auto* form = std::ranges::find(kForms, Form{move, {operand.is_tile() ? Source::tile : Source::scalar}});
+    chain_.push_back({.form = static_cast<std::uint8_t>(form - kForms.begin()), .operands = {operand}});
   }
 
   void end_chain() {
     spill();
     held_ = -1;
+    mark_phrases(chain_);
     if (!chain_.empty()) routine_.stages.push_back({.chain = std::exchange(chain_, {})});
     free_.insert(free_.end(), borrowed_.begin(), borrowed_.end());
     borrowed_.clear();
@@ -238,6 +258,17 @@ int add_stop_test(std::vector<Node>& nodes, int stop) {
   return static_cast<int>(nodes.size()) - 1;
 }
 
+/// Whether a node is a normal draw whose one use is to be scaled by a number and added.
+bool is_additive_normal(const Program& program, int id) {
+  const auto uses = [&](const Node& node) { return std::ranges::count(node.used(), id); };
+  const auto user = std::ranges::find_if(program.nodes, uses);
+  if (user == program.nodes.end() || std::any_of(user + 1, program.nodes.end(), uses) || uses(*user) > 1) return false;
+  const bool observed =
+      id == program.stop || std::ranges::count(program.observables, id) + std::ranges::count(program.averages, id) > 0;
+  return program.draws[program.nodes[id].index].law == model::Law::normal && !observed && user->op == Op::fma &&
+         user->operands[1] == id && !program.nodes[user->operands[0]].varies_by_trajectory();
+}
+
 Routine schedule_tick(const Program& program, std::vector<Node> nodes, bool recorded, TileProgram& tiles,
                       int real_bytes) {
   std::vector<int> outputs = program.next;
@@ -275,6 +306,11 @@ TileProgram schedule(const Program& program, int real_bytes) {
       results.emplace_back(id, tile_at(Base::noise, tiles.noise_tiles));
       nodes[id] = {.op = Op::draw, .index = tiles.noise_tiles++, .depends = kOnDraws};
     }
+  }
+  tiles.left_as_floats.resize(tiles.noise_tiles);
+  for (int id = 0; id < std::ssize(nodes) && real_bytes == sizeof(double); ++id) {
+    if (program.nodes[id].op == Op::draw)
+      tiles.left_as_floats[program.nodes[id].index] = is_additive_normal(program, id);
   }
   tiles.noise = Scheduler(program.nodes, outputs, tiles, 0, real_bytes).finish(results);
   tiles.quiet = schedule_tick(program, nodes, false, tiles, real_bytes);

@@ -5,6 +5,7 @@
 // else is a call that maps tiles to a tile.
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <cstdint>
 #include <vector>
@@ -28,16 +29,20 @@ struct Operand {
   bool operator==(const Operand&) const = default;
 };
 
-enum class Source : std::uint8_t { none, accumulator, tile, scalar };
+/// `floats` is a tile of additive normals, left as float32 in a float64 run, which halves the stores that draw it.
+enum class Source : std::uint8_t { none, accumulator, tile, floats, scalar };
 
 /// One kind of instruction. A comparison tests the stop condition and ends its chain.
 struct Form {
   Op op;
   std::array<Source, 3> sources;
+  bool operator==(const Form&) const = default;
 };
 
 constexpr Op kLoad = Op::literal;
 constexpr Op kStore = Op::state;
+
+constexpr bool is_stop_test(Op op) { return op >= Op::less && op <= Op::not_equal; }
 
 /// For each operation, those that read the least memory come first.
 constexpr auto kForms = [] {
@@ -70,6 +75,7 @@ constexpr auto kForms = [] {
       {Op::fma, {s, t, a}},
       {Op::fma, {a, t, t}},
       {Op::fma, {t, t, a}},
+      {Op::fma, {s, Source::floats, a}},
       {Op::less, {a, s}},
       {Op::less, {s, a}},
       {Op::less, {a, t}},
@@ -82,9 +88,48 @@ constexpr auto kForms = [] {
   });
 }();
 
+/// Forms that often follow one another, and run as one. A dispatch costs as much as an operation on a whole tile, and
+/// within a phrase the stores overlap the arithmetic.
+struct Phrase {
+  std::array<std::uint8_t, 7> forms{};
+  std::size_t length = 0;
+};
+
+/// Each form alone, at its own index, and then the longer phrases.
+constexpr auto kPhrases = [] {
+  constexpr Source a = Source::accumulator, t = Source::tile, s = Source::scalar;
+  constexpr Form load{kLoad, {t}}, store{kStore, {t}}, scale{Op::mul, {a, s}}, times{Op::mul, {a, t}};
+  constexpr Form add_scaled{Op::fma, {s, t, a}}, scale_and_add{Op::fma, {a, s, t}}, square_plus{Op::fma, {a, a, s}};
+  std::array<Phrase, 57> phrases{};
+  std::size_t count = 0;
+  const auto add = [&](std::initializer_list<Form> forms) {
+    Phrase& phrase = phrases.at(count++);
+    for (const Form form : forms) phrase.forms.at(phrase.length++) = std::ranges::find(kForms, form) - kForms.begin();
+  };
+  for (const Form form : kForms) add({form});
+  for (const Form form : {scale, times, square_plus, scale_and_add, Form{Op::mul, {a, a}}}) add({load, form});
+  for (const Op test : {Op::less, Op::less_equal}) {
+    add({load, {test, {a, s}}});
+    add({load, {test, {s, a}}});
+  }
+  for (const Form form : {scale, times, add_scaled, scale_and_add}) add({form, store});
+  add({load, scale_and_add, store});
+  add({load, square_plus, times});
+  // The momentum update, with and without additive noise, and with a linear gradient.
+  add({add_scaled, store, scale_and_add, store});
+  for (const Form add_noise : {add_scaled, Form{Op::fma, {s, Source::floats, a}}}) {
+    add({add_noise, add_scaled, store, scale_and_add, store});
+    add({load, scale, add_noise, add_scaled, store, scale_and_add, store});
+  }
+  return phrases;
+}();
+static_assert(kPhrases.back().length > 0);
+
 struct Instruction {
   /// An index into kForms.
   std::uint8_t form = 0;
+  /// The longest of kPhrases that starts here.
+  std::uint8_t phrase = 0;
   /// The form's tiles and scalars, in order.
   std::array<Operand, 2> operands{};
 };
@@ -112,6 +157,8 @@ struct TileProgram {
   /// A tick without a row, and one with.
   Routine quiet, recorded;
   int noise_tiles = 0;
+  /// For each draw, whether its tile holds Source::floats.
+  std::vector<bool> left_as_floats;
   /// A functor's gradient comes first.
   int work_tiles = 0;
   /// The literals and shared values behind Base::fixed.

@@ -34,8 +34,8 @@ struct NormalPair {
 };
 
 /// Box-Muller as cuRAND defines it, to within 5e-6.
-JOSTLE_INLINE NormalPair normal_pair(u32 radius_word, u32 angle_word) {
-  const float r = radius_sqrt(squared_radius(radius_word));
+JOSTLE_INLINE NormalPair normal_pair(float radius_squared, u32 angle_word) {
+  const float r = radius_sqrt(radius_squared);
   // Read as signed, the word is an angle in [-pi, pi), and its magnitude is pi (h + 1/2).
   const float h = math::fma(math::abs(static_cast<float>(static_cast<int>(angle_word))), 0x1p-31F, -0.5F);
   const float q = h * h;
@@ -68,8 +68,8 @@ struct Block {
 template <class Real>
 JOSTLE_INLINE Block<Real> draw_block(Law law, Words w) {
   if (law == Law::uniform) return {{uniform<Real>(w.a), uniform<Real>(w.b), uniform<Real>(w.c), uniform<Real>(w.d)}};
-  const NormalPair early = normal_pair(w.a, w.b);
-  const NormalPair late = normal_pair(w.c, w.d);
+  const NormalPair early = normal_pair(squared_radius(w.a), w.b);
+  const NormalPair late = normal_pair(squared_radius(w.c), w.d);
   return {{early.first, early.second, late.first, late.second}};
 }
 
@@ -82,7 +82,7 @@ JOSTLE_INLINE Real spread_start(Real centre, Real spread, Real z) {
 template <class Real>
 JOSTLE_INLINE Real spread_start(Real centre, Real spread, u64 seed, u64 trajectory, int coordinate) {
   const Words w = random_words(seed, trajectory, stream_of(Purpose::start, coordinate), 0);
-  return spread_start(centre, spread, static_cast<Real>(normal_pair(w.a, w.b).first));
+  return spread_start(centre, spread, static_cast<Real>(normal_pair(squared_radius(w.a), w.b).first));
 }
 
 }  // namespace jostle::model
