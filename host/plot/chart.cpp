@@ -146,7 +146,8 @@ void draw_panel(Svg& svg, Box panel, const Chart& chart) {
       std::vector<Point> points;
       for (const Sample& sample : run) points.push_back(place(sample.x, sample.y.centre));
       if (points.size() > 1) svg.line(points, curve.pen);
-      if (points.size() > 1 && !(chart.across_cells && curve.samples.size() <= 40)) return;
+      const bool few_cells = chart.across_cells && curve.samples.size() <= 40;
+      if (points.size() > 1 && !few_cells) return;
       for (const Point point : points) svg.dot(point, curve.pen.colour);
     });
   }
