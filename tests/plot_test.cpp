@@ -75,6 +75,7 @@ TEST(Plot, FewCellsGetBandsAndALegend) {
   const std::string svg = picture_of({.sweep = {{"lr", {0.05, 0.01}}, {"beta", {0, 0.99}}}, .zip = true});
   EXPECT_TRUE(says(svg, "mean ± 1 s.d."));
   EXPECT_TRUE(says(svg, "lr = 0.01, beta = 0.99"));
+  EXPECT_FALSE(says(svg, "run off the frame"));
   EXPECT_EQ(occurrences(svg, "<polygon"), 4);
 }
 
@@ -89,6 +90,7 @@ TEST(Plot, QuantilesReplaceMoments) {
 TEST(Plot, CellThatBlowsUpLeavesTheOthersReadable) {
   const std::string svg = picture_of({.steps = 400, .observe = {{"x"}}, .sweep = {{"lr", {0.05, 5}}}});
   EXPECT_TRUE(says(svg, "lr = 5 (64 trajectories diverged)"));
+  EXPECT_TRUE(says(svg, "run off the frame"));
   EXPECT_TRUE(says(svg, ">4<"));
   // Its curve ends where it leaves the frame, so it adds few points.
   EXPECT_LT(occurrences(svg, ","), occurrences(picture_of({.steps = 400, .observe = {{"x"}}}), ",") + 30);

@@ -155,7 +155,13 @@ void draw_panel(Svg& svg, Box panel, const Chart& chart) {
 
   if (empty) svg.text(area.at(0.5, 0.55), "no finite values", {.anchor = Anchor::middle, .colour = kFaintInk});
   draw_key(svg, area, chart.curves);
-  draw_axes(svg, panel, area, chart.labels, chart.x, y);
+  Labels labels = chart.labels;
+  const auto runs_off = [&](const Curve& curve) {
+    return std::ranges::any_of(
+        curve.samples, [&](const Sample& sample) { return math::abs(y.fraction(sample.y.centre) - 0.5) > 0.5; });
+  };
+  if (!chart.y && std::ranges::any_of(chart.curves, runs_off)) labels.caption += "; some run off the frame";
+  draw_axes(svg, panel, area, labels, chart.x, y);
 }
 
 }  // namespace jostle::plot
