@@ -1,0 +1,39 @@
+// The extension jostle._core. It hands over flat arrays and takes text; python/jostle gives them their shapes.
+#pragma once
+
+#include <nanobind/nanobind.h>
+#include <nanobind/ndarray.h>
+#include <nanobind/stl/filesystem.h>
+#include <nanobind/stl/optional.h>
+#include <nanobind/stl/pair.h>
+#include <nanobind/stl/string.h>
+#include <nanobind/stl/string_view.h>
+#include <nanobind/stl/vector.h>
+
+#include <vector>
+
+#include "jostle/jostle.hpp"
+
+namespace jostle::python {
+
+namespace nb = nanobind;
+
+/// What the keywords of one call add up to.
+struct Request {
+  Study study;
+  Execution execution;
+};
+
+template <class Number>
+using InputArray = nb::ndarray<const Number, nb::ndim<1>, nb::c_contig, nb::device::cpu>;
+
+template <class Number>
+std::vector<Number> to_vector(const InputArray<Number>& array) {
+  return {array.data(), array.data() + array.size()};
+}
+
+void bind_options(nb::module_& module);
+void bind_results(nb::module_& module);
+void bind_runs(nb::module_& module);
+
+}  // namespace jostle::python

@@ -1,0 +1,28 @@
+// The way in: the table of options, and studies built from text.
+#include "python/extension/bindings.hpp"
+
+namespace jostle::python {
+
+void bind_options(nb::module_& module) {
+  nb::class_<Option>(module, "Option")
+      .def_ro("name", &Option::name)
+      .def_ro("default", &Option::default_value)
+      .def_ro("help", &Option::help);
+  module.def("study_options", study_options);
+  module.def("execution_options", execution_options);
+
+  nb::class_<Request>(module, "Request")
+      .def(nb::init<>())
+      .def("set_option",
+           [](Request& request, std::string_view name, const nb::bytes& text) {
+             set_option(request.study, request.execution, name, {text.c_str(), text.size()});
+           })
+      .def("set_schedule",
+           [](Request& request, std::string_view name, const InputArray<double>& values) {
+             set_parameter(request.study, name, Parameter::schedule(to_vector(values)));
+           })
+      .def("keep_final", [](Request& request) { request.execution.keep_final = true; })
+      .def_ro("study", &Request::study);
+}
+
+}  // namespace jostle::python

@@ -1,0 +1,156 @@
+// The way out: results as read-only views of the library's arrays, as text, as files and as tables.
+#include <memory>
+#include <sstream>
+
+#include "python/extension/bindings.hpp"
+
+namespace jostle::python {
+namespace {
+
+using WithoutGil = nb::call_guard<nb::gil_scoped_release>;
+
+/// As a property, the array keeps its owner alive.
+template <class Owner, class Number>
+auto view_of(std::vector<Number> Owner::* member) {
+  return [member](const Owner& owner) {
+    return nb::ndarray<nb::numpy, const Number, nb::ndim<1>>((owner.*member).data(), {(owner.*member).size()});
+  };
+}
+
+template <class Number>
+nb::object to_python(std::vector<Number> values) {
+  auto held = std::make_unique<std::vector<Number>>(std::move(values));
+  const nb::capsule owner(held.get(), [](void* vector) noexcept { delete static_cast<std::vector<Number>*>(vector); });
+  std::vector<Number>& kept = *held.release();
+  return nb::cast(nb::ndarray<nb::numpy, Number, nb::ndim<1>>(kept.data(), {kept.size()}, owner));
+}
+
+nb::object to_python(const std::vector<std::string>& values) { return nb::cast(values); }
+
+nb::object expand(const Column& column, std::size_t rows) {
+  return std::visit(
+      [&]<class Values>(const Values& values) {
+        std::vector<typename Values::value_type> expanded(rows);
+        for (std::size_t i = 0; i < rows; ++i)
+          expanded[i] = values[(i / column.repeat * column.stride) % values.size()];
+        return to_python(std::move(expanded));
+      },
+      column.values);
+}
+
+template <class Data>
+std::vector<std::pair<std::string, nb::object>> columns_of(const Data& data, std::string_view table_name) {
+  std::vector<std::pair<std::string, nb::object>> columns;
+  for (const Table& table : tables(data)) {
+    if (table.name != table_name) continue;
+    for (const Column& column : table.columns) columns.emplace_back(column.name, expand(column, table.rows));
+  }
+  return columns;
+}
+
+template <class Data>
+auto printer(Format format) {
+  return [format](const Data& data) {
+    std::ostringstream text;
+    print(text, data, format);
+    return std::move(text).str();
+  };
+}
+
+/// What results and paths have in common.
+template <class Data>
+nb::class_<Data> bind_record(nb::module_& module, const char* name) {
+  return nb::class_<Data>(module, name)
+      .def_ro("study", &Data::study)
+      .def_ro("observables", &Data::observables)
+      .def_prop_ro("steps", view_of(&Data::steps))
+      .def("columns", columns_of<Data>)
+      .def("to_json", printer<Data>(Format::json), WithoutGil())
+      .def("save", nb::overload_cast<const Data&, const std::filesystem::path&>(save), WithoutGil());
+}
+
+void bind_study(nb::module_& module) {
+  nb::class_<Axis>(module, "Axis").def_ro("name", &Axis::name).def_prop_ro("values", view_of(&Axis::values));
+  nb::class_<Study>(module, "Study")
+      .def_ro("trajectories", &Study::trajectories)
+      .def_ro("first_trajectory", &Study::first_trajectory)
+      .def_ro("sweep", &Study::sweep)
+      .def_ro("zip", &Study::zip)
+      .def_prop_ro("quantiles", view_of(&Study::quantiles))
+      .def_prop_ro("shape", sweep_shape)
+      .def("swept_value", swept_value)
+      .def("to_json", study_to_json);
+}
+
+void bind_statistics(nb::module_& module) {
+  nb::class_<Series>(module, "Series")
+      .def_ro("name", &Series::name)
+      .def_prop_ro("mean", view_of(&Series::mean))
+      .def_prop_ro("var", view_of(&Series::var))
+      .def_prop_ro("sem", view_of(&Series::sem))
+      .def_prop_ro("quantiles", view_of(&Series::quantiles));
+  nb::class_<Histogram>(module, "Histogram")
+      .def_ro("name", &Histogram::name)
+      .def_ro("log", &Histogram::log)
+      .def_prop_ro("edges", view_of(&Histogram::edges))
+      .def_prop_ro("counts", view_of(&Histogram::counts))
+      .def_prop_ro("below", view_of(&Histogram::below))
+      .def_prop_ro("above", view_of(&Histogram::above))
+      .def_prop_ro("nan", view_of(&Histogram::nan));
+  nb::class_<Passage>(module, "Passage")
+      .def_prop_ro("stopped", view_of(&Passage::stopped))
+      .def_prop_ro("censored", view_of(&Passage::censored))
+      .def_prop_ro("restricted_mean", view_of(&Passage::restricted_mean))
+      .def_prop_ro("sem", view_of(&Passage::sem));
+  nb::class_<FinalStates>(module, "FinalStates")
+      .def_ro("dimensions", &FinalStates::dimensions)
+      .def_prop_ro("x", view_of(&FinalStates::x))
+      .def_prop_ro("v", view_of(&FinalStates::v))
+      .def_prop_ro("stop_step", view_of(&FinalStates::stop_step));
+  nb::class_<RunReport>(module, "RunReport")
+      .def_ro("backend", &RunReport::backend)
+      .def_ro("seconds", &RunReport::seconds)
+      .def_ro("updates", &RunReport::updates);
+}
+
+/// For unpickling, since the library has no reader of paths.
+Paths assemble_paths(const Study& study, const InputArray<std::int64_t>& trajectories,
+                     const InputArray<std::int64_t>& steps, const InputArray<std::int64_t>& stop_step,
+                     const std::vector<std::pair<std::string, InputArray<double>>>& observables) {
+  Paths paths{.study = study,
+              .trajectories = to_vector(trajectories),
+              .steps = to_vector(steps),
+              .stop_step = to_vector(stop_step)};
+  for (const auto& [name, values] : observables) paths.observables.push_back({name, to_vector(values)});
+  return paths;
+}
+
+}  // namespace
+
+void bind_results(nb::module_& module) {
+  bind_study(module);
+  bind_statistics(module);
+  bind_record<Result>(module, "Result")
+      .def_ro("exact", &Result::exact)
+      .def_prop_ro("count", view_of(&Result::count))
+      .def_prop_ro("diverged", view_of(&Result::diverged))
+      .def_ro("passage", &Result::passage)
+      .def_ro("histograms", &Result::histograms)
+      .def_ro("averages", &Result::averages)
+      .def_ro("final", &Result::final)
+      .def_ro("notes", &Result::notes)
+      .def_ro("report", &Result::report)
+      .def("cell", &Result::cell);
+  module.def("load", load, WithoutGil());
+  module.def("parse_result", parse_result, WithoutGil());
+
+  nb::class_<Paths::Observable>(module, "PathValues")
+      .def_ro("name", &Paths::Observable::name)
+      .def_prop_ro("values", view_of(&Paths::Observable::values));
+  bind_record<Paths>(module, "Paths")
+      .def_prop_ro("trajectories", view_of(&Paths::trajectories))
+      .def_prop_ro("stop_step", view_of(&Paths::stop_step));
+  module.def("assemble_paths", assemble_paths);
+}
+
+}  // namespace jostle::python

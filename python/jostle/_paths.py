@@ -1,0 +1,61 @@
+"""The paths of single trajectories."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+from . import _core, _curves, _datasets
+from ._record import Named, Record
+from ._request import make_request
+from ._types import Counts, Floats
+
+if TYPE_CHECKING:
+    import pandas
+    import xarray
+
+
+class Paths(Record[Floats]):
+    """Observables along single trajectories: `p["x"]` is `(*axes, trajectories, rows)`, and NaN once one stops."""
+
+    _native: _core.Paths
+
+    def __init__(self, native: _core.Paths) -> None:
+        self._native = native
+
+    @cached_property
+    def observables(self) -> dict[str, Floats]:
+        return Named({each.name: each.values.reshape(*self.stop_step.shape, -1) for each in self._native.observables})
+
+    @property
+    def trajectories(self) -> Counts:
+        """Their absolute indices."""
+        return self._native.trajectories
+
+    @property
+    def stop_step(self) -> Counts:
+        """`(*axes, trajectories)`; -1 for one that never stopped."""
+        return self._native.stop_step.reshape(*self.shape, -1)
+
+    def to_pandas(self) -> pandas.DataFrame:
+        """The tidy table that the CSV file holds."""
+        return self._frame("")
+
+    def to_xarray(self) -> xarray.Dataset:
+        """Every array, with the swept settings, `trajectory` and `step` as dimensions."""
+        return _datasets.paths_dataset(self)
+
+    plot = _curves.plot_paths
+
+    def __reduce__(self) -> tuple[Callable[..., Paths], tuple[object, ...]]:
+        observables = [(name, values.ravel()) for name, values in self.observables.items()]
+        return _assemble, (self.study, self.trajectories, self.steps, self.stop_step.ravel(), observables)
+
+    def __repr__(self) -> str:
+        lines = self._heading(f"{len(self.trajectories):,} trajectories")
+        return "\n  ".join([*lines, "observables: " + ", ".join(self)])
+
+
+def _assemble(study: dict[str, Any], *arrays: Any) -> Paths:
+    return Paths(_core.assemble_paths(make_request(study, study.keys()).study, *arrays))

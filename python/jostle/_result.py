@@ -1,0 +1,161 @@
+"""The statistics of a study."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, Literal
+
+import numpy as np
+
+from . import _core, _curves, _datasets, _maps
+from ._record import Named, Record
+from ._reports import RunReport, run_report
+from ._statistics import FinalStates, Histogram, Passage, Series
+from ._types import Counts, Floats
+
+if TYPE_CHECKING:
+    import pandas
+    import xarray
+    from matplotlib.axes import Axes
+
+#: Up to this many cells, `plot` draws a curve for each.
+_FEW_CELLS = 8
+
+
+class Result(Record[Series]):
+    """The statistics of an ensemble: `r["v"].mean`, `.var` and `.sem` have the shape `(*axes, rows)`."""
+
+    _native: _core.Result
+
+    def __init__(self, native: _core.Result) -> None:
+        self._native = native
+        #: Where it ran and how long it took.
+        self.report: RunReport = run_report(native.report)
+        #: Each trajectory's last state, under `keep_final=True`.
+        self.final: FinalStates | None = None if native.final is None else FinalStates._view(native.final, self.shape)
+
+    @cached_property
+    def observables(self) -> dict[str, Series]:
+        return Named({series.name: Series._view(series, self.count.shape) for series in self._native.observables})
+
+    @cached_property
+    def averages(self) -> dict[str, Series]:
+        """The time averages by name, across the trajectories that never stopped."""
+        return Named({series.name: Series._view(series, self.shape) for series in self._native.averages})
+
+    @cached_property
+    def histograms(self) -> dict[str, Histogram]:
+        """By the name of their observable."""
+        return Named({each.name: Histogram._view(each, self.count.shape) for each in self._native.histograms})
+
+    @cached_property
+    def passage(self) -> Passage | None:
+        """The stopping times, if the study has a `stop`."""
+        return None if self._native.passage is None else Passage._view(self._native.passage, self.shape)
+
+    @cached_property
+    def count(self) -> Counts:
+        """`(*axes, rows)`: the trajectories that have not stopped."""
+        return self._native.count.reshape(*self.shape, -1)
+
+    @property
+    def survival(self) -> Floats:
+        """`(*axes, rows)`: the share of the trajectories that have not stopped."""
+        return self.count / self._native.study.trajectories
+
+    @property
+    def diverged(self) -> Counts:
+        """`(*axes,)`: the trajectories whose state ends non-finite."""
+        return self._native.diverged.reshape(self.shape)
+
+    @property
+    def quantile_levels(self) -> Floats:
+        """The levels along the last axis of each observable's `quantiles`."""
+        return self._native.study.quantiles
+
+    @property
+    def exact(self) -> bool:
+        """Whether these are closed-form moments."""
+        return self._native.exact
+
+    @property
+    def notes(self) -> list[str]:
+        """What to know before trusting the figures."""
+        return self._native.notes
+
+    def cell(self, *index: int) -> Result:
+        """A copy of one cell as a result without a sweep. Give one index for each axis."""
+        place = np.arange(self.diverged.size).reshape(self.shape)[index]
+        if np.ndim(place) != 0:
+            raise IndexError(f"the sweep has the shape {self.shape}; give one whole number for each axis")
+        one = Result(self._native.cell(int(place)))
+        # After unpickling, only this object has the final states.
+        if one.final is None and self.final is not None:
+            one.final = FinalStates(self.final.x[index], self.final.v[index], self.final.stop_step[index])
+        return one
+
+    def to_pandas(self, table: Literal["main", "cells", "histograms"] = "main") -> pandas.DataFrame:
+        """One of the tidy tables that the CSV files hold. "cells" has stopping times and time averages."""
+        return self._frame("" if table == "main" else table)
+
+    def to_xarray(self) -> xarray.Dataset:
+        """Every array, with the swept settings and `step` as dimensions."""
+        return _datasets.result_dataset(self)
+
+    def plot(self, name: str | None = None, *, ax: Axes | None = None) -> Axes:
+        """Draws the picture that fits, of the named quantity or else of what the study is about.
+
+        A few cells get survival curves, densities or bands. Many get a curve over their one axis, or a heat map.
+        """
+        only_in_cells = name is not None and name not in self.observables
+        if self.diverged.size > _FEW_CELLS or (only_in_cells and self.diverged.size > 1):
+            is_line = sum(length > 1 for length in self.shape) == 1
+            return self.plot_sweep(name, ax=ax) if is_line else self.plot_heatmap(name, ax=ax)
+        if name is None and self.passage is not None:
+            return self.plot_survival(ax=ax)
+        if self.histograms and (name is None or name in self.histograms):
+            return self.plot_density(name, ax=ax)
+        return self.plot_bands(name, ax=ax)
+
+    # These take the result as their first argument, and so serve as methods.
+    plot_bands = _curves.plot_bands
+    plot_survival = _curves.plot_survival
+    plot_density = _curves.plot_density
+    plot_sweep = _maps.plot_sweep
+    plot_heatmap = _maps.plot_heatmap
+
+    def __reduce__(self) -> tuple[Callable[[str], Result], tuple[str], dict[str, Any]]:
+        return _from_json, (self.to_json(),), {"report": self.report, "final": self.final}
+
+    def __repr__(self) -> str:
+        lines = self._heading("closed form" if self.exact else f"{self._native.study.trajectories:,} trajectories")
+        if self.shape:
+            groups = {"observables": self.observables, "averages": self.averages}
+            lines += [f"{kind}: {', '.join(group)}" for kind, group in groups.items() if group]
+        else:
+            lines += [_summary(f"{name} at the last step", series) for name, series in self.observables.items()]
+            lines += [_summary(f"time average {name}", series) for name, series in self.averages.items()]
+        if self.passage is not None:
+            lines.append(_passage_summary(self.passage))
+        if self.histograms:
+            lines.append("histograms: " + ", ".join(self.histograms))
+        if self.quantile_levels.size:
+            lines.append("quantiles: " + ", ".join(f"{level:g}" for level in self.quantile_levels))
+        return "\n  ".join(lines + [f"note: {note}" for note in self.notes])
+
+
+def _from_json(text: str) -> Result:
+    return Result(_core.parse_result(text))
+
+
+def _summary(title: str, series: Series) -> str:
+    return f"{title}: mean {series.mean.flat[-1]:.6g} +/- {series.sem.flat[-1]:.2g}, var {series.var.flat[-1]:.6g}"
+
+
+def _passage_summary(passage: Passage) -> str:
+    counts = f"passage: {passage.stopped.sum():,} stopped, {passage.censored.sum():,} censored"
+    if passage.stopped.ndim > 0:
+        return counts
+    relation = "at least " if passage.is_lower_bound else ""
+    return f"{counts}; mean stopping time {relation}{passage.restricted_mean:.6g} +/- {passage.sem:.2g}"

@@ -1,0 +1,105 @@
+"""The groups of arrays in a result. In their shapes, `*axes` is the shape of the sweep, and is empty without one."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from . import _core
+from ._types import Counts, Floats
+
+Shape = tuple[int, ...]
+
+
+@dataclass(frozen=True, eq=False)
+class Series:
+    """Statistics across trajectories: `(*axes, rows)` for an observable, and `(*axes,)` for a time average."""
+
+    name: str
+    mean: Floats
+    var: Floats
+    """The unbiased sample variance: NaN below two trajectories."""
+    sem: Floats
+    """The standard error of the mean."""
+    quantiles: Floats
+    """With one more axis, last, for the levels in `Result.quantile_levels`. Time averages have none."""
+
+    @property
+    def std(self) -> Floats:
+        """The standard deviation."""
+        return np.sqrt(self.var)
+
+    @classmethod
+    def _view(cls, native: _core.Series, shape: Shape) -> Self:
+        mean, var, sem = (flat.reshape(shape) for flat in (native.mean, native.var, native.sem))
+        return cls(native.name, mean, var, sem, native.quantiles.reshape(*shape, -1))
+
+
+@dataclass(frozen=True, eq=False)
+class Histogram:
+    """Counts of an observable at each recorded step."""
+
+    name: str
+    log: bool
+    """Whether the bins are evenly spaced in the logarithm."""
+    edges: Floats
+    """`(*axes, bins + 1)`"""
+    counts: Counts
+    """`(*axes, rows, bins)`"""
+    below: Counts
+    """`(*axes, rows)`, as are `above` and `nan`: the values that no bin holds."""
+    above: Counts
+    nan: Counts
+
+    @property
+    def density(self) -> Floats:
+        """`(*axes, rows, bins)`. It integrates to the share of the running trajectories that lies inside the edges."""
+        total = self.counts.sum(axis=-1) + self.below + self.above + self.nan
+        with np.errstate(invalid="ignore"):
+            density: Floats = self.counts / (total[..., None] * np.diff(self.edges)[..., None, :])
+        return density
+
+    @classmethod
+    def _view(cls, native: _core.Histogram, shape: Shape) -> Self:
+        edges, counts = native.edges.reshape(*shape[:-1], -1), native.counts.reshape(*shape, -1)
+        outside = (flat.reshape(shape) for flat in (native.below, native.above, native.nan))
+        return cls(native.name, native.log, edges, counts, *outside)
+
+
+@dataclass(frozen=True, eq=False)
+class Passage:
+    """When the stop condition first held. Each array is `(*axes,)`."""
+
+    stopped: Counts
+    censored: Counts
+    """The trajectories still running after the last step."""
+    restricted_mean: Floats
+    """The mean of min(stopping step, steps)."""
+    sem: Floats
+
+    @property
+    def is_lower_bound(self) -> np.ndarray[Shape, np.dtype[np.bool_]]:
+        """Where any are censored, `restricted_mean` is only a lower bound on the mean stopping time."""
+        return self.censored > 0
+
+    @classmethod
+    def _view(cls, native: _core.Passage, shape: Shape) -> Self:
+        stopped, censored = native.stopped.reshape(shape), native.censored.reshape(shape)
+        return cls(stopped, censored, native.restricted_mean.reshape(shape), native.sem.reshape(shape))
+
+
+@dataclass(frozen=True, eq=False)
+class FinalStates:
+    """Each trajectory's state after the last step, or at the step where it stopped."""
+
+    x: Floats
+    """`(*axes, trajectories)`, as is `v`, with one more axis for the coordinates above one dimension."""
+    v: Floats
+    stop_step: Counts
+    """`(*axes, trajectories)`; -1 for one that never stopped."""
+
+    @classmethod
+    def _view(cls, native: _core.FinalStates, shape: Shape) -> Self:
+        stop_step = native.stop_step.reshape(*shape, -1)
+        state_shape = stop_step.shape + ((native.dimensions,) if native.dimensions > 1 else ())
+        return cls(native.x.reshape(state_shape), native.v.reshape(state_shape), stop_step)
