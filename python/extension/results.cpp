@@ -3,11 +3,10 @@
 #include <sstream>
 
 #include "python/extension/bindings.hpp"
+#include "python/extension/gil.hpp"
 
 namespace jostle::python {
 namespace {
-
-using WithoutGil = nb::call_guard<nb::gil_scoped_release>;
 
 /// As a property, the array keeps its owner alive.
 template <class Owner, class Number>

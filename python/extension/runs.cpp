@@ -3,6 +3,7 @@
 #include <stop_token>
 
 #include "python/extension/bindings.hpp"
+#include "python/extension/gil.hpp"
 
 namespace jostle::python {
 namespace {
@@ -14,23 +15,23 @@ auto supervised(const Request& request, nb::handle on_progress, auto work) {
   std::exception_ptr raised;
   Execution execution = request.execution;
   execution.stop_token = stop.get_token();
-  if (!on_progress.is_none()) {
-    execution.progress = [&](const Progress& progress) {
-      if (raised) return;
-      const nb::gil_scoped_acquire gil;
-      if (!gil) return;  // the interpreter is shutting down
-      try {
-        if (PyErr_CheckSignals() != 0) throw nb::python_error();
-        on_progress(progress.fraction, progress.seconds_elapsed, progress.seconds_left);
-      } catch (const nb::python_error&) {
-        raised = std::current_exception();
-        stop.request_stop();
-      }
-    };
-  }
+  const auto tell_python = [&](const Progress& progress) {
+    try {
+      if (PyErr_CheckSignals() != 0) throw nb::python_error();
+      on_progress(progress.fraction, progress.seconds_elapsed, progress.seconds_left);
+    } catch (const std::exception&) {
+      raised = std::current_exception();
+      stop.request_stop();
+    }
+  };
   std::optional<decltype(work(execution))> answer;
   try {
-    const nb::gil_scoped_release no_gil;
+    ReleasedGil gil;
+    if (!on_progress.is_none()) {
+      execution.progress = [&](const Progress& progress) {
+        if (!raised) gil.while_held([&] { tell_python(progress); });
+      };
+    }
     answer = work(execution);
   } catch (const Interrupted&) {
     if (!raised) throw;
@@ -99,8 +100,8 @@ void bind_runs(nb::module_& module) {
   module.def("validate", supervising(validate), "request"_a, "on_progress"_a.none());
   module.def("replay", run_replay, "request"_a, "on_progress"_a.none(), "indices"_a);
   module.def("simulate_shard", run_shard, "request"_a, "on_progress"_a.none(), "shard"_a, "part"_a);
-  module.def("merge", merge, nb::call_guard<nb::gil_scoped_release>());
-  module.def("devices", devices, nb::call_guard<nb::gil_scoped_release>());
+  module.def("merge", merge, WithoutGil());
+  module.def("devices", devices, WithoutGil());
 }
 
 }  // namespace jostle::python

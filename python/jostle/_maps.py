@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 Statistic: TypeAlias = Literal["mean", "var", "std", "sem"]
 Mask: TypeAlias = np.ndarray[Any, np.dtype[np.bool_]]
 
-_BLANK_COLOURS = {"diverged": "0.6", "overflowed or undefined": "0.85"}
+_BLANK_COLOURS = {"diverged": "0.6", "overflowed or undefined": "0.85", "off the scale": "black"}
 #: A value this many times the next smaller one has run away.
 _RUNAWAY_LEAP = 1e4
 
@@ -122,14 +122,17 @@ def plot_sweep(
     ((axis_name, swept),) = _varying_axes(result, 1, "plot_sweep")
     quantity = _quantity(result, name, statistic, step)
     order = np.argsort(swept)
-    x, y = swept[order], quantity.values.ravel()[order]
+    bulk = _without_runaways(quantity.values)
+    is_runaway = np.abs(quantity.values) > np.abs(bulk).max(initial=0)
+    x, y = swept[order], np.where(is_runaway, np.nan, quantity.values).ravel()[order]
     errors = None if quantity.sem is None else drawable(quantity.sem).ravel()[order]
-    y_scale = "log" if _wants_log(y[np.isfinite(y)], log) else "linear"
+    y_scale = "log" if _wants_log(bulk, log) else "linear"
     ax = axes_or_new(ax)
     colour = ax.errorbar(x, y, errors, marker=".").lines[0].get_color()
     if quantity.is_lower_bound is not None and (bounded := quantity.is_lower_bound.ravel()[order]).any():
         ax.plot(x[bounded], y[bounded], "^", color=colour, markerfacecolor="white", label="lower bound")
-    for reason, cells in _blanks(result, quantity.values).items():
+    marks = _blanks(result, quantity.values) | ({"off the scale": is_runaway} if is_runaway.any() else {})
+    for reason, cells in marks.items():
         at, along_top = swept[cells.ravel()], ax.get_xaxis_transform()
         ax.plot(at, np.full(len(at), 0.97), "X", color=_BLANK_COLOURS[reason], transform=along_top, label=reason)
     ax.set(xlabel=axis_name, ylabel=quantity.label, yscale=y_scale)
