@@ -1,0 +1,112 @@
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+
+import jostle
+from studies import RICH, ignore_notes
+
+pytestmark = [ignore_notes, pytest.mark.usefixtures("pyplot")]
+
+
+def legend_of(ax):
+    return [text.get_text() for text in ax.get_legend().get_texts()]
+
+
+def drawn(ax):
+    """Rendering is where matplotlib fails or warns."""
+    ax.figure.canvas.draw()
+    return ax
+
+
+def test_bands_surround_the_mean_of_each_cell(pyplot):
+    result = jostle.exact(sweep={"beta": [0, 0.9]})
+    ax = pyplot.subplots()[1]
+    assert result.plot("v", ax=ax) is drawn(ax)
+    assert legend_of(ax) == ["beta = 0", "beta = 0.9"]
+    v = result["v"]
+    assert_array_equal(ax.lines[1].get_ydata(), v.mean[1])
+    assert ax.collections[1].get_paths()[0].vertices[:, 1].max() == (v.mean + v.std)[1].max()
+
+
+def test_bands_use_quantiles_if_there_are_any():
+    result = jostle.simulate(trajectories=500, quantiles=[0.9, 0.5, 0.1])
+    ax = drawn(result.plot())
+    assert_array_equal(ax.lines[0].get_ydata(), result["x"].quantiles[:, 1])
+    assert ax.collections[0].get_paths()[0].vertices[:, 1].min() == result["x"].quantiles[:, 2].min()
+
+
+def test_a_diverging_cell_does_not_flatten_the_others():
+    ax = drawn(jostle.simulate(sweep={"lr": [0.05, 5]}, steps=1000, trajectories=10).plot())
+    assert legend_of(ax) == ["lr = 0.05", "lr = 5 (diverged)"]
+    assert 5 < ax.get_ylim()[1] < 6
+
+
+def test_a_stop_gives_survival_curves():
+    result = jostle.simulate(**RICH)
+    assert_array_equal(drawn(result.plot()).lines[5].get_ydata(), result.count[1, 2] / 700)
+    assert drawn(result.plot_survival(log=True)).get_yscale() == "log"
+
+
+def test_a_density_says_how_much_it_leaves_out():
+    result = jostle.simulate(x0=0, histogram={"x": (0, 5, 20)}, trajectories=4000)
+    ax = drawn(result.plot())
+    inside = 1 - result.histograms["x"].below[-1] / 4000
+    x, y = ax.lines[0].get_data()
+    assert_allclose((np.diff(x) * y[1:]).sum(), inside)
+    assert legend_of(ax) == [f"x ({1 - inside:.1%} outside the bins)"]
+
+
+def test_a_heat_map_sorts_its_axes_and_marks_diverged_cells():
+    sweep = {"lr": np.geomspace(4, 0.04, 5), "beta": [0.9, 0, 0.5]}
+    result = jostle.simulate(sweep=sweep, steps=2000, record_every=1000, trajectories=50)
+    ax = drawn(result.plot_heatmap("x", statistic="var", step=2000))
+    colours, diverged = (mesh.get_array() for mesh in ax.collections[:2])
+    assert colours[2, 0] == result["x"].var[4, 0, -1]
+    assert_array_equal(~diverged.mask, result.diverged[::-1, [1, 2, 0]].T > 0)
+    assert (ax.get_xlabel(), ax.get_xscale(), legend_of(ax)[0]) == ("lr", "log", "diverged")
+    assert [label.get_text() for label in ax.get_yticklabels()] == ["0", "0.5", "0.9"]
+
+
+def test_a_runaway_value_does_not_use_up_the_scale():
+    result = jostle.exact(sweep={"lr": [0.1, 0.2], "beta": [0, 0.5]})
+    assert drawn(result.plot_heatmap([[1, 2], [3, 1e90]])).collections[0].get_clim() == (1, 3)
+    ax = drawn(jostle.exact(sweep={"lr": [0.1, 0.2, 0.3]}).plot_sweep([1, 2, 1e90]))
+    assert (ax.get_ylim()[1] < 3, legend_of(ax)) == (True, ["off the scale"])
+
+
+def test_a_heat_map_of_nothing_but_divergence_is_drawn():
+    result = jostle.simulate(sweep={"lr": [5, 6], "beta": [0, 0.5]}, steps=1000, trajectories=2)
+    assert legend_of(drawn(result.plot_heatmap())) == ["diverged"]
+
+
+def test_censored_stopping_times_are_marked_as_lower_bounds():
+    grid = jostle.simulate(**RICH)
+    assert len(drawn(grid.plot("stop_time")).lines[0].get_xdata()) == grid.passage.is_lower_bound.sum() > 0
+    line = jostle.simulate(**RICH | {"sweep": {"lr": np.linspace(0.01, 0.1, 9)}})
+    ax = drawn(line.plot())
+    assert_array_equal(ax.lines[0].get_ydata(), line.passage.restricted_mean)
+    assert legend_of(ax) == ["lower bound"]
+
+
+def test_paths_share_the_colour_of_their_cell():
+    paths = jostle.replay(range(3), sweep={"beta": [0, 0.9]})
+    lines = drawn(paths.plot("v")).lines
+    assert_array_equal([line.get_ydata() for line in lines], paths["v"].reshape(6, -1))
+    assert lines[0].get_color() == lines[2].get_color() != lines[3].get_color()
+
+
+@pytest.mark.parametrize(
+    ("method", "arguments", "message"),
+    [
+        ("plot_survival", {}, "needs a study with a stop"),
+        ("plot_density", {}, "needs a study with a histogram"),
+        ("plot_heatmap", {}, "two axes"),
+        ("plot_bands", {"band": "quantiles"}, "two or more levels"),
+        ("plot_sweep", {"step": 12}, "the nearest is 10"),
+        ("plot_sweep", {"name": np.ones(3)}, r"the sweep has \(2,\)"),
+    ],
+)
+def test_a_plot_that_cannot_be_made_says_why_and_opens_no_figure(pyplot, method, arguments, message):
+    with pytest.raises(ValueError, match=message):
+        getattr(jostle.exact(sweep={"lr": [0.1, 0.2]}, record_every=10), method)(**arguments)
+    assert not pyplot.get_fignums()
