@@ -1,0 +1,20 @@
+find_package(GTest QUIET CONFIG)
+if(NOT GTest_FOUND)
+  set(INSTALL_GTEST OFF)
+  jostle_require(googletest 1.12 google/googletest release-1.12.1)
+endif()
+
+file(GLOB sources CONFIGURE_DEPENDS *_test.cpp support/*.cpp)
+add_executable(jostle_tests ${sources})
+if(JOSTLE_HAS_CUDA)
+  target_sources(jostle_tests PRIVATE cuda_test.cu)
+endif()
+target_link_libraries(jostle_tests PRIVATE jostle_objects GTest::gmock_main GTest::gmock GTest::gtest ${CMAKE_DL_LIBS})
+target_compile_definitions(jostle_tests PRIVATE JOSTLE_HOST_COMPILER="${CMAKE_CXX_COMPILER}" JOSTLE_HAS_CUDA=$<BOOL:${JOSTLE_HAS_CUDA}>)
+# The tests' own code is not hot, and compiles far sooner this way.
+target_compile_options(jostle_tests PRIVATE $<$<COMPILE_LANGUAGE:CXX>:-O1>)
+# Kernels that the emulator compiles at run time find its barriers in this executable.
+set_target_properties(jostle_tests PROPERTIES ENABLE_EXPORTS ON RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
+
+include(GoogleTest)
+gtest_discover_tests(jostle_tests WORKING_DIRECTORY ${PROJECT_SOURCE_DIR} DISCOVERY_MODE PRE_TEST NO_PRETTY_VALUES PROPERTIES TIMEOUT 1500)

@@ -1,0 +1,90 @@
+#include "host/study/option_table.hpp"
+#include "host/support/text.hpp"
+#include "tests/support/helpers.hpp"
+
+namespace jostle::test {
+namespace {
+
+TEST(Input, ThatIsBadNamesTheOptionTheValueAndTheRule) {
+  const std::vector<std::pair<std::vector<std::string>, std::string>> cases{
+      {{"beta=0,9"}, "beta is 0,9; it must be one number, with a point"},
+      {{"lr=nan"}, "lr is nan; it must be a finite number"},
+      {{"lr=-1/2"}, "lr is -0.5"},
+      {{"lr=0.1-t/100"}, "at t = 49"},
+      {{"lr=1e40", "precision=single"}, "range of single precision"},
+      {{"steps=-1"}, "steps is -1; it must be a whole number from 0 to 17179869183"},
+      {{"steps=1e30"}, "steps is 1e30"},
+      {{"trajectories=1.5"}, "trajectories is 1.5; it must be a whole number from 1"},
+      {{"seed=18446744073709551616"}, "seed is 18446744073709551616"},
+      {{"precision=half"}, "one of double, single"},
+      {{"trajectory_count=5"}, "did you mean"},
+      {{"sweep=beta=0:2:3"}, "beta is 2; it must be a number from 0 to 1"},
+      {{"sweep=betta=0,1"}, "did you mean 'beta'?"},
+      {{"sweep=steps=1,2"}, "steps cannot be swept"},
+      {{"sweep=lr=0:1:3:log"}, "ends above 0"},
+      {{"sweep=lr=0:1:1e4", "sweep=beta=0:1:1e4"}, "the limit is 10000000"},
+      {{"sweep=lr=1,2", "sweep=beta=0", "zip=true"}, "zip needs sweeps of one length"},
+      {{"sweep=lr=1,2", "lr=1/(1+t)"}, "put a param in it"},
+      {{"param=a=1"}, "param a is in none"},
+      {{"param=x=1"}, "built in"},
+      {{"param=lr=1", "loss=lr*x"}, "is a setting"},
+      {{"nu=0.5"}, "nu applies only to the optimizer qhm"},
+      {{"optimizer=adam", "dampening=0.1"}, "dampening applies only"},
+      {{"optimizer=adam", "beta=1"}, "below 1 for Adam"},
+      {{"amsgrad=true"}, "amsgrad applies only"},
+      {{"distribution=stable"}, "needs alpha"},
+      {{"dof=3"}, "dof applies only"},
+      {{"loss=x^2", "curvature=1"}, "curvature applies only"},
+      {{"loss=x^2", "gradient=x"}, "only one of"},
+      {{"gradient=x", "observe=loss"}, "has no loss"},
+      {{"x0=[1,2]", "gradient=x[0]"}, "a list of 2 expressions"},
+      {{"x0=[1,2]", "lr=[1,2,3]"}, "x0 lists 2 values, and the study has 3"},
+      {{"x0=t"}, "unknown name 't'"},
+      {{"bounds=2:1"}, "LO below HI"},
+      {{"observe=x", "observe=x"}, "twice"},
+      {{"histogram=w"}, "the observables are x, v"},
+      {{"histogram=x=0:1:5:log"}, "0 < LO < HI"},
+      {{"quantiles=5,95"}, "from 0 to 1"},
+      {{"average=x", "burn_in=50"}, "burn_in is 50"},
+      {{"steps=1e10", "sweep=lr=0:1:1000"}, "raise record_every"}};
+  for (const auto& bad : cases) EXPECT_REFUSED(simulate(study_of(bad.first)), bad.second);
+  EXPECT_REFUSED(simulate({.trajectories = 0}), "trajectories is 0");
+  EXPECT_REFUSED(simulate({}, {.threads = -1}), "threads is -1");
+  EXPECT_REFUSED(simulate({.trajectories = 1LL << 50}, {.keep_final = true}), "give final a file name");
+}
+
+TEST(Input, MayBorrowTheNameOfAnUnusedSetting) {
+  const Result result = simulate(
+      study_of({"param=alpha=3", "sweep=alpha=3,4", "gradient=alpha", "steps=1", "noise=0", "trajectories=1"}));
+  EXPECT_EQ(result.cell(1)["v"].mean[1], 4);
+}
+
+TEST(Numbers, AreReadExactly) {
+  EXPECT_EQ(read_number("0.002877"), 0.002877);
+  EXPECT_EQ(read_number(" +1_000.5 "), 1000.5);
+  for (const auto& [text, value] : {std::pair("1e9", 1'000'000'000ULL),
+                                    {"2.5E+3", 2500},
+                                    {"300e-2", 3},
+                                    {"0.0", 0},
+                                    {"0x1e", 30},
+                                    {"9007199254740993.0", 9007199254740993}}) {
+    EXPECT_EQ(read_whole(text), value) << text;
+  }
+  for (const char* text : {"", "e5", "1e", "1.5", "1e-1", "-0", "1 2", "1e20", "_1", "."})
+    EXPECT_EQ(read_whole(text), std::nullopt) << text;
+}
+
+TEST(Options, StateTheDefaultsThatAStudyHas) {
+  int compared = 0;
+  for (const StudyOption& option : study_option_table()) {
+    const OptionValue own = value_of(option, Study{});
+    if (own.index() == 0) continue;
+    EXPECT_EQ(value_of(option, study_of({fmt::format("{}={}", option.about.name, option.about.default_value)})), own)
+        << option.about.name;
+    ++compared;
+  }
+  EXPECT_GT(compared, 12);
+}
+
+}  // namespace
+}  // namespace jostle::test
