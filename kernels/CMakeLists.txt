@@ -5,10 +5,10 @@ endfunction()
 # SSE4 and older have no fma, and the vectors of SVE and RVV cannot be held in arrays.
 set_source_property(cpu/targets.cpp COMPILE_DEFINITIONS
                     "HWY_DISABLED_TARGETS=(HWY_SSSE3|HWY_SSE4|HWY_EMU128|HWY_SVE|HWY_SVE2|HWY_SVE_256|HWY_SVE2_128|HWY_RVV)")
-# The vectoriser does most of the work here, and -O2 holds it back. g++ cannot see that
-# a chain begins with a load, and clearing the accumulator for it would cost time.
+# The vectoriser does most of the work here, and -O2 holds it back. Early scheduling interleaves the long chains
+# of dependent operations in Philox and in the merges.
 set_source_property(cpu/targets.cpp COMPILE_OPTIONS $<$<NOT:$<BOOL:${JOSTLE_SANITIZE}>>:-O3>
-                    "$<$<CXX_COMPILER_ID:GNU>:-Wno-maybe-uninitialized>")
+                    "$<$<CXX_COMPILER_ID:GNU>:-fschedule-insns;-fsched-pressure>")
 
 set(kernel_headers kernels/tables.hpp kernels/cuda/launches.hpp kernels/cuda/steps.hpp kernels/cuda/warp.hpp kernels/cuda/warp_reducer.hpp)
 set(JOSTLE_KERNEL_HEADERS ${kernel_headers} PARENT_SCOPE)

@@ -112,7 +112,7 @@ struct Study {
   std::string loss{};
   std::string gradient{};
   std::shared_ptr<const CompiledGradient> functor{};
-  std::map<std::string, double> params{};
+  std::map<std::string, double> param{};
   Parameter x0_spread{};
 
   Optimizer optimizer = Optimizer::momentum;

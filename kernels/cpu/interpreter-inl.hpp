@@ -21,25 +21,6 @@ void apply(Op op, Real* out, const Real* a, const Real* b, const Real* c, int co
   kFunctions[static_cast<std::size_t>(op)](out, a, b, c, count);
 }
 
-/// The address behind each Base.
-class Bases {
- public:
-  void set(Base base, const void* address) {
-    addresses_[static_cast<std::size_t>(base)] = static_cast<const char*>(address);
-  }
-  template <class Real>
-  [[nodiscard]] Real* find(Operand operand) const {
-    const char* address = addresses_[static_cast<std::size_t>(operand.base)] + operand.offset;
-    // Keeps the sum in one register. Otherwise g++ repeats it in every vector access, and runs out of registers.
-    asm("" : "+r"(address));
-    // Only tiles are ever written, and those are not const.
-    return reinterpret_cast<Real*>(const_cast<char*>(address));
-  }
-
- private:
-  std::array<const char*, kBaseCount> addresses_{};
-};
-
 template <class Real>
 class Accumulator {
  public:
@@ -51,10 +32,9 @@ class Accumulator {
 
   /// Returns true if the phrase ends in a stop test that some lane meets, and then sets those lanes of `hits` to 1.
   template <std::size_t kPhrase, std::size_t... kSteps>
-  HWY_INLINE bool execute(const Instruction* first, const Bases& bases, int first_lane, Real* hits,
+  HWY_INLINE bool execute(const Instruction* first, int first_lane, Real* hits,
                           std::index_sequence<kSteps...> /*steps*/) {
-    return execute(hits + first_lane,
-                   Step<kForms[kPhrases[kPhrase].forms[kSteps]]>(first[kSteps], bases, first_lane)...);
+    return execute(hits + first_lane, Step<kForms[kPhrases[kPhrase].forms[kSteps]]>(first[kSteps], first_lane)...);
   }
 
  private:
@@ -71,16 +51,14 @@ class Accumulator {
     static constexpr auto kOperand =
         kPosition - std::count(kForm.sources.begin(), kForm.sources.begin() + kPosition, Source::accumulator);
 
-    HWY_INLINE Input(const Instruction& instruction, const Bases& bases, int first_lane) {
-      if constexpr (kSource == Source::tile) address = bases.find<Real>(instruction.operands[kOperand]) + first_lane;
-      if constexpr (kSource == Source::floats) floats = bases.find<float>(instruction.operands[kOperand]) + first_lane;
-      if constexpr (kSource == Source::scalar) scalar = Set(Tag{}, *bases.find<Real>(instruction.operands[kOperand]));
+    HWY_INLINE Input(const Instruction& instruction, int first_lane) {
+      if constexpr (kSource == Source::tile) address = address_of<Real>(instruction.operands[kOperand]) + first_lane;
+      if constexpr (kSource == Source::floats) floats = address_of<float>(instruction.operands[kOperand]) + first_lane;
+      if constexpr (kSource == Source::scalar) scalar = Set(Tag{}, *address_of<Real>(instruction.operands[kOperand]));
     }
     [[nodiscard]] HWY_INLINE Vector at(int i, Vector held) const {
       if constexpr (kSource == Source::tile) return Load(Tag{}, address + i * kLanes);
-      if constexpr (kSource == Source::floats && sizeof(Real) == sizeof(double)) {
-        return PromoteTo(Tag{}, Load(hn::Rebind<float, Tag>{}, floats + i * kLanes));
-      }
+      if constexpr (kSource == Source::floats) return load_floats<Real>(floats + i * kLanes);
       return kSource == Source::accumulator ? held : scalar;
     }
 
@@ -91,8 +69,8 @@ class Accumulator {
 
   template <Form kForm>
   struct Step {
-    HWY_INLINE Step(const Instruction& instruction, const Bases& bases, int first_lane)
-        : a(instruction, bases, first_lane), b(instruction, bases, first_lane), c(instruction, bases, first_lane) {}
+    HWY_INLINE Step(const Instruction& instruction, int first_lane)
+        : a(instruction, first_lane), b(instruction, first_lane), c(instruction, first_lane) {}
 
     HWY_INLINE void run(int i, Vector& held) const {
       if constexpr (kForm.op == kStore) {
@@ -158,15 +136,14 @@ class Accumulator {
     if constexpr (kOp == Op::not_equal) return Not(Eq(a, b));
   }
 
-  /// Every chain begins with a load.
-  Vector held_[kVectors];
+  /// Every chain begins with a load, but left undefined these would be saved and restored around each chain.
+  Vector held_[kVectors]{};
 };
 
-#define JOSTLE_PHRASE(n)                                                                                            \
-  case (n):                                                                                                         \
-    stopping |=                                                                                                     \
-        accumulator.template execute<(n)>(next, bases, lane, hits, std::make_index_sequence<kPhrases[n].length>{}); \
-    next += kPhrases[n].length;                                                                                     \
+#define JOSTLE_PHRASE(n)                                                                                             \
+  case (n):                                                                                                          \
+    stopping |= accumulator.template execute<(n)>(next, lane, hits, std::make_index_sequence<kPhrases[n].length>{}); \
+    next += kPhrases[n].length;                                                                                      \
     break;
 #define JOSTLE_3_PHRASES(n) JOSTLE_PHRASE(n) JOSTLE_PHRASE((n) + 1) JOSTLE_PHRASE((n) + 2)
 #define JOSTLE_9_PHRASES(n) JOSTLE_3_PHRASES(n) JOSTLE_3_PHRASES((n) + 3) JOSTLE_3_PHRASES((n) + 6)
@@ -174,7 +151,7 @@ class Accumulator {
 
 /// One switch, rather than a table of functions, is what lets the accumulator stay in registers.
 template <class Real>
-HWY_INLINE bool run_chain(const std::vector<Instruction>& chain, const Bases& bases, Real* hits) {
+HWY_INLINE bool run_chain(const std::vector<Instruction>& chain, Real* hits) {
   static_assert(kPhrases.size() == 57);
   bool stopping = false;
   const Instruction* const end = chain.data() + chain.size();

@@ -21,21 +21,33 @@ void merge_nodes(Node64* HWY_RESTRICT lower, const Node64* HWY_RESTRICT upper, s
 template <class Real>
 class TileReducer {
  public:
+  /// A column of a full tile is reduced in parts of this many rows.
+  static constexpr int kPartRows = 4;
+
   /// `present` is null if the whole tile is. The node reaches `destination` by the next flush().
   HWY_INLINE void add(const Real* values, const Real* present, Node64* destination) {
-    if (HWY_UNLIKELY(size_ == kBatch || full_ != (present == nullptr))) flush();
-    full_ = present == nullptr;
-    const int first = size_ * kColumns<Real>;
-    destinations_[size_++] = destination;
-    if (present != nullptr) return add_masked(values, present, first);
+    const int tile = reserve(1, present == nullptr, destination);
+    if (present != nullptr) return add_masked(values, present, tile * kColumns<Real>);
     JOSTLE_VECTORISE
-    for (int i = 0; i < kColumns<Real>; ++i) {
+    for (int column = 0; column < kColumns<Real>; ++column) {
       JOSTLE_UNROLL
       for (int part = 0; part < kParts; ++part) {
-        parts_[part].set(first + i,
-                         model::full_tree<kPartRows, kColumns<Real>>(values + part * kPartRows * kColumns<Real> + i));
+        set_part(tile, part, column,
+                 model::full_tree<kPartRows, kColumns<Real>>(values + part * kPartRows * kColumns<Real> + column));
       }
     }
+  }
+
+  /// Room for tiles whose nodes go to successive destinations. Returns the number of the first, for set_part().
+  HWY_INLINE int reserve(int tiles, bool full, Node64* destination) {
+    if (HWY_UNLIKELY(size_ + tiles > kBatch || full_ != full)) flush();
+    full_ = full;
+    for (int i = 0; i < tiles; ++i) destinations_[size_ + i] = destination + i;
+    return std::exchange(size_, size_ + tiles);
+  }
+
+  HWY_INLINE void set_part(std::ptrdiff_t tile, std::ptrdiff_t part, std::ptrdiff_t column, model::Moments<Real> node) {
+    parts_[part].set(tile * kColumns<Real> + column, node);
   }
 
   HWY_NOINLINE void flush() {
@@ -52,8 +64,7 @@ class TileReducer {
  private:
   using Moments = model::Moments<Real>;
   static constexpr int kBatch = 16;
-  static constexpr int kParts = 4;
-  static constexpr int kPartRows = kRows / kParts;
+  static constexpr int kParts = kRows / kPartRows;
 
   /// One array for each field: g++ 12 fuses interleaved arithmetic whatever -ffp-contract says.
   struct alignas(64) Nodes {

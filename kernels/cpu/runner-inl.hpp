@@ -45,12 +45,17 @@ class TileRunner final : public HostRunner {
     Uniforms<Real> uniforms;
     std::vector<model::BinRange> bin_ranges;
     Span rows;
-    std::int64_t columns;
+    std::int64_t observables, columns;
     std::span<Tally> tallies;
     std::uint64_t* keys;
     TilePlace place;
     /// Of the tile in hand: [cell][row][observable].
     Node64* nodes = nullptr;
+
+    [[nodiscard]] std::int64_t column_of(std::int64_t cell, std::int64_t row) const {
+      return cell * columns + (row - rows.begin) * observables;
+    }
+    [[nodiscard]] bool counts_values() const { return !bin_ranges.empty() || keys != nullptr; }
   };
 
   bool advance(const Slice& slice, StateTable state, std::span<Tally> tallies, std::uint64_t* keys) override {
@@ -59,6 +64,7 @@ class TileRunner final : public HostRunner {
             {plan(), slice.cells, slice.ticks},
             plan().bin_ranges(slice.cells),
             rows,
+            plan().observables(),
             rows.size() * plan().observables(),
             tallies,
             keys,
@@ -88,10 +94,10 @@ class TileRunner final : public HostRunner {
     for (std::int64_t from = ticks.begin; from < ticks.end && any_running;) {
       const std::int64_t origin = from - from % model::kStepsPerBlock;
       const Span stretch{from, std::min(origin + stretch_, ticks.end)};
-      draw_stretch(first_trajectory, origin, stretch);
+      draw_stretch(origin, stretch);
       any_running = false;
       for (std::int64_t cell = 0; cell < cells; ++cell) {
-        if (cells_[cell].running() > 0) run_ticks(job, cell, origin, stretch, row);
+        if (cells_[cell].running() > 0) run_stretch(job, cell, origin, stretch, row);
         any_running |= cells_[cell].running() > 0;
       }
       while (row < job.rows.end && plan().rows.step_of(row) < stretch.end) ++row;
@@ -117,15 +123,16 @@ class TileRunner final : public HostRunner {
       }
     }
     for (int i = 0; i < program.dimensions && program.has_spread && job.slice.ticks.begin == 0; ++i) {
-      draw_tiles(model::Law::normal,
-                 {plan().study.seed, first_trajectory, model::stream_of(model::Purpose::start, i), 0}, noise_.data(),
-                 1);
+      streams_[0].open(plan().study.seed, first_trajectory, model::stream_of(model::Purpose::start, i));
+      draw_tiles(model::Law::normal, streams_[0], 0, noise_.data(), 1);
       for (std::int64_t cell = 0; cell < cells; ++cell) {
         const Real spread = values_of(job, cell)[program.state_size() + i];
         Real* x = cells_[cell].state()[i].at;
         for (int lane = 0; lane < kSize; ++lane) x[lane] = model::spread_start(x[lane], spread, noise_[0].at[lane]);
       }
     }
+    for (std::size_t i = 0; i < program.draws.size(); ++i)
+      streams_[i].open(plan().study.seed, first_trajectory, program.draws[i].stream);
   }
 
   [[nodiscard]] const Real* values_of(const Job& job, std::int64_t cell) const {
@@ -133,13 +140,12 @@ class TileRunner final : public HostRunner {
   }
 
   /// `noise_` is [tick - origin][draw].
-  void draw_stretch(u64 first_trajectory, std::int64_t origin, Span stretch) {
+  void draw_stretch(std::int64_t origin, Span stretch) {
     const std::vector<model::Draw>& draws = plan().program.draws;
     const std::int64_t end = plan().program.observation_draws ? stretch.end : std::min(stretch.end, plan().study.steps);
     for (std::int64_t t = origin; t < end; t += model::kStepsPerBlock) {
       for (std::size_t i = 0; i < draws.size(); ++i) {
-        draw_tiles(draws[i].law,
-                   {plan().study.seed, first_trajectory, draws[i].stream, static_cast<u32>(t / model::kStepsPerBlock)},
+        draw_tiles(draws[i].law, streams_[i], static_cast<u32>(t / model::kStepsPerBlock),
                    &noise_[(t - origin) * program_.noise_tiles + i], program_.noise_tiles, program_.left_as_floats[i]);
       }
     }
@@ -149,33 +155,55 @@ class TileRunner final : public HostRunner {
     }
   }
 
-  HWY_NOINLINE void run_ticks(Job& job, std::int64_t cell, std::int64_t origin, Span stretch, std::int64_t row) {
+  HWY_INLINE void run_stretch(Job& job, std::int64_t cell, std::int64_t origin, Span ticks, std::int64_t row) {
+    constexpr int kBlock = model::kStepsPerBlock;
+    CellTile<Real>& tile = cells_[cell];
+    if (std::exchange(current_state_, tile.state()) != tile.state()) bases_.set(Base::state, tile.state());
+    bases_.set(Base::per_cell, values_of(job, cell));
+    const Rows rows = plan().rows;
+    const bool dense = rows.every == 1 && program_.observes_state && tile.present() == nullptr && !job.counts_values();
+    for (; program_.is_quadratic && ticks.begin % kBlock == 0 &&
+           ticks.begin + kBlock <= std::min<std::int64_t>(ticks.end, rows.steps);
+         ticks.begin += kBlock) {
+      const Quadratic<Real> quadratic(program_.quiet.stages[0].chain);
+      const Tile<Real>* noise = &noise_[ticks.begin - origin];
+      if (dense) {
+        run_quadratic_block<true>(quadratic, tile.state(), noise, reducer_, job.nodes + job.column_of(cell, row));
+        row += kBlock;
+      } else if (ticks.begin + kBlock <= rows.step_of(row)) {
+        run_quadratic_block<false>(quadratic, tile.state(), noise, reducer_, nullptr);
+      } else {
+        break;
+      }
+    }
+    if (!ticks.empty()) interpret(job, cell, origin, ticks, row);
+  }
+
+  HWY_NOINLINE void interpret(Job& job, std::int64_t cell, std::int64_t origin, Span stretch, std::int64_t row) {
     // Locals, since the compiler must assume that a vector store may change any member.
     const Rows rows = plan().rows;
     const std::int64_t timed_count = std::ssize(plan().program.timed);
-    const std::int64_t observables = plan().observables();
+
     const std::int64_t noise_tiles = program_.noise_tiles;
-    const bool counts_values = !job.bin_ranges.empty() || job.keys != nullptr;
+    const bool counts_values = job.counts_values();
     CellTile<Real>& tile = cells_[cell];
     const Real* timed = job.uniforms.timed.data() + cell * job.uniforms.timed_cell_stride +
                         (stretch.begin - job.slice.ticks.begin) * timed_count;
     const Tile<Real>* noise = noise_.data() + (stretch.begin - origin) * noise_tiles;
-    Node64* node = job.nodes + cell * job.columns + (row - job.rows.begin) * observables;
-    bases_.set(Base::state, tile.state());
-    bases_.set(Base::per_cell, values_of(job, cell));
+    Node64* node = job.nodes + job.column_of(cell, row);
     std::int64_t next_row_step = rows.step_of(row);
     for (std::int64_t t = stretch.begin; t < stretch.end; ++t, timed += timed_count, noise += noise_tiles) {
       bases_.set(Base::noise, noise);
-      bases_.set(Base::timed, timed);
+      if (timed_count > 0) bases_.set(Base::timed, timed);
       const Routine& routine = t == next_row_step ? program_.recorded : program_.quiet;
       const Stage* const end =
           t == rows.steps ? routine.stages.data() + routine.update : std::to_address(routine.stages.end());
       for (const Stage* stage = routine.stages.data(); stage != end; ++stage) {
         if (stage->kind == Stage::Kind::chain) {
-          if (HWY_UNLIKELY(run_chain(stage->chain, bases_, hits_.at)))
+          if (HWY_UNLIKELY(run_chain(stage->chain, hits_.at)))
             job.tallies[cell].diverged += tile.stop(job.place, hits_, t);
         } else if (stage->kind == Stage::Kind::observe) {
-          const Real* values = bases_.find<Real>(stage->in[0]);
+          const Real* values = address_of<Real>(stage->in[0]);
           if (HWY_UNLIKELY(counts_values)) count_values(job, cell, row, stage->index, values);
           reducer_.add(values, tile.present(), node++);
         } else {
@@ -189,7 +217,7 @@ class TileRunner final : public HostRunner {
   HWY_NOINLINE void run_noise_routine() {
     for (const Stage& stage : program_.noise.stages) {
       if (stage.kind == Stage::Kind::chain) {
-        run_chain(stage.chain, bases_, hits_.at);
+        run_chain(stage.chain, hits_.at);
       } else {
         run_call(stage, cells_[0], 0);
       }
@@ -197,9 +225,9 @@ class TileRunner final : public HostRunner {
   }
 
   HWY_INLINE void run_call(const Stage& stage, CellTile<Real>& tile, std::int64_t t) {
-    const Real* in = bases_.find<Real>(stage.in[0]);
+    const Real* in = address_of<Real>(stage.in[0]);
     if (stage.kind == Stage::Kind::call) {
-      apply(stage.op, bases_.find<Real>(stage.out), in, bases_.find<Real>(stage.in[1]), bases_.find<Real>(stage.in[2]),
+      apply(stage.op, address_of<Real>(stage.out), in, address_of<Real>(stage.in[1]), address_of<Real>(stage.in[2]),
             kSize);
     } else if (stage.kind == Stage::Kind::average) {
       if (t > plan().study.burn_in) tile.add_to_average(stage.index, in);
@@ -212,7 +240,7 @@ class TileRunner final : public HostRunner {
   HWY_NOINLINE void count_values(Job& job, std::int64_t cell, std::int64_t row, int observable, const Real* values) {
     count_in_histograms(job, cell, row, observable, values);
     if (job.keys == nullptr) return;
-    store_keys(job, cell, cell * job.columns + (row - job.rows.begin) * plan().observables() + observable, values);
+    store_keys(job, cell, job.column_of(cell, row) + observable, values);
   }
 
   void count_in_histograms(Job& job, std::int64_t cell, std::int64_t row, int observable, const Real* values) {
@@ -249,8 +277,10 @@ class TileRunner final : public HostRunner {
   int stretch_;
   std::vector<Tile<Real>> noise_, work_, broadcast_;
   std::vector<Real> fixed_;
+  std::vector<TileStream<Real>> streams_{std::max<std::size_t>(plan().program.draws.size(), 1)};
   std::vector<CellTile<Real>> cells_;
-  Bases bases_;
+  Bases bases_{program_};
+  const Tile<Real>* current_state_ = nullptr;
   TileStack stack_;
 };
 

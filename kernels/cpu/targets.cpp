@@ -11,6 +11,7 @@
 #include "host/plan/uniforms.hpp"
 #include "host/run/host_runner.hpp"
 #include "jostle/compiled_gradient.hpp"
+#include "jostle/model/optimizers.hpp"
 #include "kernels/cpu/tile_program.hpp"
 
 /// Before a loop whose iterations are independent. Unrolling it first would keep g++ from vectorising it.
@@ -32,6 +33,7 @@
 #include "kernels/cpu/noise-inl.hpp"
 #include "kernels/cpu/interpreter-inl.hpp"
 #include "kernels/cpu/reduce-inl.hpp"
+#include "kernels/cpu/quadratic-inl.hpp"
 #include "kernels/cpu/cell_tile-inl.hpp"
 #include "kernels/cpu/runner-inl.hpp"
 // clang-format on

@@ -27,6 +27,16 @@ struct alignas(64) Tile {
   Element at[kWidth<Real>];
 };
 
+template <class Real>
+HWY_INLINE auto load_floats(const float* floats) {
+  const hn::ScalableTag<Real> tag;
+  if constexpr (sizeof(Real) == sizeof(float)) {
+    return Load(tag, floats);
+  } else {
+    return PromoteTo(tag, Load(hn::Rebind<float, decltype(tag)>{}, floats));
+  }
+}
+
 template <class Real, class Element>
 HWY_INLINE void fill(Tile<Real, Element>& tile, Element value) {
   for (Element& element : tile.at) element = value;

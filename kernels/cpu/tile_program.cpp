@@ -291,6 +291,18 @@ Routine schedule_tick(const Program& program, std::vector<Node> nodes, bool reco
   return std::move(scheduler).finish(results);
 }
 
+bool is_quadratic(const Program& program, const TileProgram& tiles, int real_bytes) {
+  if (tiles.quiet.stages.size() != 1 || tiles.noise_tiles != 1 || !program.timed.empty()) return false;
+  const std::vector<Instruction>& chain = tiles.quiet.stages[0].chain;
+  const bool normals_are_floats =
+      real_bytes == sizeof(float) ? program.draws[0].law == model::Law::normal : tiles.left_as_floats[0];
+  const Operand x = tile_at(Base::state, 0);
+  const Operand v = tile_at(Base::state, 1);
+  return normals_are_floats && chain.size() == 7 && kPhrases.at(chain[0].phrase).length == 7 &&
+         chain[0].operands[0] == x && chain[2].operands[1].base == Base::noise && chain[3].operands[1] == v &&
+         chain[4].operands[0] == v && chain[5].operands[1] == x && chain[6].operands[0] == x;
+}
+
 }  // namespace
 
 TileProgram schedule(const Program& program, int real_bytes) {
@@ -315,7 +327,24 @@ TileProgram schedule(const Program& program, int real_bytes) {
   tiles.noise = Scheduler(program.nodes, outputs, tiles, 0, real_bytes).finish(results);
   tiles.quiet = schedule_tick(program, nodes, false, tiles, real_bytes);
   tiles.recorded = schedule_tick(program, nodes, true, tiles, real_bytes);
+  tiles.is_quadratic = is_quadratic(program, tiles, real_bytes);
+  tiles.observes_state = std::ranges::equal(program.observables, std::array{0, 1}, [&](int id, int slot) {
+    return nodes[id].op == Op::state && nodes[id].index == slot;
+  });
   return tiles;
+}
+
+Bases::Bases(TileProgram& program) {
+  const auto enrol = [&](Operand& operand) {
+    operands_.at(static_cast<std::size_t>(operand.base)).push_back(&operand);
+  };
+  for (Routine* routine : {&program.noise, &program.quiet, &program.recorded}) {
+    for (Stage& stage : routine->stages) {
+      for (Instruction& instruction : stage.chain) std::ranges::for_each(instruction.operands, enrol);
+      std::ranges::for_each(stage.in, enrol);
+      enrol(stage.out);
+    }
+  }
 }
 
 }  // namespace jostle::cpu

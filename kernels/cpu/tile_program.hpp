@@ -24,6 +24,8 @@ struct Operand {
   Base base = Base::work;
   /// In bytes.
   std::int32_t offset = 0;
+  /// Bases::set keeps this up to date, so that the interpreter need not add for each use.
+  const char* address = nullptr;
 
   [[nodiscard]] bool is_tile() const { return base < Base::fixed; }
   bool operator==(const Operand&) const = default;
@@ -165,8 +167,32 @@ struct TileProgram {
   std::vector<Node> fixed;
   /// Those of them that calls need as whole tiles.
   std::vector<int> broadcast;
+  /// A quiet tick is one chain of momentum on a quadratic: load x, scale, add the noise, add v, store, step, store.
+  bool is_quadratic = false;
+  /// If so, whether a row is of x and v.
+  bool observes_state = false;
 };
 
 TileProgram schedule(const Program& program, int real_bytes);
+
+/// Points a program's operands at their memory.
+class Bases {
+ public:
+  explicit Bases(TileProgram& program);
+
+  void set(Base base, const void* address) {
+    for (Operand* operand : operands_[static_cast<std::size_t>(base)])
+      operand->address = static_cast<const char*>(address) + operand->offset;
+  }
+
+ private:
+  std::array<std::vector<Operand*>, kBaseCount> operands_;
+};
+
+template <class Real>
+Real* address_of(const Operand& operand) {
+  // Only tiles are ever written, and those are not const.
+  return reinterpret_cast<Real*>(const_cast<char*>(operand.address));
+}
 
 }  // namespace jostle::cpu

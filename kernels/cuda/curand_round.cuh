@@ -6,13 +6,13 @@
 
 namespace jostle::cuda {
 
-/// model::random_words, by cuRAND. These two calls compile to the bare generator. The qualifiers are those of cuRAND,
-/// which a test widens to the host.
-QUALIFIERS model::Words curand_words(model::u64 seed, model::u64 trajectory, model::u32 stream, model::u32 block) {
-  curandStatePhilox4_32_10_t state;
-  curand_init(seed, trajectory, 4 * (model::u64{stream} << 32 | block), &state);
-  const uint4 words = curand4(&state);
-  return {words.x, words.y, words.z, words.w};
+/// model::philox_round, by cuRAND. Kernels call its round rather than curand4, so that the first two rounds can be
+/// hoisted out of their loops. The qualifiers are those of cuRAND, which a test widens to the host.
+QUALIFIERS model::Words curand_round(model::Words w, model::u64 seed, model::u32 round) {
+  const uint2 key{static_cast<model::u32>(seed) + round * PHILOX_W32_0,
+                  static_cast<model::u32>(seed >> 32) + round * PHILOX_W32_1};
+  const uint4 next = _philox4x32round({w.a, w.b, w.c, w.d}, key);
+  return {next.x, next.y, next.z, next.w};
 }
 
 }  // namespace jostle::cuda

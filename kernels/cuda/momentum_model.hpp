@@ -6,7 +6,7 @@
 
 namespace jostle::cuda {
 
-/// Base supplies the random words. Gradient is called with the shared values, x and the place for its result.
+/// Base supplies Philox's round. Gradient is called with the shared values, x and the place for its result.
 template <class RealType, int kCoordinates, class Gradient, class Base = ModelDefaults>
 struct MomentumModel : Base {
   using Real = RealType;

@@ -1,6 +1,6 @@
 #include "kernels/cuda/precompiled.cuh"
 
-#include "kernels/cuda/curand_words.cuh"
+#include "kernels/cuda/curand_round.cuh"
 #include "kernels/cuda/fold.hpp"
 #include "kernels/cuda/momentum_model.hpp"
 
@@ -8,8 +8,8 @@ namespace jostle::cuda {
 namespace {
 
 struct OnCurand : ModelDefaults {
-  static JOSTLE_DEVICE model::Words words(u64 seed, u64 trajectory, u32 stream, u32 block) {
-    return curand_words(seed, trajectory, stream, block);
+  static JOSTLE_DEVICE model::Words philox_round(model::Words w, u64 seed, u32 round) {
+    return curand_round(w, seed, round);
   }
 };
 

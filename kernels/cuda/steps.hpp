@@ -26,8 +26,8 @@ struct ModelDefaults {
   /// Whether the model is small enough to be compiled several times over, for the fast loops.
   static constexpr bool kUnroll = true;
 
-  static JOSTLE_DEVICE model::Words words(u64 seed, u64 trajectory, u32 stream, u32 block) {
-    return model::random_words(seed, trajectory, stream, block);
+  static JOSTLE_DEVICE model::Words philox_round(model::Words w, u64 seed, u32 round) {
+    return model::philox_round(w, seed, round);
   }
 };
 
@@ -68,11 +68,11 @@ class Thread {
         const auto first = static_cast<u32>(t / kBlock);
         const auto end = static_cast<u32>(fast_end / kBlock);
         if (dense) {
-          run_recorded_blocks(first, end);
+          t = run_recorded_blocks(first, end);
         } else {
           run_quiet_blocks(first, end);
+          t = i64{end} * kBlock;
         }
-        t = i64{end} * kBlock;
       } else {
         t = run_any_block(t);
       }
@@ -160,15 +160,39 @@ class Thread {
     if (Model::kStop && !all_stopped() && index_in_block() % kWarpSize == 0) add_atomically(launch_.warps_running, 1);
   }
 
-  [[nodiscard]] JOSTLE_DEVICE Draws draw(u32 block) const {
+  /// What Philox can work out for each trajectory before it knows the block.
+  struct Streams {
+    Array<model::Words, Model::kDraws> at[K];
+  };
+
+  template <bool kForLoop>
+  [[nodiscard]] JOSTLE_DEVICE Streams open_streams() const {
+    Streams streams;
+    JOSTLE_UNROLL
+    for (int k = 0; k < K; ++k) {
+      JOSTLE_UNROLL
+      for (int i = 0; i < Model::kDraws; ++i) {
+        model::Words& part = streams.at[k][i] =
+            model::trajectory_part(launch_.seed, index_low_ + k, Model::draw(i).stream);
+        // Otherwise the compiler saves registers by working them out again in every pass.
+        if constexpr (kForLoop && K * Model::kDraws <= 8) part = {pinned(part.a), 0, pinned(part.c), pinned(part.d)};
+      }
+    }
+    return streams;
+  }
+
+  [[nodiscard]] JOSTLE_DEVICE Draws draw(const Streams& streams, u32 block) const {
+    const model::Words common = model::block_part(launch_.seed, index_high_, block);
     Draws draws;
     JOSTLE_UNROLL
     for (int k = 0; k < K; ++k) {
       JOSTLE_UNROLL
       for (int i = 0; i < Model::kDraws; ++i) {
-        const model::Draw kind = Model::draw(i);
-        const auto values =
-            model::draw_block<Real>(kind.law, Model::words(launch_.seed, trajectory(k), kind.stream, block));
+        model::Words words = model::after_two_rounds(streams.at[k][i], common);
+        JOSTLE_UNROLL
+        for (u32 round = 2; round < model::kPhiloxRounds; ++round)
+          words = Model::philox_round(words, launch_.seed, round);
+        const model::Block<Real> values = model::draw_block<Real>(Model::draw(i).law, words);
         JOSTLE_UNROLL
         for (int s = 0; s < kBlock; ++s) draws.at[s][k][i] = values.at[s];
       }
@@ -293,29 +317,40 @@ class Thread {
     staged_all_full_ = true;
   }
 
-  /// The hot loop when every step has a row.
-  JOSTLE_DEVICE void run_recorded_blocks(u32 first, u32 end) {
-    flush<false>();
-    JOSTLE_NO_UNROLL
-    for (u32 block = first; block < end; ++block) {
-      const Draws draws = draw(block);
-      staged_ = 0;  // already so, but this makes every staging address a constant
-      JOSTLE_UNROLL
-      for (int s = 0; s < kBlock; ++s) {
-        const i64 t = i64{block} * kBlock + s;
-        stop_and_average(t, draws.at[s]);
-        record<true>(t, draws.at[s]);
-        update(t, draws.at[s]);
-      }
-      flush<true>();
+  /// With kLast, the block holds the last step.
+  template <bool kLast>
+  JOSTLE_DEVICE void run_recorded_block(const Streams& streams, u32 block) {
+    const Draws draws = draw(streams, block);
+    staged_ = 0;  // already so, but this makes every staging address a constant
+    JOSTLE_UNROLL
+    for (int s = 0; s < kBlock; ++s) {
+      const i64 t = i64{block} * kBlock + s;
+      stop_and_average(t, draws.at[s]);
+      record<true>(t, draws.at[s]);
+      if (kLast && (s == kBlock - 1 || t == launch_.rows.steps)) break;
+      update(t, draws.at[s]);
     }
+    flush<true>();
+  }
+
+  /// The hot loop when every step has a row. Returns the next tick.
+  JOSTLE_DEVICE i64 run_recorded_blocks(u32 first, u32 end) {
+    flush<false>();
+    const Streams streams = open_streams<true>();
+    JOSTLE_NO_UNROLL
+    for (u32 block = first; block < end; ++block) run_recorded_block<false>(streams, block);
+    if (launch_.end_tick <= launch_.rows.steps) return i64{end} * kBlock;
+    run_recorded_block<true>(streams, end);
+    return launch_.end_tick;
   }
 
   /// The hot loop between rows.
   JOSTLE_DEVICE void run_quiet_blocks(u32 first, u32 end) {
+    const Streams streams = open_streams<true>();
     JOSTLE_NO_UNROLL
-    for (u32 block = first; block < end && !all_stopped(); ++block) {
-      const Draws draws = draw(block);
+    for (u32 block = first; block < end; ++block) {
+      if (all_stopped()) return;
+      const Draws draws = draw(streams, block);
       JOSTLE_UNROLL
       for (int s = 0; s < kBlock; ++s) {
         stop_and_average(i64{block} * kBlock + s, draws.at[s]);
@@ -327,10 +362,12 @@ class Thread {
   /// Runs from tick `from` to the end of its block or of the launch, and returns the next tick.
   JOSTLE_DEVICE i64 run_any_block(i64 from) {
     Draws draws{};
-    if (from < launch_.rows.steps || Model::kObservationDraws) draws = draw(static_cast<u32>(from / kBlock));
+    if (from < launch_.rows.steps || Model::kObservationDraws)
+      draws = draw(open_streams<false>(), static_cast<u32>(from / kBlock));
     i64 t = from - from % kBlock;
+    const i64 end = t + kBlock < launch_.end_tick ? t + kBlock : launch_.end_tick;
     JOSTLE_NO_UNROLL
-    for (int s = 0; s < kBlock && t < launch_.end_tick; ++s, ++t) {
+    for (; t < end; ++t) {
       if (t >= from) {
         stop_and_average(t, draws.at[0]);
         if (t == launch_.rows.step_of(row_)) record<false>(t, draws.at[0]);

@@ -27,6 +27,8 @@ static JOSTLE_DEVICE u32 index_in_block() { return threadIdx.x; }
 static JOSTLE_DEVICE void sync_warp() { __syncwarp(); }
 static JOSTLE_DEVICE bool all_in_warp(bool holds) { return __all_sync(~0U, static_cast<int>(holds)) != 0; }
 static JOSTLE_DEVICE void add_atomically(u64* total, u64 amount) { atomicAdd(total, amount); }
+/// The value itself, by a route that the compiler cannot retrace. The whole warp must call it.
+static JOSTLE_DEVICE u32 pinned(u32 value) { return __shfl_sync(~0U, value, static_cast<int>(threadIdx.x)); }
 template <class Real>
 static JOSTLE_DEVICE Real from_lane_above(Real value, int distance) {
   return __shfl_down_sync(~0U, value, distance);
@@ -34,6 +36,7 @@ static JOSTLE_DEVICE Real from_lane_above(Real value, int distance) {
 
 #else
 
+#pragma GCC visibility push(default)
 u32 block_index();
 u32 index_in_block();
 void sync_warp();
@@ -41,6 +44,12 @@ bool all_in_warp(bool holds);
 void add_atomically(u64* total, u64 amount);
 double from_lane_above(double value, int distance);
 float from_lane_above(float value, int distance);
+#pragma GCC visibility pop
+
+static JOSTLE_DEVICE u32 pinned(u32 value) {
+  sync_warp();
+  return value;
+}
 
 #endif
 

@@ -27,21 +27,39 @@ struct Words {
   u32 a, b, c, d;
 };
 
+/// The round with this number, from 0.
+JOSTLE_INLINE Words philox_round(Words w, u64 seed, u32 round) {
+  const u64 p = u64{kPhiloxMultiplier0} * w.a;
+  const u64 q = u64{kPhiloxMultiplier1} * w.c;
+  const u32 key0 = static_cast<u32>(seed) + round * kPhiloxKeyStep0;
+  const u32 key1 = static_cast<u32>(seed >> 32) + round * kPhiloxKeyStep1;
+  return {static_cast<u32>(q >> 32) ^ w.b ^ key0, static_cast<u32>(q), static_cast<u32>(p >> 32) ^ w.d ^ key1,
+          static_cast<u32>(p)};
+}
+
 /// The words behind steps 4 * block to 4 * block + 3 of one trajectory.
 JOSTLE_INLINE Words random_words(u64 seed, u64 trajectory, u32 stream, u32 block) {
   Words w{block, stream, static_cast<u32>(trajectory), static_cast<u32>(trajectory >> 32)};
-  u32 key0 = static_cast<u32>(seed);
-  u32 key1 = static_cast<u32>(seed >> 32);
   JOSTLE_UNROLL
-  for (int round = 0; round < kPhiloxRounds; ++round) {
-    const u64 p = u64{kPhiloxMultiplier0} * w.a;
-    const u64 q = u64{kPhiloxMultiplier1} * w.c;
-    w = {static_cast<u32>(q >> 32) ^ w.b ^ key0, static_cast<u32>(q), static_cast<u32>(p >> 32) ^ w.d ^ key1,
-         static_cast<u32>(p)};
-    key0 += kPhiloxKeyStep0;
-    key1 += kPhiloxKeyStep1;
-  }
+  for (u32 round = 0; round < kPhiloxRounds; ++round) w = philox_round(w, seed, round);
   return w;
+}
+
+/// After two rounds, each word is a part that depends on the trajectory's low word alone, exclusive-or a part that does
+/// not depend on it. A loop over blocks computes the first part once, and one over trajectories the second.
+JOSTLE_INLINE Words trajectory_part(u64 seed, u32 trajectory_low, u32 stream) {
+  const Words first = philox_round({0, stream, trajectory_low, 0}, seed, 0);
+  const u64 p = u64{kPhiloxMultiplier0} * first.a;
+  return {first.b, 0, static_cast<u32>(p >> 32), static_cast<u32>(p)};
+}
+
+JOSTLE_INLINE Words block_part(u64 seed, u32 trajectory_high, u32 block) {
+  const Words first = philox_round({block, 0, 0, trajectory_high}, seed, 0);
+  return philox_round({0, 0, first.c, first.d}, seed, 1);
+}
+
+JOSTLE_INLINE Words after_two_rounds(Words trajectory, Words block) {
+  return {trajectory.a ^ block.a, block.b, trajectory.c ^ block.c, trajectory.d};
 }
 
 }  // namespace jostle::model
