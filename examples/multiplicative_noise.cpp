@@ -13,7 +13,7 @@ int main() {
                             .trajectories = 8192,
                             .record_every = 1200,
                             .gradient = "(1 + m*z) * x",
-                            .params = {{"m", 0}},
+                            .param = {{"m", 0}},
                             .sweep = {{"m", jostle::linear_range(0, 2, 9)}},
                             .average = {{"x_squared", "x^2"}},
                             .burn_in = 200};

@@ -48,7 +48,7 @@ int main() {
     jostle::Study written = compiled;
     compiled.functor = jostle::functor(RippledBowl{kDepth});
     written.gradient = "depth*sin(x) + x";
-    written.params = {{"depth", kDepth}};
+    written.param = {{"depth", kDepth}};
 
     const bool same = figures_of(compiled, on_gpu ? jostle::Backend::cuda : jostle::Backend::cpu) ==
                       figures_of(written, jostle::Backend::cpu);

@@ -37,7 +37,7 @@ Symbols::Symbols(const Study& study, Recording& recording) : study_(study), reco
   if (dimensions > kMostDimensions)
     refuse("the study has {} coordinates; the limit is {}", dimensions, kMostDimensions);
 
-  for (const auto& [name, value] : study.params) params_[name] = number(value, axis_of(study, name));
+  for (const auto& [name, value] : study.param) params_[name] = number(value, axis_of(study, name));
   for (const Axis& axis : study.sweep) {
     if (find_setting(axis.name) == nullptr) params_.try_emplace(axis.name, number(0, axis_of(study, axis.name)));
   }
@@ -184,7 +184,10 @@ Value Symbols::read_one(std::string_view option, const std::string& text, std::v
 void Symbols::check_all_params_used() const {
   for (const auto& [name, value] : params_) {
     if (mentioned_.contains(name)) continue;
-    if (study_.params.contains(name)) refuse("param {} is in none of the study's expressions", name);
+    if (study_.param.contains(name)) refuse("param {} is in none of the study's expressions", name);
+    if (std::ranges::count(study_options(), name, &Option::name) > 0) {
+      refuse("{} cannot be swept; params can, and so can {}", name, fmt::join(setting_names(), ", "));
+    }
     std::vector<std::string> known = setting_names();
     known.insert(known.end(), mentioned_.begin(), mentioned_.end());
     refuse("sweep names '{}', which is neither a setting of the model nor a param in an expression{}", excerpt(name),

@@ -24,10 +24,10 @@ Study study_of_cell(const Study& whole, std::size_t cell) {
   study.zip = false;
   for (std::size_t axis = 0; axis < whole.sweep.size(); ++axis) {
     const std::string& name = whole.sweep[axis].name;
-    if (find_setting(name) != nullptr && !study.params.contains(name)) {
+    if (find_setting(name) != nullptr && !study.param.contains(name)) {
       set_parameter(study, name, swept_value(whole, axis, cell));
     } else {
-      study.params[name] = swept_value(whole, axis, cell);
+      study.param[name] = swept_value(whole, axis, cell);
     }
   }
   return study;

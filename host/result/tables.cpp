@@ -108,9 +108,12 @@ std::vector<Table> tables(const Paths& paths) {
   Table table = table_over_cells("", paths.study, paths.trajectories.size() * paths.steps.size());
   table.columns.push_back(borrowed("trajectory", paths.trajectories, paths.steps.size()));
   table.columns.push_back(borrowed("step", paths.steps));
-  for (const Paths::Observable& observable : paths.observables)
-    table.columns.push_back(borrowed(observable.name, observable.values));
   if (!paths.study.stop.empty()) table.columns.push_back(borrowed("stop_step", paths.stop_step, paths.steps.size()));
+  for (const Paths::Observable& observable : paths.observables) {
+    std::string name = observable.name;
+    while (std::ranges::count(table.columns, name, &Column::name) > 0) name += "_value";
+    table.columns.push_back(borrowed(name, observable.values));
+  }
   return {table};
 }
 

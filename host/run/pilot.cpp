@@ -10,8 +10,9 @@ namespace jostle {
 namespace {
 
 constexpr std::int64_t kPilotTrajectories = 4096;
-constexpr std::array kLevels{0.0, 0.25, 0.75, 1.0};
-/// Beyond this many interquartile ranges a heavy tail is left to the outer counters, or the bulk would fill one bin.
+constexpr std::array kLevels{0.0, 0.01, 0.25, 0.75, 0.99, 1.0};
+/// Beyond this many interquartile ranges, the last 1% of a tail is left to the outer counters. Otherwise a heavy tail
+/// would put the bulk in one bin.
 constexpr double kFence = 5;
 
 /// One range for all rows, from their quantiles at kLevels.
@@ -22,8 +23,10 @@ Interval range_of(std::span<const double> quantiles, bool logarithmic) {
   for (; !quantiles.empty(); quantiles = quantiles.subspan(kLevels.size())) {
     std::array<double, kLevels.size()> q{};
     for (std::size_t i = 0; i < q.size(); ++i) q.at(i) = logarithmic ? math::log(quantiles[i]) : quantiles[i];
-    const double reach = q[2] > q[1] ? kFence * (q[2] - q[1]) : infinity;
-    for (const double value : {std::max(q[1] - reach, q[0]), q[1], q[2], std::min(q[2] + reach, q[3])}) {
+    const auto [least, low, lower_quartile, upper_quartile, high, most] = q;
+    const double reach = upper_quartile > lower_quartile ? kFence * (upper_quartile - lower_quartile) : infinity;
+    for (const double value : {std::max(lower_quartile - reach, least), low, lower_quartile, upper_quartile, high,
+                               std::min(upper_quartile + reach, most)}) {
       if (std::abs(value) < largest) range = {std::min(range.low, value), std::max(range.high, value)};
     }
   }

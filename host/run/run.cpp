@@ -89,51 +89,55 @@ class Run {
   bool run_round(Crew& crew, ProgressMeter& meter) {
     scatter(team_, plan_, ledger_);
     const Stopwatch round;
+    // The work is sound after the callback has thrown, so it is still saved.
     std::exception_ptr failure;
+    std::exception_ptr callback_failure;
+    const auto attempt = [](std::exception_ptr& caught, const std::function<void()>& step) {
+      try {
+        if (!caught) step();
+      } catch (...) {
+        caught = std::current_exception();
+      }
+    };
+    const auto share = [&](const std::exception_ptr& caught) {
+      together(team_, [&] {
+        if (caught) std::rethrow_exception(caught);
+      });
+    };
     bool summing = false;
     Team::Totals totals{};
     // Members add up their state again and again, without waiting for one another, until none is busy.
     const auto confer = [&](bool busy) {
+      attempt(callback_failure, [&] { meter.update(totals[kTicksDone]); });
       const bool due = has_checkpoint() && round.seconds() >= execution_.checkpoint_every;
       const bool stopped = execution_.stop_token.stop_requested();
-      const bool pause = due || stopped || failure;
-      if (!summing)
-        team_.begin_sum({crew.ticks_done(), busy ? 1.0 : 0, stopped ? 1.0 : 0, pause ? 1.0 : 0,
-                         busy || !ledger_.pending.empty() ? 1.0 : 0});
+      const bool pause = due || stopped || failure || callback_failure;
+      const auto flag = [](bool set) { return set ? 1.0 : 0.0; };
+      if (!summing) {
+        team_.begin_sum(
+            {crew.ticks_done(), flag(busy), flag(stopped), flag(pause), flag(busy || !ledger_.pending.empty())});
+      }
       const std::optional<Team::Totals> sum = team_.finish_sum(!busy);
       summing = !sum;
       if (sum) totals = *sum;
       return !pause && totals[kWantsPause] == 0;
     };
-    const auto attempt = [&](const std::function<void()>& step) {
-      try {
-        if (!failure) step();
-      } catch (...) {
-        failure = std::current_exception();
-      }
-    };
-    attempt([&] {
-      crew.work(ledger_, [&] {
-        const bool keep_going = confer(true);
-        meter.update(totals[kTicksDone]);
-        return keep_going;
-      });
+    attempt(failure, [&] {
+      crew.work(ledger_, [&] { return confer(true); });
       if (has_checkpoint() || team_.size() > 1) final_.flush();
     });
     do {
       confer(false);
-      attempt([&] { meter.update(totals[kTicksDone]); });
     } while (totals[kBusy] > 0);
 
-    together(team_, [&] {
-      if (failure) std::rethrow_exception(failure);
-    });
+    share(failure);
     gather(team_, plan_, ledger_);
     together(team_, [&] {
       if (team_.rank() != 0 || !has_checkpoint()) return;
       save_checkpoint(execution_.checkpoint, plan_, {shard_, !execution_.final.empty()}, ledger_);
       final_.keep_if_unfinished();
     });
+    share(callback_failure);
     if (totals[kUnfinished] > 0 && totals[kStopped] > 0) throw Interrupted();
     return totals[kUnfinished] > 0;
   }

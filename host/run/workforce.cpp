@@ -83,6 +83,9 @@ Workforce hire_on_target(const Plan& plan, double ticks, int threads, const cpu:
 }
 
 Workforce hire(const Plan& plan, double ticks, const Execution& execution, const Team& team, bool with_keys) {
+  if (plan.study.functor && plan.study.functor->float64.on_host == nullptr) {
+    refuse("the functor of a study that was read from a file cannot be run; set functor again");
+  }
   const int threads = thread_limit(execution, team);
   const bool names_devices = execution.device.every || !execution.device.numbers.empty();
   if (execution.backend == Backend::reference)

@@ -58,9 +58,9 @@ constexpr OtherField kEntries{[](Study& s, Text text) { (s.*kMember).insert((s.*
 
 constexpr OtherField kParams{[](Study& s, Text text) {
                                const auto [name, value] = read_param(text);
-                               s.params[name] = value;
+                               s.param[name] = value;
                              },
-                             kEntries<&Study::params, read_param>.get};
+                             kEntries<&Study::param, read_param>.get};
 
 constexpr OtherField kSeed{[](Study& s, Text text) {
                              const auto seed = read_whole(text);

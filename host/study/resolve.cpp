@@ -24,7 +24,7 @@ void check_param_name(std::string_view option, const std::string& name) {
 }
 
 void check_params(const Study& study) {
-  for (const auto& [name, value] : study.params) {
+  for (const auto& [name, value] : study.param) {
     check_param_name("param", name);
     if (!std::isfinite(value)) refuse_value("param " + name, fmt::to_string(value), "a finite number");
     if (name == "noise" || (find_setting(name) != nullptr && is_given(study, name))) {
@@ -103,7 +103,7 @@ void check_statistics(const Study& study) {
 void settle(Study& study, std::string_view name, bool applies, std::string_view where, Parameter fallback = {}) {
   if (!applies && is_given(study, name)) refuse("{} applies only to {}", name, where);
   if (applies && !is_given(study, name) && fallback.is_set()) {
-    if (study.params.contains(std::string(name)))
+    if (study.param.contains(std::string(name)))
       refuse("param cannot name '{}', which is a setting of this study", name);
     study.*find_setting(name)->member = std::move(fallback);
   }
@@ -162,7 +162,7 @@ int axis_of(const Study& study, std::string_view name) {
 
 bool is_given(const Study& study, std::string_view setting) {
   // A param may borrow the name of a setting that the study does not use, such as alpha. A sweep then means the param.
-  const bool swept = axis_of(study, setting) >= 0 && !study.params.contains(std::string(setting));
+  const bool swept = axis_of(study, setting) >= 0 && !study.param.contains(std::string(setting));
   return swept || (study.*find_setting(setting)->member).is_set();
 }
 
