@@ -1,0 +1,27 @@
+// Compiles the kernel that a study would get on an H100, for sass_cost.py. It needs no GPU.
+//
+//     dump_kernel FILE.cubin [OPTION=TEXT]...
+#include <fmt/format.h>
+
+#include <fstream>
+
+#include "host/support/stopwatch.hpp"
+#include "jostle/options.hpp"
+#include "kernels/cuda/device.hpp"
+#include "kernels/cuda/kernel_source.hpp"
+
+int main(int argc, char** argv) {  // NOLINT(bugprone-exception-escape): a bad option should end the benchmark
+  using namespace jostle;
+  if (argc < 2) return 2;
+  Study study;
+  Execution execution;
+  for (const std::string_view argument : std::span(argv + 2, argc - 2)) {
+    set_option(study, execution, argument.substr(0, argument.find('=')), argument.substr(argument.find('=') + 1));
+  }
+  const Plan plan = make_plan(study);
+  const cuda::Shape shape = cuda::choose_shape(plan, 132, false);
+  const Stopwatch watch;
+  const std::vector<char> cubin = cuda::compile_to_cubin(cuda::kernel_source(plan, shape, plan.has_quantiles()), 90);
+  fmt::print("{} trajectories in {} cells a thread; loading NVRTC and compiling took {:.2f} s\n", shape.trajectories, shape.cells, watch.seconds());
+  std::ofstream(argv[1], std::ios::binary).write(cubin.data(), std::ssize(cubin));
+}
