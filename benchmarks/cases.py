@@ -68,7 +68,7 @@ CASES = [
         sized(2**21, observe=["abs(v)", "x*v", "x>0"]),
         Job(observe=lambda x, v: [jnp.abs(v), x * v, (x > 0).astype(x.dtype)]),
     ),
-    Case("stop", sized(2**21, stop="x<-2.5"), Job(stop=lambda x: x < -2.5)),
+    Case("stop", sized(2**21, stop="x<-3.02"), Job(stop=lambda x: x < -3.02)),
     Case("histogram", sized(2**20, histogram=["x=-5:5:64"]), Job(histogram=(-5.0, 5.0))),
     Case("quantiles", sized(2**18, quantiles="0.05,0.5,0.95"), Job(quantiles=True)),
     Case("time average", sized(2**17, 1000, record_every=1000, average=["x"]), Job(average=True)),

@@ -22,6 +22,7 @@ int main(int argc, char** argv) {  // NOLINT(bugprone-exception-escape): a bad o
   const cuda::Shape shape = cuda::choose_shape(plan, 132, false);
   const Stopwatch watch;
   const std::vector<char> cubin = cuda::compile_to_cubin(cuda::kernel_source(plan, shape, plan.has_quantiles()), 90);
-  fmt::print("{} trajectories in {} cells a thread; loading NVRTC and compiling took {:.2f} s\n", shape.trajectories, shape.cells, watch.seconds());
+  fmt::print("{} trajectories in {} cells a thread; loading NVRTC and compiling took {:.2f} s\n", shape.trajectories,
+             shape.cells, watch.seconds());
   std::ofstream(argv[1], std::ios::binary).write(cubin.data(), std::ssize(cubin));
 }

@@ -1,6 +1,7 @@
 """Every feature through every interface beside JAX, and how each grows with its size."""
 
 import importlib.util
+import warnings
 from typing import Any
 
 import jax
@@ -28,6 +29,7 @@ def jax_rate(case: Case, options: Options, on_gpu: bool) -> float:
 def python_seconds(case: Case, options: Options) -> float:
     import jostle
 
+    warnings.simplefilter("ignore", jostle.NoteWarning)
     keywords: dict[str, Any] = {**options, "progress": False}
     if case.call == "replay":
         return best_seconds(lambda: jostle.replay(range(options["trajectories"]), **keywords), 2)

@@ -23,7 +23,8 @@ std::pair<std::string, std::string> sides_of(const std::string& argument) {
 
 std::function<void()> call_for(const std::string& job, jostle::Study study, const jostle::Execution& execution) {
   const auto [name, text] = sides_of(job);
-  if (name == "replay") return [=, indices = jostle::parse_indices(text)] { jostle::replay(study, indices, execution); };
+  if (name == "replay")
+    return [=, indices = jostle::parse_indices(text)] { jostle::replay(study, indices, execution); };
   if (name == "save") return [result = jostle::simulate(study, execution), path = text] { jostle::save(result, path); };
   if (name == "merge") {
     const std::vector<std::filesystem::path> parts(std::filesystem::directory_iterator(text), {});
@@ -46,8 +47,11 @@ int main(int argc, char** argv) {  // NOLINT(bugprone-exception-escape): a bad o
   }
   const std::function<void()> call = call_for(argv[1], study, execution);
   call();  // Start-up and compilation are not timed, as for the peers.
-  benchmark::RegisterBenchmark(argv[1], [&](benchmark::State& state) {
-    while (state.KeepRunning()) call();
-  })->UseRealTime()->Unit(benchmark::kSecond);
+  benchmark::RegisterBenchmark(argv[1],
+                               [&](benchmark::State& state) {
+                                 while (state.KeepRunning()) call();
+                               })
+      ->UseRealTime()
+      ->Unit(benchmark::kSecond);
   benchmark::RunSpecifiedBenchmarks();
 }

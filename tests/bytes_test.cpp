@@ -21,7 +21,8 @@ void expect_golden(const std::function<Result(const Study&)>& run) {
   Result result;
   for (const auto& row : read_cases("golden.csv")) {
     std::vector<std::string> options;
-    for (const std::string name : {"precision", "lr", "beta", "noise", "x0", "v0", "curvature", "seed", "first_trajectory", "trajectories"}) {
+    for (const std::string name :
+         {"precision", "lr", "beta", "noise", "x0", "v0", "curvature", "seed", "first_trajectory", "trajectories"}) {
       options.push_back(name + "=" + row.at(name));
     }
     if (options != last_options) result = run(study_of(options));
@@ -62,7 +63,8 @@ TEST_P(Bytes, OfWideThreadsEqualReference) {
       {"loss=x^2", "average=x*v"},
       {"loss=x^2", "record_every=9", "precision=single"},
       {"loss=x^2", "stop=x<0.2", "observe=x", "observe=v", "observe=abs(v)"},
-      {"loss=(x^2-1)^2/4", "x0=-1", "noise=3", "sweep=lr=0.01:0.05:9", "record_every=10", "stop=x>=0", "histogram=x=-2:0:9"},
+      {"loss=(x^2-1)^2/4", "x0=-1", "noise=3", "sweep=lr=0.01:0.05:9", "record_every=10", "stop=x>=0",
+       "histogram=x=-2:0:9"},
       {"sweep=beta=0,0.5,0.9", "quantiles=0.5", "precision=single"}};
   for (std::vector<std::string> options : variants) {
     options.insert(options.end(), {size, "first_trajectory=100", "steps=26"});
@@ -73,7 +75,13 @@ TEST_P(Bytes, OfWideThreadsEqualReference) {
 
 TEST_P(Bytes, OfAChaoticTranscendentalLossEqualReference) {
   for (const Precision precision : {Precision::float64, Precision::float32}) {
-    Study study{.lr = 0.3, .noise = 0.2, .x0 = 0.1, .steps = 3000, .trajectories = 40, .record_every = 1000, .precision = precision,
+    Study study{.lr = 0.3,
+                .noise = 0.2,
+                .x0 = 0.1,
+                .steps = 3000,
+                .trajectories = 40,
+                .record_every = 1000,
+                .precision = precision,
                 .loss = "0.05*x^2 + sin(4*x) + cos(tanh(x)) + log(1+exp(-x^2)) + pow(1+x^2, 0.3)"};
     const Result expected = reference(study, {.keep_final = true});
     EXPECT_EQ(bytes_of(run(study, {.keep_final = true})), bytes_of(expected));
@@ -84,19 +92,22 @@ TEST_P(Bytes, OfAChaoticTranscendentalLossEqualReference) {
 }
 
 TEST_P(Bytes, OfTheLargestStudyEqualReference) {
-  const Study study = study_of({"loss=x[15]^2*x[0]+x[7]^4+z[63]*x[3]", "noise=1", "x0=0.5", "optimizer=adamw", "amsgrad=true", "steps=6", "trajectories=70"});
+  const Study study = study_of({"loss=x[15]^2*x[0]+x[7]^4+z[63]*x[3]", "noise=1", "x0=0.5", "optimizer=adamw",
+                                "amsgrad=true", "steps=6", "trajectories=70"});
   EXPECT_EQ(bytes_of(run(study)), bytes_of(reference(study)));
 }
 
 TEST_P(Bytes, OfOverflowsEqualReference) {
-  const Study study{.steps = 1000, .trajectories = 300, .record_every = 50, .sweep = {{"lr", {0.05, 5}}}, .quantiles = {0.5}};
+  const Study study{
+      .steps = 1000, .trajectories = 300, .record_every = 50, .sweep = {{"lr", {0.05, 5}}}, .quantiles = {0.5}};
   EXPECT_EQ(bytes_of(run(study)), bytes_of(reference(study)));
 }
 
 TEST(Results, DoNotDependOnThreads) {
   const Study study{.trajectories = 300'007, .first_trajectory = 12345};
   const std::string expected = bytes_of(simulate(study, {.backend = Backend::cpu, .threads = 1}));
-  for (const int threads : {2, 3, 16}) EXPECT_EQ(bytes_of(simulate(study, {.backend = Backend::cpu, .threads = threads})), expected);
+  for (const int threads : {2, 3, 16})
+    EXPECT_EQ(bytes_of(simulate(study, {.backend = Backend::cpu, .threads = threads})), expected);
 }
 
 TEST(Results, DoNotDependOnTheCallersFloatModeWhichIsKept) {
@@ -129,7 +140,8 @@ TEST(Results, AreTheSameInAForkedChild) {
 
 TEST(Seeds, NeverPassThroughADouble) {
   std::set<double> means;
-  for (const std::string seed : {"0", "1", "4294967296", "9007199254740992", "9007199254740993", "18446744073709551615"}) {
+  for (const std::string seed :
+       {"0", "1", "4294967296", "9007199254740992", "9007199254740993", "18446744073709551615"}) {
     const Result result = simulate(study_of({"seed=" + seed, "trajectories=10"}));
     means.insert(result["v"].mean.back());
     EXPECT_EQ(std::to_string(parse_result(bytes_of(result)).study.seed), seed);

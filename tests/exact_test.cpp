@@ -8,7 +8,9 @@
 namespace jostle::test {
 namespace {
 
-void expect_within_five_errors(const Series& series, double expected) { EXPECT_NEAR(series.mean.back(), expected, 5 * series.sem.back()); }
+void expect_within_five_errors(const Series& series, double expected) {
+  EXPECT_NEAR(series.mean.back(), expected, 5 * series.sem.back());
+}
 
 TEST(Exact, GivesTheThreeReferenceSettings) {
   const Result result = exact(study_of({"sweep=lr=0.05,0.05,0.01", "sweep=beta=0,0.9,0.99", "zip=true"}));
@@ -30,7 +32,8 @@ TEST(Exact, SettlesOnTheStationaryVariances) {
 }
 
 TEST(Exact, CoversQhmInTwoCoordinates) {
-  const Result result = exact(study_of({"optimizer=qhm", "curvature=[1,0.1]", "noise=sqrt(0.3)", "lr=1", "steps=3000"}));
+  const Result result =
+      exact(study_of({"optimizer=qhm", "curvature=[1,0.1]", "noise=sqrt(0.3)", "lr=1", "steps=3000"}));
   EXPECT_NEAR((result["x[0]"].var.back() + 0.1 * result["x[1]"].var.back()) / 2, 0.11207433, 1e-8);
 }
 
@@ -41,16 +44,24 @@ TEST(Exact, CoversSchedules) {
 }
 
 TEST(Exact, SaysWhenThereIsNoClosedForm) {
-  for (const std::string option : {"loss=x^4", "optimizer=adam", "clip=1", "gradient=z*x", "noise=abs(x)", "stop=x<0", "observe=abs(v)", "quantiles=0.5"}) {
+  for (const std::string option : {"loss=x^4", "optimizer=adam", "clip=1", "gradient=z*x", "noise=abs(x)", "stop=x<0",
+                                   "observe=abs(v)", "quantiles=0.5"}) {
     EXPECT_REFUSED(exact(study_of({option})), "no closed form");
   }
 }
 
 TEST(Validation, PassesLinearStudies) {
-  const std::vector<std::vector<std::string>> studies{
-      {}, {"noise=0"}, {"precision=single"}, {"trajectories=1"}, {"trajectories=3"}, {"lr=5", "steps=1000", "trajectories=100"},
-      {"loss=x[0]^2+x[0]*x[1]+(x[1]-t/9)^2", "x0_spread=[0,1]", "optimizer=nesterov", "observe=x", "observe=s=x[0]/3-2*v[1]+1"},
-      {"optimizer=qhm", "weight_decay=0.3", "beta=0.9-t/100"}, {"gradient=x-u+if(t<3,z,0)", "dampening=0.2"}, {"distribution=uniform", "sweep=lr=0.01,0.1"}};
+  const std::vector<std::vector<std::string>> studies{{},
+                                                      {"noise=0"},
+                                                      {"precision=single"},
+                                                      {"trajectories=1"},
+                                                      {"trajectories=3"},
+                                                      {"lr=5", "steps=1000", "trajectories=100"},
+                                                      {"loss=x[0]^2+x[0]*x[1]+(x[1]-t/9)^2", "x0_spread=[0,1]",
+                                                       "optimizer=nesterov", "observe=x", "observe=s=x[0]/3-2*v[1]+1"},
+                                                      {"optimizer=qhm", "weight_decay=0.3", "beta=0.9-t/100"},
+                                                      {"gradient=x-u+if(t<3,z,0)", "dampening=0.2"},
+                                                      {"distribution=uniform", "sweep=lr=0.01,0.1"}};
   for (std::vector<std::string> options : studies) {
     options.insert(options.begin(), "trajectories=5000");
     const Validation validation = validate(study_of(options));
@@ -74,38 +85,46 @@ TEST(Validation, CatchesOneWrongBitAndWrongStatistics) {
 
 TEST(Simulation, GivesTheFoldedNormalOfAbsV) {
   const double mean = -0.8866421977, sd = std::sqrt(1.345132612);
-  const double folded = sd * std::sqrt(2 / std::numbers::pi) * std::exp(-mean * mean / (2 * sd * sd)) + mean * std::erf(mean / sd / std::sqrt(2));
+  const double folded = sd * std::sqrt(2 / std::numbers::pi) * std::exp(-mean * mean / (2 * sd * sd)) +
+                        mean * std::erf(mean / sd / std::sqrt(2));
   expect_within_five_errors(simulate({.observe = {{"abs(v)"}}})["abs(v)"], folded);
 }
 
 TEST(Simulation, GivesTheVarianceOfMultiplicativeNoise) {
-  expect_within_five_errors(simulate(study_of({"gradient=(1+2*z)*x", "noise=1", "lr=0.1", "beta=0", "x0=0", "steps=200", "trajectories=2e5", "observe=x^2"}))["x^2"], 1.0 / 15);
+  expect_within_five_errors(simulate(study_of({"gradient=(1+2*z)*x", "noise=1", "lr=0.1", "beta=0", "x0=0", "steps=200",
+                                               "trajectories=2e5", "observe=x^2"}))["x^2"],
+                            1.0 / 15);
 }
 
 TEST(Simulation, GivesTheStationaryScaleOfStableNoise) {
   for (const auto& [alpha, median] : {std::pair("alpha=1", "0.25"), {"alpha=1.5", "0.0872901"}}) {
-    const Result result = simulate(study_of({"distribution=stable", alpha, "beta=0", "x0=0", "steps=150", "trajectories=1e5", std::string("observe=p=abs(x)<") + median}));
+    const Result result = simulate(study_of({"distribution=stable", alpha, "beta=0", "x0=0", "steps=150",
+                                             "trajectories=1e5", std::string("observe=p=abs(x)<") + median}));
     expect_within_five_errors(result["p"], 0.5);
   }
 }
 
 TEST(Simulation, ShowsTheBiasOfClipping) {
-  std::vector<std::string> options{"gradient=x-if(u<2/3,-3,9)", "lr=0.01", "beta=0", "x0=0", "steps=3000", "trajectories=1e4"};
+  std::vector<std::string> options{"gradient=x-if(u<2/3,-3,9)", "lr=0.01", "beta=0", "x0=0", "steps=3000",
+                                   "trajectories=1e4"};
   expect_within_five_errors(simulate(study_of(options))["x"], 1);
   options.emplace_back("clip=1");
   expect_within_five_errors(simulate(study_of(options))["x"], -2.5);
 }
 
 TEST(Simulation, ObeysFluctuationDissipation) {
-  const Result result = simulate(study_of({"loss=x^4/4+cos(x)", "x0=1", "noise=1", "steps=3000", "record_every=3000", "trajectories=2000", "burn_in=500",
-                                           "average=gap=x*grad-lr*(1+beta)*v^2/2", "average=side=x*grad"}));
+  const Result result =
+      simulate(study_of({"loss=x^4/4+cos(x)", "x0=1", "noise=1", "steps=3000", "record_every=3000", "trajectories=2000",
+                         "burn_in=500", "average=gap=x*grad-lr*(1+beta)*v^2/2", "average=side=x*grad"}));
   expect_within_five_errors(result.average("gap"), 0);
   EXPECT_GT(result.average("side").mean[0], 100 * result.average("gap").sem[0]);
 }
 
 TEST(Simulation, GivesThePolyakVarianceForAnyMomentum) {
-  const Result result = simulate(study_of({"x0=0", "sweep=beta=0,0.9", "steps=5200", "burn_in=200", "record_every=1e4", "trajectories=1e4", "average=x"}));
-  for (const double variance : result.average("x").var) EXPECT_NEAR(5000 * variance, 0.0625, 5 * 0.0625 * std::sqrt(2 / 1e4));
+  const Result result = simulate(study_of(
+      {"x0=0", "sweep=beta=0,0.9", "steps=5200", "burn_in=200", "record_every=1e4", "trajectories=1e4", "average=x"}));
+  for (const double variance : result.average("x").var)
+    EXPECT_NEAR(5000 * variance, 0.0625, 5 * 0.0625 * std::sqrt(2 / 1e4));
 }
 
 TEST(Simulation, OfABillionTrajectoriesAgreesWithExact) {

@@ -68,6 +68,13 @@ TEST(Expressions, AreSimplified) {
   EXPECT_EQ(operations_in_gradient("x^3/3"), 1);
 }
 
+TEST(Expressions, DoNotOverflowByBeingSimplified) {
+  const Result result = simulate(study_of({"precision=single", "x0=0.01", "steps=0", "trajectories=1",
+                                           "observe=a=(100*x)^20", "observe=b=(0.01*(x*1e4))^24"}));
+  EXPECT_NEAR(result["a"].mean[0], 1, 1e-5);
+  EXPECT_NEAR(result["b"].mean[0], 1, 1e-5);
+}
+
 TEST(Expressions, OfTheBuiltInLossGiveItsBits) {
   const Result built_in = simulate({.trajectories = 1000});
   EXPECT_EQ(simulate({.trajectories = 1000, .loss = "x^2"})["v"].var, built_in["v"].var);

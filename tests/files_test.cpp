@@ -41,13 +41,17 @@ class FullDisk {
 };
 
 TEST(Csv, IsTidyWithShortestDigits) {
-  const Result result = simulate(study_of({"sweep=x0=0.1,2", "steps=0", "trajectories=1", "quantiles=0.5", "observe=x"}));
-  EXPECT_EQ(text_of(result, Format::csv), "x0,step,count,x_mean,x_var,x_sem,x_q0.5\n0.1,0,1,0.1,nan,nan,0.1\n2,0,1,2,nan,nan,2\n");
+  const Result result =
+      simulate(study_of({"sweep=x0=0.1,2", "steps=0", "trajectories=1", "quantiles=0.5", "observe=x"}));
+  EXPECT_EQ(text_of(result, Format::csv),
+            "x0,step,count,x_mean,x_var,x_sem,x_q0.5\n0.1,0,1,0.1,nan,nan,0.1\n2,0,1,2,nan,nan,2\n");
 }
 
 TEST(Csv, KeepsNamesAsText) {
-  const Result result = simulate({.steps = 0, .trajectories = 1, .observe = {{"max(x,v)"}, {"-x"}, {"say \"hi\"", "v"}}});
-  EXPECT_THAT(text_of(result, Format::csv), StartsWith("step,count,\"max(x,v)_mean\",\"max(x,v)_var\",\"max(x,v)_sem\",'-x_mean,'-x_var,'-x_sem,\"say \"\"hi\"\"_mean\""));
+  const Result result =
+      simulate({.steps = 0, .trajectories = 1, .observe = {{"max(x,v)"}, {"-x"}, {"say \"hi\"", "v"}}});
+  EXPECT_THAT(text_of(result, Format::csv), StartsWith("step,count,\"max(x,v)_mean\",\"max(x,v)_var\",\"max(x,v)_sem\","
+                                                       "'-x_mean,'-x_var,'-x_sem,\"say \"\"hi\"\"_mean\""));
   EXPECT_EQ(bytes_of(parse_result(bytes_of(result))), bytes_of(result));
   EXPECT_REFUSED(simulate({.observe = {{"a\nb", "x"}}}), "one line of UTF-8");
 }
@@ -55,7 +59,8 @@ TEST(Csv, KeepsNamesAsText) {
 TEST(Csv, PutsOtherTablesBesideAndRemovesItsOwnStaleOnes) {
   const Folder folder;
   save(simulate(study_of({"steps=0", "trajectories=2", "stop=x<0", "histogram=x=4:6:2"})), folder / "run.csv");
-  EXPECT_EQ(read_file(folder / "run.cells.csv"), "count,diverged,stopped,censored,stop_time,stop_time_is,stop_time_sem\n2,0,0,2,0,lower bound,0\n");
+  EXPECT_EQ(read_file(folder / "run.cells.csv"),
+            "count,diverged,stopped,censored,stop_time,stop_time_is,stop_time_sem\n2,0,0,2,0,lower bound,0\n");
   EXPECT_EQ(read_file(folder / "run.histograms.csv"),
             "step,observable,bin_low,bin_high,count\n0,x,-inf,4,0\n0,x,4,5,0\n0,x,5,6,2\n0,x,6,inf,0\n0,x,nan,nan,0\n");
   std::ofstream(folder / "run.cells.csv") << "someone,else's\n";
@@ -102,7 +107,8 @@ TEST(Files, AreWrittenThroughLinks) {
 
 TEST(Encodings, AreTheStandardOnes) {
   EXPECT_EQ(checksum("123456789"), 0xcbf43926);
-  for (const auto& [bytes, text] : {std::pair("", ""), {"f", "Zg=="}, {"fo", "Zm8="}, {"foo", "Zm9v"}, {"\xff\xfe\xfd\xfc", "//79/A=="}}) {
+  for (const auto& [bytes, text] :
+       {std::pair("", ""), {"f", "Zg=="}, {"fo", "Zm8="}, {"foo", "Zm9v"}, {"\xff\xfe\xfd\xfc", "//79/A=="}}) {
     EXPECT_EQ(to_base64(bytes), text);
     EXPECT_EQ(from_base64(text), bytes);
   }
@@ -122,7 +128,19 @@ TEST(StoredFiles, OfFormatOneStillOpen) {
 }
 
 std::string mutated(std::string bytes, std::mt19937_64& random) {
-  const std::vector<std::string> pieces{"", "0", "-1", "1e99", "\"", "[", "]", "{}", "null", ",", "99999999999", std::string(8, '\xff'), std::string(8, '\0')};
+  const std::vector<std::string> pieces{"",
+                                        "0",
+                                        "-1",
+                                        "1e99",
+                                        "\"",
+                                        "[",
+                                        "]",
+                                        "{}",
+                                        "null",
+                                        ",",
+                                        "99999999999",
+                                        std::string(8, '\xff'),
+                                        std::string(8, '\0')};
   const std::size_t at = random() % bytes.size();
   const std::string& piece = pieces[random() % pieces.size()];
   if (random() % 2 == 0) return bytes.replace(at, random() % 2 == 0 ? piece.size() : random() % 9, piece);
@@ -145,7 +163,8 @@ void fuzz(const std::string& original, const std::function<void(const std::strin
 }
 
 TEST(Readers, OfResultsSurviveFuzzing) {
-  fuzz(read_file("tests/stored/result-1.json"), [](const std::string& text) { text_of(parse_result(text), Format::table); });
+  fuzz(read_file("tests/stored/result-1.json"),
+       [](const std::string& text) { text_of(parse_result(text), Format::table); });
   EXPECT_REFUSED(parse_result(std::string(1'000'000, '[')), "nested too deeply");
 }
 
@@ -156,7 +175,7 @@ TEST(Readers, OfCheckpointsSurviveFuzzing) {
   const std::string data = encode_ledger(saved.ledger(plan), plan);
   fuzz(read_file("tests/stored/checkpoint-1.json"), [&](const std::string& text) {
     std::ofstream(folder / "state") << text;
-    EXPECT_EQ(encode_ledger(load_checkpoint(folder / "state", plan, {}), plan), data);
+    EXPECT_EQ(encode_ledger(open_checkpoint({.checkpoint = folder / "state"}, plan, {}).ledger(plan), plan), data);
   });
   // Behind the checksum too.
   fuzz(data, [&](const std::string& bytes) {

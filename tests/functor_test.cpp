@@ -13,12 +13,16 @@ void* emulated_kernel(CompiledGradient::Kernel which) {
   using Call = FunctorCall<F>;
   using Model = cuda::MomentumModel<Real, Call::kDimensions, Call>;
   static_assert(sizeof(Model) == sizeof(F));
-  static HostKernel kernels[] = {
-      [](const cuda::StepLaunch& launch, const void* f) { cuda::gradient_kernel<Real, Call::kDimensions>(launch, *static_cast<const Call*>(f)); },
-      [](const cuda::StepLaunch& launch, const void* f) { cuda::momentum_kernel<Model, 1>(launch, *static_cast<const Model*>(f)); },
-      [](const cuda::StepLaunch& launch, const void* f) {
-        cuda::momentum_kernel<Model, cuda::wide_trajectories(Call::kDimensions)>(launch, *static_cast<const Model*>(f));
-      }};
+  static HostKernel kernels[] = {[](const cuda::StepLaunch& launch, const void* f) {
+                                   cuda::gradient_kernel<Real, Call::kDimensions>(launch, *static_cast<const Call*>(f));
+                                 },
+                                 [](const cuda::StepLaunch& launch, const void* f) {
+                                   cuda::momentum_kernel<Model, 1>(launch, *static_cast<const Model*>(f));
+                                 },
+                                 [](const cuda::StepLaunch& launch, const void* f) {
+                                   cuda::momentum_kernel<Model, cuda::wide_trajectories(Call::kDimensions)>(
+                                       launch, *static_cast<const Model*>(f));
+                                 }};
   return &kernels[static_cast<int>(which)];
 }
 
@@ -37,7 +41,8 @@ TEST_P(Functors, GiveTheBitsOfTheirExpressions) {
     EXPECT_REFUSED(run({.functor = functor(Rippled{2})}), "in a .cu file");
     return;
   }
-  expect_bits_of_expressions(with_emulated_kernels(Rippled{2}), with_emulated_kernels(Coupled{}), 1100, [](const Study& study) { return run(study); });
+  expect_bits_of_expressions(with_emulated_kernels(Rippled{2}), with_emulated_kernels(Coupled{}), 1100,
+                             [](const Study& study) { return run(study); });
 }
 
 struct Lookup {
@@ -48,7 +53,8 @@ struct Lookup {
 };
 
 TEST(Functor, IsCalledOnlyForRunningTrajectories) {
-  EXPECT_THAT(simulate({.trajectories = 300, .functor = functor(Lookup{}), .stop = "x<0"}).passage->stopped, testing::ElementsAre(300));
+  EXPECT_THAT(simulate({.trajectories = 300, .functor = functor(Lookup{}), .stop = "x<0"}).passage->stopped,
+              testing::ElementsAre(300));
 }
 
 TEST(Functor, IdentifiesItsShards) {

@@ -37,7 +37,8 @@ class Math : public testing::Test {
   }
 
   static void expect_same(Real got, Real want, Real x, Real y = 0) {
-    EXPECT_TRUE(std::isnan(want) ? std::isnan(got) : error(got, want) <= 3) << got << " for " << want << " at " << x << ", " << y;
+    EXPECT_TRUE(std::isnan(want) ? std::isnan(got) : error(got, want) <= 3)
+        << got << " for " << want << " at " << x << ", " << y;
   }
 };
 
@@ -63,7 +64,8 @@ TYPED_TEST(Math, SinAndCos) {
   const auto error = [](TypeParam x) {
     const long double allowed = std::ldexp(std::abs(x) * 1.0L, TestFixture::kDouble ? -104 : -46);
     if (std::abs(math::sin(x)) > 1 || std::abs(math::cos(x)) > 1) return 1e9;
-    return std::max(TestFixture::error(math::sin(x), sinl(x), allowed), TestFixture::error(math::cos(x), cosl(x), allowed));
+    return std::max(TestFixture::error(math::sin(x), sinl(x), allowed),
+                    TestFixture::error(math::cos(x), cosl(x), allowed));
   };
   EXPECT_LT(this->worst(-30, 6, error), 3);
   EXPECT_LT(this->worst(6, this->kDouble ? 1023 : 127, error), 3);
@@ -72,7 +74,8 @@ TYPED_TEST(Math, SinAndCos) {
 TYPED_TEST(Math, Pow) {
   std::mt19937_64 random(2);
   const auto error = [&](TypeParam x) {
-    const auto exponent = static_cast<TypeParam>(std::uniform_real_distribution<double>(-1, 1)(random) * (random() % 2 == 0 ? 4 : 300));
+    const auto exponent =
+        static_cast<TypeParam>(std::uniform_real_distribution<double>(-1, 1)(random) * (random() % 2 == 0 ? 4 : 300));
     const double logarithm = std::abs(exponent * std::log(std::abs(x)));
     return TestFixture::error(math::pow(std::abs(x), exponent), powl(std::abs(x), exponent)) - logarithm / 16;
   };
@@ -83,7 +86,21 @@ TYPED_TEST(Math, Pow) {
 TYPED_TEST(Math, SpecialValuesAreThoseOfC) {
   using Limits = std::numeric_limits<TypeParam>;
   const TypeParam inf = Limits::infinity();
-  const std::vector<TypeParam> specials{0, 1, -1, 2, -2, 3, -3, 0.5, -0.5, inf, -inf, Limits::quiet_NaN(), Limits::max(), -Limits::max(), Limits::denorm_min()};
+  const std::vector<TypeParam> specials{0,
+                                        1,
+                                        -1,
+                                        2,
+                                        -2,
+                                        3,
+                                        -3,
+                                        0.5,
+                                        -0.5,
+                                        inf,
+                                        -inf,
+                                        Limits::quiet_NaN(),
+                                        Limits::max(),
+                                        -Limits::max(),
+                                        Limits::denorm_min()};
   for (const TypeParam x : specials) {
     this->expect_same(math::exp(x), std::exp(x), x);
     this->expect_same(math::log(x), std::log(x), x);
@@ -103,8 +120,10 @@ JOSTLE_ON_EVERY_BACK_END(Functions);
 TEST_P(Functions, GiveTheReferenceBitsOverTheWholeRange) {
   for (const std::string precision : {"precision=double", "precision=single"}) {
     // With one trajectory a cell, each statistic is one value of the function.
-    std::vector<std::string> options{precision, "steps=0", "trajectories=1", "sweep=x0=-3:3:41", "sweep=a=-760,-104,-90,-20,0,1,20,88,709,800"};
-    for (const std::string f : {"exp(x*a)", "log(y)", "sin(y)", "cos(y)", "tanh(y)", "pow(y,x)", "pow(x,a)", "sqrt(y)", "floor(y)", "min(y,x)", "x/y"}) {
+    std::vector<std::string> options{precision, "steps=0", "trajectories=1", "sweep=x0=-3:3:41",
+                                     "sweep=a=-760,-104,-90,-20,0,1,20,88,709,800"};
+    for (const std::string f : {"exp(x*a)", "log(y)", "sin(y)", "cos(y)", "tanh(y)", "pow(y,x)", "pow(x,a)", "sqrt(y)",
+                                "floor(y)", "min(y,x)", "x/y"}) {
       std::string text = f;
       if (const std::size_t y = text.find('y'); y != std::string::npos) text.replace(y, 1, "(x*exp(x-x*x/x+a))");
       options.push_back("observe=" + text);

@@ -18,8 +18,10 @@ Study bare_noise() { return {.lr = 0, .beta = 0, .noise = 1, .x0 = 0, .curvature
 std::vector<unsigned> list(model::Words w) { return {w.a, w.b, w.c, w.d}; }
 
 TEST(Philox, GivesTheKnownAnswersOfRandom123) {
-  EXPECT_THAT(list(model::random_words(0, 0, 0, 0)), testing::ElementsAre(0x6627e8d5, 0xe169c58d, 0xbc57ac4c, 0x9b00dbd8));
-  EXPECT_THAT(list(model::random_words(~0ULL, ~0ULL, ~0U, ~0U)), testing::ElementsAre(0x408f276d, 0x41c83b0e, 0xa20bc7c6, 0x6d5451fd));
+  EXPECT_THAT(list(model::random_words(0, 0, 0, 0)),
+              testing::ElementsAre(0x6627e8d5, 0xe169c58d, 0xbc57ac4c, 0x9b00dbd8));
+  EXPECT_THAT(list(model::random_words(~0ULL, ~0ULL, ~0U, ~0U)),
+              testing::ElementsAre(0x408f276d, 0x41c83b0e, 0xa20bc7c6, 0x6d5451fd));
   EXPECT_THAT(list(model::random_words(0x299f31d0a4093822, 0x0370734413198a2e, 0x85a308d3, 0x243f6a88)),
               testing::ElementsAre(0xd16cfe09, 0x94fdcceb, 0x5001e420, 0x24126ea1));
 }
@@ -27,7 +29,8 @@ TEST(Philox, GivesTheKnownAnswersOfRandom123) {
 TEST(Philox, GivesWhatCurandGaveOnAGpu) {
   for (const auto& row : read_cases("curand_device.csv")) {
     const std::uint64_t block = std::stoull(row.at("block"));
-    const model::Words words = model::random_words(std::stoull(row.at("seed")), std::stoull(row.at("subsequence")), block >> 32, block);
+    const model::Words words =
+        model::random_words(std::stoull(row.at("seed")), std::stoull(row.at("subsequence")), block >> 32, block);
     for (int i = 0; i < 4; ++i) {
       const float z = model::draw_block<float>(model::Law::normal, words).at[i];
       EXPECT_EQ(list(words)[i], std::stoull(row.at("word" + std::to_string(i))));
@@ -49,7 +52,8 @@ TEST_P(Noise, IsThatOfCurandsSubsequence) {
     study.first_trajectory = std::stoll(row.at("subsequence"));
     study.seed = std::stoull(row.at("seed"));
     const Result result = run(study);
-    for (int i = 0; i < 4; ++i) EXPECT_EQ(result["v"].mean[4 * block + 1 + i], std::stof(row.at("portable" + std::to_string(i))));
+    for (int i = 0; i < 4; ++i)
+      EXPECT_EQ(result["v"].mean[4 * block + 1 + i], std::stof(row.at("portable" + std::to_string(i))));
     ++checked;
   }
   EXPECT_GT(checked, 20);
@@ -90,7 +94,8 @@ TEST(Draws, DoNotRepeatAcrossTwoToThe32) {
 }
 
 TEST(Draws, OfAGradientAreFreshAndIndependent) {
-  const Result result = simulate(study_of({"gradient=z+2*z[1]+u+u[1]", "noise=3", "lr=0", "beta=1", "steps=5", "trajectories=2e5"}));
+  const Result result =
+      simulate(study_of({"gradient=z+2*z[1]+u+u[1]", "noise=3", "lr=0", "beta=1", "steps=5", "trajectories=2e5"}));
   const double variance = 5 * (1 + 4 + 2.0 / 12 + 9);
   EXPECT_NEAR(result["v"].mean.back(), 5, 5 * result["v"].sem.back());
   EXPECT_NEAR(result["v"].var.back(), variance, 5 * variance * std::sqrt(2 / 2e5));
@@ -147,8 +152,10 @@ TEST(Laws, StableHasItsCharacteristicFunction) {
 }
 
 TEST(Laws, WithNoVarianceGetANote) {
-  EXPECT_THAT(simulate(study_of({"distribution=stable", "alpha=1.5", "trajectories=9"})).notes, testing::Contains(testing::HasSubstr("no finite variance")));
-  EXPECT_THAT(simulate(study_of({"distribution=student", "sweep=dof=2,5", "trajectories=9"})).notes, testing::SizeIs(1));
+  EXPECT_THAT(simulate(study_of({"distribution=stable", "alpha=1.5", "trajectories=9"})).notes,
+              testing::Contains(testing::HasSubstr("no finite variance")));
+  EXPECT_THAT(simulate(study_of({"distribution=student", "sweep=dof=2,5", "trajectories=9"})).notes,
+              testing::SizeIs(1));
   EXPECT_THAT(simulate(study_of({"distribution=student", "dof=2.5", "trajectories=9"})).notes, testing::IsEmpty());
 }
 

@@ -25,15 +25,18 @@ TEST_P(Optimizers, TakeTheStepsOfTorch) {
   ASSERT_EQ(runs.size(), translations.size());
   for (const auto& [name, rows] : runs) {
     std::string recorded_noise = "0";
-    for (std::size_t t = 0; t < rows.size(); ++t) recorded_noise = fmt::format("if(t=={},{},{})", t, rows[t].at("z"), recorded_noise);
+    for (std::size_t t = 0; t < rows.size(); ++t)
+      recorded_noise = fmt::format("if(t=={},{},{})", t, rows[t].at("z"), recorded_noise);
     std::vector<std::string> options = translations.at(name);
-    options.insert(options.end(), {"gradient=x*(x^2-1)+" + recorded_noise, "x0=1.5", "noise=0", "lr=if(t<6,0.05,0.01)", "trajectories=1", fmt::format("steps={}", rows.size())});
+    options.insert(options.end(), {"gradient=x*(x^2-1)+" + recorded_noise, "x0=1.5", "noise=0", "lr=if(t<6,0.05,0.01)",
+                                   "trajectories=1", fmt::format("steps={}", rows.size())});
     const Result result = run(study_of(options));
     for (std::size_t t = 0; t < rows.size(); ++t) {
       for (const std::string column : {"x", "v"}) {
         if (rows[t].at(column).empty()) continue;  // torch keeps no buffer without momentum
         const double expected = std::stod(rows[t].at(column));
-        EXPECT_NEAR(result[column].mean[t + 1], expected, 1e-12 * std::abs(expected)) << name << " " << column << " " << t;
+        EXPECT_NEAR(result[column].mean[t + 1], expected, 1e-12 * std::abs(expected))
+            << name << " " << column << " " << t;
       }
     }
   }
@@ -44,7 +47,9 @@ Result one_step(std::vector<std::string> options) {
   return simulate(study_of(options));
 }
 
-TEST(Updates, TheFirstIsNotDampened) { EXPECT_EQ(one_step({"dampening=0.5", "beta=0.5", "v0=4"})["v"].mean[1], 2 + 10); }
+TEST(Updates, TheFirstIsNotDampened) {
+  EXPECT_EQ(one_step({"dampening=0.5", "beta=0.5", "v0=4"})["v"].mean[1], 2 + 10);
+}
 
 TEST(Updates, AdamwDecaysByDefault) {
   EXPECT_DOUBLE_EQ(one_step({"optimizer=adamw", "curvature=0"})["x"].mean[1], 5 * (1 - 0.05 * 0.01));
@@ -77,11 +82,18 @@ TEST(Schedules, AsATableEqualTheExpression) {
   const Result tabled = simulate({.lr = Parameter::schedule(rates), .steps = 20, .trajectories = 300});
   EXPECT_EQ(tabled["x"].var, simulate({.lr = "if(t<10,0.05,0.005)", .steps = 20, .trajectories = 300})["x"].var);
   EXPECT_EQ(parse_result(bytes_of(tabled)).study.lr, tabled.study.lr);
-  EXPECT_REFUSED(simulate({.lr = Parameter::schedule(rates), .steps = 21}), "has 20 values, and the study has 21 steps");
+  EXPECT_REFUSED(simulate({.lr = Parameter::schedule(rates), .steps = 21}),
+                 "has 20 values, and the study has 21 steps");
 }
 
 TEST(Schedules, AreComputedInFloat64InSinglePrecision) {
-  const Result result = simulate({.lr = "(t+1+1e-9)-(t+1)", .noise = 0, .x0 = 0, .steps = 1, .trajectories = 1, .precision = Precision::float32, .gradient = "-1"});
+  const Result result = simulate({.lr = "(t+1+1e-9)-(t+1)",
+                                  .noise = 0,
+                                  .x0 = 0,
+                                  .steps = 1,
+                                  .trajectories = 1,
+                                  .precision = Precision::float32,
+                                  .gradient = "-1"});
   EXPECT_EQ(result["x"].mean[1], static_cast<float>((1 + 1e-9) - 1));
 }
 

@@ -15,12 +15,15 @@ struct Size {
 Size first_slice(const Plan& plan, const Budget& budget) {
   const TaskSize task = task_size(plan, budget, std::numeric_limits<double>::infinity());
   const std::int64_t trajectories = std::min(task.trajectories, plan.trajectories.size());
-  return {static_cast<double>(task.cells * trajectories), static_cast<double>(ticks_per_slice(plan, budget, task.cells, trajectories, plan.has_quantiles()))};
+  return {static_cast<double>(task.cells * trajectories),
+          static_cast<double>(ticks_per_slice(plan, budget, task.cells, trajectories, plan.has_quantiles()))};
 }
 
 TEST(Planning, KeepsSlicesFarFromAWatchdogAndWithinMemory) {
-  const std::vector<std::vector<std::string>> extremes{{"trajectories=32", "steps=1e9", "record_every=1e8"}, {"trajectories=1099511627776", "steps=1"},
-                                                       {"trajectories=1e9", "steps=1e5"}, {"trajectories=1e12", "steps=0"}};
+  const std::vector<std::vector<std::string>> extremes{{"trajectories=32", "steps=1e9", "record_every=1e8"},
+                                                       {"trajectories=1099511627776", "steps=1"},
+                                                       {"trajectories=1e9", "steps=1e5"},
+                                                       {"trajectories=1e12", "steps=0"}};
   for (const auto& options : extremes) {
     const Plan plan = make_plan(study_of(options));
     // A small display card: 14 multiprocessors, 4 GB, and some 3e9 float64 steps a second, each 1 us for one thread.
@@ -28,7 +31,9 @@ TEST(Planning, KeepsSlicesFarFromAWatchdogAndWithinMemory) {
     const Size on_gpu = first_slice(plan, gpu);
     EXPECT_LT(on_gpu.width * on_gpu.ticks / 3e9, 0.2);
     EXPECT_LT(on_gpu.ticks * 1e-6, 0.2);
-    EXPECT_LT(on_gpu.width / static_cast<double>(gpu.trajectories_per_node) * std::min<double>(on_gpu.ticks, plan.rows.count()) * 48, 128e6);
+    EXPECT_LT(on_gpu.width / static_cast<double>(gpu.trajectories_per_node) *
+                  std::min<double>(on_gpu.ticks, plan.rows.count()) * 48,
+              128e6);
     const Size on_cpu = first_slice(plan, cpu::best_target().make_runner(plan)->budget());
     EXPECT_LT(std::max(on_cpu.width, 128.0) * on_cpu.ticks / 2e8, 0.2);
   }
@@ -42,7 +47,8 @@ TEST(Planning, WidensThreadsOnlyOnceTheCardIsFull) {
   EXPECT_EQ(shape({"trajectories=16384"}, true), std::pair(1, 1));
   EXPECT_EQ(shape({"trajectories=1e8"}, true), std::pair(8, 1));
   EXPECT_EQ(shape({"trajectories=1e8", "loss=x^2"}, false), std::pair(8, 1));
-  EXPECT_EQ(shape({"trajectories=16384", "loss=(x^2-1)^2/4", "sweep=lr=0.001:0.01:32", "sweep=beta=0:0.99:32"}, false), std::pair(2, 8));
+  EXPECT_EQ(shape({"trajectories=16384", "loss=(x^2-1)^2/4", "sweep=lr=0.001:0.01:32", "sweep=beta=0:0.99:32"}, false),
+            std::pair(2, 8));
 }
 
 TEST(Planning, TakesAGpuOnlyForAJobThatOutweighsItsStartUp) {
@@ -53,11 +59,14 @@ TEST(Planning, TakesAGpuOnlyForAJobThatOutweighsItsStartUp) {
   EXPECT_TRUE(is_worth_a_gpu(plan, 51e9, 8, false));
 }
 
-std::string source_of(const std::vector<std::string>& options) { return cuda::kernel_source(make_plan(study_of(options)), {2, 1}, false); }
+std::string source_of(const std::vector<std::string>& options) {
+  return cuda::kernel_source(make_plan(study_of(options)), {2, 1}, false);
+}
 
 TEST(KernelSource, DependsOnTheFormAloneAndHoldsNoUsersText) {
   const std::string source = source_of({"loss=secret*x^4", "param=secret=1", "observe=hidden=v", "bounds=0:1"});
-  EXPECT_EQ(source, source_of({"loss=other*x^4", "param=other=2", "observe=v", "bounds=-1:3", "lr=0.3", "noise=2", "x0=1", "seed=5", "steps=7", "record_every=3"}));
+  EXPECT_EQ(source, source_of({"loss=other*x^4", "param=other=2", "observe=v", "bounds=-1:3", "lr=0.3", "noise=2",
+                               "x0=1", "seed=5", "steps=7"}));
   EXPECT_NE(source, source_of({"loss=other*x^6", "param=other=2", "observe=v", "bounds=0:1"}));
   EXPECT_THAT(source, testing::Not(testing::ContainsRegex("secret|hidden")));
 }
@@ -79,7 +88,8 @@ TEST(Backends, ThatAreMissingSayWhy) {
   if (why.empty()) {
     EXPECT_REFUSED(simulate({}, {.backend = Backend::cuda, .device = 99}), "device is 99");
   } else {
-    EXPECT_THAT([] { simulate({}, {.backend = Backend::cuda}); }, testing::ThrowsMessage<Failure>(testing::HasSubstr(why)));
+    EXPECT_THAT([] { simulate({}, {.backend = Backend::cuda}); },
+                testing::ThrowsMessage<Failure>(testing::HasSubstr(why)));
   }
 }
 

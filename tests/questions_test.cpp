@@ -129,16 +129,16 @@ TEST(Sketches, AreTheSameHoweverTheyAreSplit) {
     std::normal_distribution<double> values(trial % 3 - 1, std::pow(10, -(trial % 14)));
     std::vector<std::uint64_t> keys(500);
     for (std::uint64_t& key : keys) key = random() % 9 == 0 ? model::kAbsentKey : model::ordered_key(values(random));
-    std::vector<std::uint64_t> copy = keys;
+
     const std::size_t cut = random() % (trial % 2 == 0 ? 4 : 500);
-    const Sketch merged = merge(sketch_of(std::span(copy).first(cut)), sketch_of(std::span(copy).subspan(cut)));
+    const Sketch merged = merge(sketch_of(std::span(keys).first(cut)), sketch_of(std::span(keys).subspan(cut)));
     const Sketch whole = sketch_of(keys);
     for (const double level : linear_range(0, 1, 50)) ASSERT_EQ(merged.quantile(level), whole.quantile(level));
   }
 }
 
 TEST(Averages, CoverEveryStepAfterTheBurnInOfThoseThatNeverStop) {
-  Study study{.steps = 30, .trajectories = 600, .stop = "v<-12.7", .average = {{"m", "x*v"}}, .burn_in = 7};
+  Study study{.steps = 30, .trajectories = 600, .stop = "v<-15.9", .average = {{"m", "x*v"}}, .burn_in = 7};
   const Paths paths = replay(study, parse_indices("0:600"));
   double total = 0;
   double survivors = 0;

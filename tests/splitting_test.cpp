@@ -26,7 +26,9 @@ class Throttled final : public Runner {
     budget.work = work_;
     return budget;
   }
-  bool run(const Slice& slice, std::span<Tally> tallies, std::span<std::uint64_t> keys) override { return inner_->run(slice, tallies, keys); }
+  bool run(const Slice& slice, std::span<Tally> tallies, std::span<std::uint64_t> keys) override {
+    return inner_->run(slice, tallies, keys);
+  }
   void set_state(std::vector<double> state) override { inner_->set_state(std::move(state)); }
   std::vector<double> state() override { return inner_->state(); }
 
@@ -39,13 +41,15 @@ Hiring throttled(const std::vector<std::string>& back_ends, double work) {
   return [=](const Plan& plan, double /*ticks*/) {
     Workforce workforce;
     for (const std::string& name : back_ends) {
-      workforce.runners.push_back(std::make_unique<Throttled>(std::move(OnEveryBackEnd::hiring(name)(plan, 0).runners[0]), work));
+      workforce.runners.push_back(
+          std::make_unique<Throttled>(std::move(OnEveryBackEnd::hiring(name)(plan, 0).runners[0]), work));
     }
     return workforce;
   };
 }
 
-std::vector<fs::path> run_shards(const Study& study, std::int64_t count, const Folder& folder, const std::string& stem = "part") {
+std::vector<fs::path> run_shards(const Study& study, std::int64_t count, const Folder& folder,
+                                 const std::string& stem = "part") {
   std::vector<fs::path> parts;
   for (std::int64_t i = 0; i < count; ++i) {
     parts.push_back(folder / fmt::format("{}{}.json", stem, i));
@@ -62,7 +66,8 @@ TEST_P(Slices, OfAnyLengthGiveTheSameBits) {
   for (const std::int64_t cut : {1, 3, 5}) {
     const Workforce workforce = hiring(GetParam())(plan, 0);
     std::vector tallies{Tally(plan)};
-    for (const Span ticks : {Span{0, cut}, Span{cut, 12}}) workforce.runners[0]->run({{0, 1}, plan.trajectories, ticks, true}, tallies, {});
+    for (const Span ticks : {Span{0, cut}, Span{cut, 12}})
+      workforce.runners[0]->run({{0, 1}, plan.trajectories, ticks, true}, tallies, {});
     Forest forest(plan);
     forest.add(0, {Subtree::around(plan.trajectories), tallies[0]});
     EXPECT_EQ(bytes_of(summarise(plan, forest)), bytes_of(reference(study)));
@@ -80,13 +85,16 @@ TEST_P(Slices, ResumeAnywhereAfterAnyPause) {
     Ledger ledger{Forest(plan), tasks_for(plan, plan.trajectories)};
     while (!ledger.pending.empty()) {
       // Deal as if to some ranks, and work a few slices on one back end or another.
-      for (std::vector<Task>& hand : deal(plan, std::exchange(ledger.pending, {}), static_cast<int>(1 + random() % 3))) {
+      for (std::vector<Task>& hand :
+           deal(plan, std::exchange(ledger.pending, {}), static_cast<int>(1 + random() % 3))) {
         std::ranges::move(hand, std::back_inserter(ledger.pending));
       }
-      const Hiring hire_one = throttled({random() % 2 == 0 ? GetParam() : "reference"}, 2000.0 * static_cast<double>(1 + random() % 20));
+      const Hiring hire_one =
+          throttled({random() % 2 == 0 ? GetParam() : "reference"}, 2000.0 * static_cast<double>(1 + random() % 20));
       std::uint64_t slices = random() % 4;
       Crew(plan, hire_one(plan, 0).runners).work(ledger, [&] { return slices-- > 0; });
-      paused_mid_trajectory += std::ranges::any_of(ledger.pending, [](const Task& task) { return task.tick > 0; }) ? 1 : 0;
+      paused_mid_trajectory +=
+          std::ranges::any_of(ledger.pending, [](const Task& task) { return task.tick > 0; }) ? 1 : 0;
       ledger = decode_ledger(encode_ledger(ledger, plan), plan);
     }
     ASSERT_EQ(bytes_of(summarise(plan, ledger.done)), bytes_of(reference(study))) << study_to_json(study);
@@ -162,7 +170,8 @@ TEST(Merge, RefusesWhatIsNotOneWholeStudy) {
   };
   EXPECT_REFUSED(merge({parts[3], parts[0]}), "3 of 5 shards are missing: 1-2,4");
   EXPECT_REFUSED(with_last(parts[1]), "overlap");
-  EXPECT_REFUSED(with_last(run_shards({.trajectories = 2000, .seed = 1}, 5, folder, "seed")[4]), "another study, in which seed is \"1\"");
+  EXPECT_REFUSED(with_last(run_shards({.trajectories = 2000, .seed = 1}, 5, folder, "seed")[4]),
+                 "another study, in which seed is \"1\"");
   EXPECT_REFUSED(with_last(run_shards({.trajectories = 2000}, 6, folder, "six")[4]), "one of 6 shards");
   EXPECT_REFUSED(with_last(edited("\"numerics_version\":1", "\"numerics_version\":2")), "numerics version is 2");
   EXPECT_REFUSED(with_last(edited("\"format_version\":1", "\"format_version\":2")), "format version is 2");
@@ -182,7 +191,12 @@ void interrupt(const Study& study, Execution execution) {
 
 TEST(Checkpoints, ResumeMidTrajectoryOnAnotherBackEnd) {
   const Folder folder;
-  const Study study{.steps = 200'000, .trajectories = 700, .record_every = 50'000, .stop = "x<-9", .histogram = {{"x", Interval{-1, 1}}}, .average = {{"x"}}};
+  const Study study{.steps = 200'000,
+                    .trajectories = 700,
+                    .record_every = 50'000,
+                    .stop = "x<-9",
+                    .histogram = {{"x", Interval{-1, 1}}},
+                    .average = {{"x"}}};
   Execution execution{.checkpoint = folder / "state", .final = folder / "final.npy"};
   interrupt(study, execution);
   interrupt(study, execution);
@@ -198,13 +212,36 @@ TEST(Checkpoints, ResumeMidTrajectoryOnAnotherBackEnd) {
   EXPECT_EQ(again.report.updates, 0);
 }
 
+TEST(Checkpoints, NeverTakeUpTheFinalStatesOfAnotherRun) {
+  const Folder folder;
+  const Study study{.steps = 200'000, .trajectories = 700, .record_every = 50'000};
+  const Execution first{.checkpoint = folder / "first", .final = folder / "final.npy"};
+  const Execution second{.checkpoint = folder / "second", .final = folder / "final.npy"};
+  interrupt(study, first);
+  interrupt(study, second);
+  EXPECT_REFUSED(simulate(study, first), "gone or changed");
+  simulate(study, second);
+  simulate({.trajectories = 700}, {.final = second.final});
+  EXPECT_REFUSED(simulate(study, second), "gone or changed");
+}
+
+TEST(Checkpoints, CoverThePilotRun) {
+  const Folder folder;
+  const Study study{.steps = 20'000, .trajectories = 1, .record_every = 20'000, .histogram = {{"x"}}};
+  interrupt(study, {.checkpoint = folder / "state"});
+  EXPECT_THAT(folder.names(), testing::ElementsAre("state.pilot"));
+  EXPECT_EQ(bytes_of(simulate(study, {.checkpoint = folder / "state"})), bytes_of(simulate(study)));
+  EXPECT_THAT(folder.names(), testing::ElementsAre("state"));
+}
+
 TEST(Checkpoints, OfAnythingElseAreRefusedAndLeftAlone) {
   const Folder folder;
   const Execution execution{.checkpoint = folder / "state"};
   interrupt({.trajectories = 100'000'000}, execution);
   const std::string saved = read_file(execution.checkpoint);
   EXPECT_REFUSED(simulate({.lr = 0.06, .trajectories = 100'000'000}, execution), "another study, in which lr is 0.05");
-  EXPECT_REFUSED(simulate({.trajectories = 100'000'000}, {.checkpoint = folder / "state", .final = folder / "f.npy"}), "without final");
+  EXPECT_REFUSED(simulate({.trajectories = 100'000'000}, {.checkpoint = folder / "state", .final = folder / "f.npy"}),
+                 "without final");
   EXPECT_REFUSED(simulate_shard({.trajectories = 100'000'000}, {1, 2}, folder / "p.json", execution), "shard 0/1");
   EXPECT_EQ(read_file(execution.checkpoint), saved);
   for (const std::string& damaged : {saved.substr(0, saved.size() / 2), std::string(), std::string("my notes")}) {
@@ -216,12 +253,16 @@ TEST(Checkpoints, OfAnythingElseAreRefusedAndLeftAlone) {
 
 TEST(Progress, RisesToOneAndMayEndTheRun) {
   std::vector<double> fractions;
-  reference({.trajectories = 300'000}, {.progress = [&](const jostle::Progress& progress) { fractions.push_back(progress.fraction); }});
+  reference({.trajectories = 300'000},
+            {.progress = [&](const jostle::Progress& progress) { fractions.push_back(progress.fraction); }});
   EXPECT_TRUE(std::ranges::is_sorted(fractions));
   EXPECT_EQ(fractions.back(), 1);
   const Folder folder;
-  const Execution throwing{.threads = 3, .progress = [](const jostle::Progress&) { throw std::domain_error("enough"); }, .final = folder / "f.npy"};
-  EXPECT_THROW(simulate({.steps = 1'000'000'000, .trajectories = 10'000, .record_every = 1'000'000'000}, throwing), std::domain_error);
+  const Execution throwing{.threads = 3,
+                           .progress = [](const jostle::Progress&) { throw std::domain_error("enough"); },
+                           .final = folder / "f.npy"};
+  EXPECT_THROW(simulate({.steps = 1'000'000'000, .trajectories = 10'000, .record_every = 1'000'000'000}, throwing),
+               std::domain_error);
   EXPECT_THAT(folder.names(), testing::IsEmpty());
 }
 

@@ -8,8 +8,7 @@
 namespace jostle {
 namespace {
 
-Result result_of(const Plan& plan, Outcome outcome) {
-  Result result = summarise(plan, outcome.ledger.done);
+Result with_outcome(Result result, Outcome& outcome) {
   result.final = std::move(outcome.final);
   result.report = std::move(outcome.report);
   return result;
@@ -23,7 +22,16 @@ Result simulate_with(const Study& study, const Execution& execution, const Hirin
   const StandardFloatMode mode;
   Plan plan = make_plan(study);
   Solo solo;
-  return result_of(plan, run(plan, {}, execution, solo, hiring));
+  if (!execution.checkpoint.empty()) {
+    Outcome outcome = run(plan, {}, execution, solo, hiring);
+    return with_outcome(summarise(plan, outcome.ledger.done), outcome);
+  }
+  // With nothing to save, the workers write each cell into the result as it finishes.
+  require_memory_for_result(plan);
+  Summary summary(plan);
+  Outcome outcome =
+      run(plan, {}, execution, solo, hiring, [&](std::int64_t cell, const Tally& tally) { summary.add(cell, tally); });
+  return with_outcome(std::move(summary).finish(), outcome);
 }
 
 Result simulate(const Study& study, const Execution& execution) { return simulate_with(study, execution, {}); }
@@ -34,7 +42,7 @@ std::optional<Result> simulate(const Study& study, const Execution& execution, T
   together(team, [&] { plan = make_plan(study); });
   Outcome outcome = run(plan, {}, execution, team);
   if (team.rank() != 0) return std::nullopt;
-  return result_of(plan, std::move(outcome));
+  return with_outcome(summarise(plan, outcome.ledger.done), outcome);
 }
 
 }  // namespace jostle

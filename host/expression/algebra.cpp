@@ -20,6 +20,9 @@ Term as_term(Value value) {
   return {1, value};
 }
 
+/// Gathering a more extreme factor could overflow float32 where the expression as written does not.
+bool is_moderate(double factor) { return std::abs(factor) >= 0x1p-40 && std::abs(factor) <= 0x1p40; }
+
 Value scaled(double factor, Value rest) {
   if (factor == 0) return rest.tape->literal(0);
   return factor == 1 ? rest : rest.tape->literal(factor) * rest;
@@ -30,7 +33,7 @@ Value product(Value a, Value b) {
   const auto [left_factor, left] = as_term(a);
   const auto [right_factor, right] = as_term(b);
   const double factor = left_factor * right_factor;
-  if (!std::isnormal(factor)) return a * b;
+  if (!is_moderate(factor) && std::abs(left_factor) != 1 && std::abs(right_factor) != 1) return a * b;
   if (left.is_literal(1)) return scaled(factor, right);
   if (right.is_literal(1)) return scaled(factor, left);
   return scaled(factor, left.id < right.id ? left * right : right * left);
@@ -53,8 +56,7 @@ Value quotient(Value a, Value b) {
     // Only an exact quotient of factors is taken, so that floor(t/10) steps where it should.
     const Term term = as_term(a);
     const double factor = term.factor / b.node().literal;
-    if (std::isnormal(factor) && math::fma(factor, b.node().literal, -term.factor) == 0)
-      return scaled(factor, term.rest);
+    if (is_moderate(factor) && math::fma(factor, b.node().literal, -term.factor) == 0) return scaled(factor, term.rest);
     return a / b;
   }
   return a.is_literal(0) ? a : a / b;

@@ -3,6 +3,8 @@
 #include <fcntl.h>
 
 #include <bit>
+#include <fstream>
+#include <random>
 
 #include "host/files/encoding.hpp"
 #include "host/result/summary.hpp"
@@ -34,8 +36,9 @@ FinalStateWriter::FinalStateWriter(const Plan& plan, Shard shard, const Executio
     : plan_(plan), own_(share_of(plan, shard)), execution_(execution) {
   if (execution.final.empty()) return;
   header_ = npy_header(plan, own_.size());
-  // The name ties the rows to their study, so a resumed run never takes up those of another.
-  const std::uint32_t identity = checksum(fmt::format("{} {}/{}", study_to_json(plan.study), shard.index, shard.count));
+  // Other runs that write this file keep out of a partial one that a checkpoint depends on.
+  const std::uint32_t identity = checksum(
+      fmt::format("{} {}/{} {}", study_to_json(plan.study), shard.index, shard.count, execution.checkpoint.empty()));
   partial_ = beside(execution.final, fmt::format(".{:08x}.partial", identity));
 }
 
@@ -48,9 +51,28 @@ double FinalStateWriter::record_bytes() const {
   return 8 * static_cast<double>(record_words() * plan_.cells) * static_cast<double>(own_.size());
 }
 
-bool FinalStateWriter::is_whole(const fs::path& path) const {
-  std::error_code error;
-  return static_cast<double>(fs::file_size(path, error)) == static_cast<double>(header_.size()) + record_bytes();
+std::int64_t FinalStateWriter::file_bytes() const {
+  return std::ssize(header_) + static_cast<std::int64_t>(record_bytes());
+}
+
+FinalMark FinalStateWriter::mark_of(const fs::path& path, bool all_rows_written) const {
+  std::ifstream file(path, std::ios::binary);
+  std::uint32_t mark = 0;
+  if (!all_rows_written) file.seekg(file_bytes()).read(reinterpret_cast<char*>(&mark), sizeof mark);
+  std::string piece;
+  for (std::int64_t left = file_bytes(); all_rows_written && left > 0 && file; left -= std::ssize(piece)) {
+    piece.resize(std::min<std::int64_t>(left, 1 << 20));
+    file.read(piece.data(), std::ssize(piece));
+    mark = checksum(piece, mark);
+  }
+  return file ? FinalMark(mark) : std::nullopt;
+}
+
+FinalMark FinalStateWriter::mark(bool all_rows_written) const {
+  if (partial_.empty()) return std::nullopt;
+  const FinalMark found = mark_of(partial_, all_rows_written);
+  if (!found) throw Failure(fmt::format("{} has gone, or cannot be read", partial_.string()));
+  return found;
 }
 
 void FinalStateWriter::check() const {
@@ -76,17 +98,18 @@ void FinalStateWriter::create() {
   file_ = std::make_unique<OpenFile>(partial_, O_WRONLY | O_CREAT | O_TRUNC, execution_.final);
   disposable_ = true;
   file_->write_at(0, header_);
-  file_->resize(std::ssize(header_) + static_cast<std::int64_t>(record_bytes()));
+  const std::uint32_t mark = std::random_device()();
+  file_->write_at(file_bytes(), {reinterpret_cast<const char*>(&mark), sizeof mark});
   flush();
 }
 
-void FinalStateWriter::resume(bool all_rows_written) {
+void FinalStateWriter::resume(FinalMark mark, bool all_rows_written) {
   if (partial_.empty()) return;
-  if (is_whole(partial_)) return open_file();
-  if (all_rows_written && is_whole(execution_.final)) return;
+  if (mark_of(partial_, all_rows_written) == mark) return open_file();
+  if (all_rows_written && mark_of(execution_.final, true) == mark) return;
   refuse(
-      "cannot resume from {}: the final states that it had written, in {}, are gone; remove the checkpoint to start "
-      "again",
+      "cannot resume from {}: the final states that it had written, in {}, are gone or changed; remove the checkpoint "
+      "to start again",
       execution_.checkpoint.string(), (all_rows_written ? execution_.final : partial_).string());
 }
 
@@ -128,6 +151,7 @@ void FinalStateWriter::flush() const {
 
 void FinalStateWriter::finish_file() {
   if (!file_) return;
+  file_->resize(file_bytes());
   flush();
   move_into_place(partial_, execution_.final);
   disposable_ = false;

@@ -4,6 +4,7 @@
 #include <optional>
 
 #include "host/files/file_io.hpp"
+#include "host/files/saved_work.hpp"
 #include "host/run/crew.hpp"
 #include "jostle/execution.hpp"
 #include "jostle/result.hpp"
@@ -23,7 +24,11 @@ class FinalStateWriter {
   /// Throws InvalidInput if there is no place or no room.
   void check() const;
   void create();
-  void resume(bool all_rows_written);
+  /// Throws InvalidInput unless the rows that the checkpoint counts on are there.
+  void resume(FinalMark mark, bool all_rows_written);
+  /// For a checkpoint: a random number that follows the partial file's rows or, once they are all written, their
+  /// checksum.
+  [[nodiscard]] FinalMark mark(bool all_rows_written) const;
   /// For the ranks that did not create the file.
   void open_file();
 
@@ -36,7 +41,8 @@ class FinalStateWriter {
  private:
   [[nodiscard]] std::int64_t record_words() const { return 2 * plan_.program.dimensions + 1; }
   [[nodiscard]] double record_bytes() const;
-  [[nodiscard]] bool is_whole(const std::filesystem::path& path) const;
+  [[nodiscard]] std::int64_t file_bytes() const;
+  [[nodiscard]] FinalMark mark_of(const std::filesystem::path& path, bool all_rows_written) const;
   void write(const Task& task, StateTable table);
 
   const Plan& plan_;

@@ -13,17 +13,19 @@ namespace {
 
 std::string text_of(Shard shard) { return fmt::format("{}/{}", shard.index, shard.count); }
 
-std::uint32_t checksum_of(std::string_view study, RunIdentity run, std::string_view data) {
-  return checksum(data, checksum(fmt::format("{} {} {}", study, text_of(run.shard), run.writes_final)));
+Json json_of(FinalMark mark) { return mark ? Json(*mark) : Json(false); }
+
+std::uint32_t checksum_of(std::string_view study, Shard shard, FinalMark mark, std::string_view data) {
+  return checksum(data, checksum(fmt::format("{} {} {}", study, text_of(shard), json_of(mark).dump())));
 }
 
-void save(const std::filesystem::path& path, std::string_view kind, const Plan& plan, RunIdentity run,
+void save(const std::filesystem::path& path, std::string_view kind, const Plan& plan, Shard shard, FinalMark mark,
           const Ledger& ledger) {
   const std::string data = encode_ledger(ledger, plan);
   Json header = file_header(kind, plan.study);
-  header["shard"] = text_of(run.shard);
-  header["final"] = run.writes_final;
-  header["checksum"] = checksum_of(header["study"].dump(), run, data);
+  header["shard"] = text_of(shard);
+  header["final"] = json_of(mark);
+  header["checksum"] = checksum_of(header["study"].dump(), shard, mark, data);
   std::string opening = header.dump();
   opening.back() = ',';
   Replacement file;
@@ -65,9 +67,9 @@ SavedWork::SavedWork(const std::filesystem::path& path, Kind kind) : name_(path.
     }
     study_ = json.at("study").dump();
     shard_ = parse_shard(json.at("shard").get<std::string>());
-    writes_final_ = json.at("final");
+    if (json.at("final") != false) final_mark_ = json["final"].get<std::uint32_t>();
     data_ = from_base64(json.at("data").get_ref<const std::string&>());
-    if (json.at("checksum") != checksum_of(study_, {shard_, writes_final_}, data_))
+    if (json.at("checksum") != checksum_of(study_, shard_, final_mark_, data_))
       refuse("it is damaged, since its checksum is wrong");
   });
 }
@@ -102,25 +104,25 @@ Ledger SavedWork::ledger(Plan& plan) const {
 }
 
 void save_part(const std::filesystem::path& path, const Plan& plan, Shard shard, const Ledger& ledger) {
-  save(path, "part", plan, {shard}, ledger);
+  save(path, "part", plan, shard, {}, ledger);
 }
 
-void save_checkpoint(const std::filesystem::path& path, const Plan& plan, RunIdentity run, const Ledger& ledger) {
-  save(path, "checkpoint", plan, run, ledger);
+void save_checkpoint(const std::filesystem::path& path, const Plan& plan, Shard shard, FinalMark mark,
+                     const Ledger& ledger) {
+  save(path, "checkpoint", plan, shard, mark, ledger);
 }
 
-Ledger load_checkpoint(const std::filesystem::path& path, Plan& plan, RunIdentity run) {
-  const SavedWork saved(path, SavedWork::Kind::checkpoint);
+SavedWork open_checkpoint(const Execution& execution, const Plan& plan, Shard shard) {
+  const std::string name = execution.checkpoint.string();
+  SavedWork saved(execution.checkpoint, SavedWork::Kind::checkpoint);
   saved.require_study(study_to_json(plan.study), "this run");
-  if (saved.shard() != run.shard) {
-    refuse("cannot use {}: it is of shard {}, and this run is shard {}", path.string(), text_of(saved.shard()),
-           text_of(run.shard));
+  if (saved.shard() != shard)
+    refuse("cannot use {}: it is of shard {}, and this run is shard {}", name, text_of(saved.shard()), text_of(shard));
+  if (saved.final_mark().has_value() == execution.final.empty()) {
+    refuse("cannot use {}: its run was {} final, and so must this one be", name,
+           saved.final_mark() ? "with" : "without");
   }
-  if (saved.writes_final() != run.writes_final) {
-    refuse("cannot use {}: its run was {} final, and so must this one be", path.string(),
-           saved.writes_final() ? "with" : "without");
-  }
-  return saved.ledger(plan);
+  return saved;
 }
 
 void check_checkpoint_path(const Execution& execution) {

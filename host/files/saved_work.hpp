@@ -2,12 +2,16 @@
 #pragma once
 
 #include <filesystem>
+#include <optional>
 #include <string>
 
 #include "host/run/task.hpp"
 #include "jostle/execution.hpp"
 
 namespace jostle {
+
+/// What tells a run's file of final states from any other; absent if the run writes none.
+using FinalMark = std::optional<std::uint32_t>;
 
 /// A file that has been read and found whole. Each member throws InvalidInput, naming the file.
 class SavedWork {
@@ -19,7 +23,7 @@ class SavedWork {
   [[nodiscard]] Study study() const;
   [[nodiscard]] const std::string& study_text() const { return study_; }
   [[nodiscard]] Shard shard() const { return shard_; }
-  [[nodiscard]] bool writes_final() const { return writes_final_; }
+  [[nodiscard]] FinalMark final_mark() const { return final_mark_; }
   /// `other` names what the expected study belongs to.
   void require_study(const std::string& expected, std::string_view other) const;
   [[nodiscard]] Ledger ledger(Plan& plan) const;
@@ -27,18 +31,14 @@ class SavedWork {
  private:
   std::string name_, study_, data_;
   Shard shard_;
-  bool writes_final_ = false;
-};
-
-/// What a checkpoint belongs to, besides its study.
-struct RunIdentity {
-  Shard shard;
-  bool writes_final = false;
+  FinalMark final_mark_;
 };
 
 void save_part(const std::filesystem::path& path, const Plan& plan, Shard shard, const Ledger& ledger);
-void save_checkpoint(const std::filesystem::path& path, const Plan& plan, RunIdentity run, const Ledger& ledger);
-Ledger load_checkpoint(const std::filesystem::path& path, Plan& plan, RunIdentity run);
+void save_checkpoint(const std::filesystem::path& path, const Plan& plan, Shard shard, FinalMark mark,
+                     const Ledger& ledger);
+/// Throws InvalidInput unless it is of this very run.
+SavedWork open_checkpoint(const Execution& execution, const Plan& plan, Shard shard);
 void check_checkpoint_path(const Execution& execution);
 
 }  // namespace jostle

@@ -5,6 +5,19 @@
 
 namespace jostle {
 
+/// Builds a result from its cells' tallies, in any order.
+class Summary {
+ public:
+  explicit Summary(const Plan& plan);
+  /// Safe to call from several threads.
+  void add(std::int64_t cell, const Tally& tally);
+  Result finish() &&;
+
+ private:
+  const Plan& plan_;
+  Result result_;
+};
+
 /// Empties the forest, which must hold every trajectory.
 Result summarise(const Plan& plan, Forest& forest);
 

@@ -13,6 +13,7 @@ void Forest::add(std::int64_t cell, Root root) {
       root.subtree = root.subtree.parent();
     }
     if (is_whole(root.subtree)) root.tally.settle(*plan_);
+    if (is_whole(root.subtree) && harvest_) return harvest_(cell, root.tally);
     std::optional<Root> sibling = pair_up(cell, root);
     if (!sibling) return;
     // Merging outside the lock lets many threads do it at once.

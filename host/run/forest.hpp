@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <memory>
 #include <mutex>
 #include <optional>
@@ -21,6 +22,11 @@ class Forest {
 
   explicit Forest(const Plan& plan) : plan_(&plan), whole_(Subtree::around(plan.trajectories)), roots_(plan.cells) {}
 
+  using Harvest = std::function<void(std::int64_t cell, const Tally&)>;
+
+  /// From now on, a finished cell goes there instead of being kept.
+  void harvest_into(Harvest harvest) { harvest_ = std::move(harvest); }
+
   /// Safe to call from several threads.
   void add(std::int64_t cell, Root root);
   void add(Forest other);
@@ -36,6 +42,7 @@ class Forest {
 
   const Plan* plan_;
   Subtree whole_;
+  Harvest harvest_;
   std::vector<std::vector<Root>> roots_;
   std::unique_ptr<std::mutex> mutex_ = std::make_unique<std::mutex>();
 };

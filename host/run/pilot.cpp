@@ -41,6 +41,10 @@ Interval range_of(std::span<const double> quantiles, bool logarithmic) {
 
 }  // namespace
 
+std::filesystem::path pilot_checkpoint(const Execution& execution) {
+  return execution.checkpoint.empty() ? "" : execution.checkpoint.string() + ".pilot";
+}
+
 std::vector<Interval> find_histogram_ranges(const Plan& plan, const Execution& execution, const Hiring& hiring) {
   const std::vector<HistogramSpec>& specs = plan.study.histogram;
   Result pilot;
@@ -50,7 +54,9 @@ std::vector<Interval> find_histogram_ranges(const Plan& plan, const Execution& e
     study.trajectories = kPilotTrajectories;
     study.histogram.clear();
     study.quantiles.assign(kLevels.begin(), kLevels.end());
-    Execution quiet{.stop_token = execution.stop_token};
+    Execution quiet{.stop_token = execution.stop_token,
+                    .checkpoint = pilot_checkpoint(execution),
+                    .checkpoint_every = execution.checkpoint_every};
     // The callback is still called, since it may be how a run is ended.
     if (execution.progress)
       quiet.progress = [&](const Progress& p) { execution.progress({0, p.seconds_elapsed, math::infinity<double>()}); };

@@ -10,4 +10,7 @@ namespace jostle {
 /// the same however the study's work is split.
 std::vector<Interval> find_histogram_ranges(const Plan& plan, const Execution& execution, const Hiring& hiring);
 
+/// The pilot may be long, so it has a checkpoint of its own until the run saves its first.
+std::filesystem::path pilot_checkpoint(const Execution& execution);
+
 }  // namespace jostle

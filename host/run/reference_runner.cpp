@@ -157,6 +157,7 @@ class ReferenceRunner final : public HostRunner {
             .bytes = 0x1p20,
             .fill = 1,
             .cells_together = 1,
+            .most_cells = 32,
             .trajectories_per_node = 0};
   }
 

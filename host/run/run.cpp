@@ -26,7 +26,8 @@ class Run {
         own_(share_of(plan, shard)),
         ledger_{Forest(plan)} {}
 
-  Outcome complete(const Hiring& hiring) && {
+  Outcome complete(const Hiring& hiring, const Forest::Harvest& harvest) && {
+    ledger_.done.harvest_into(harvest);
     check_same_study();
     together(team_, [&] { begin(hiring); });
     const double total =
@@ -75,8 +76,9 @@ class Run {
     final_.check();
     if (has_checkpoint()) check_checkpoint_path(execution_);
     if (has_checkpoint() && std::filesystem::exists(execution_.checkpoint)) {
-      ledger_ = load_checkpoint(execution_.checkpoint, plan_, {shard_, !execution_.final.empty()});
-      final_.resume(ledger_.pending.empty());
+      const SavedWork saved = open_checkpoint(execution_, plan_, shard_);
+      ledger_ = saved.ledger(plan_);
+      final_.resume(saved.final_mark(), ledger_.pending.empty());
       return;
     }
     if (execution_.stop_token.stop_requested()) throw Interrupted();
@@ -134,7 +136,8 @@ class Run {
     gather(team_, plan_, ledger_);
     together(team_, [&] {
       if (team_.rank() != 0 || !has_checkpoint()) return;
-      save_checkpoint(execution_.checkpoint, plan_, {shard_, !execution_.final.empty()}, ledger_);
+      save_checkpoint(execution_.checkpoint, plan_, shard_, final_.mark(ledger_.pending.empty()), ledger_);
+      std::filesystem::remove(pilot_checkpoint(execution_));
       final_.keep_if_unfinished();
     });
     share(callback_failure);
@@ -154,9 +157,10 @@ class Run {
 
 }  // namespace
 
-Outcome run(Plan& plan, Shard shard, const Execution& execution, Team& team, const Hiring& hiring) {
+Outcome run(Plan& plan, Shard shard, const Execution& execution, Team& team, const Hiring& hiring,
+            const Forest::Harvest& harvest) {
   const Hiring as_asked = [&](const Plan& of, double ticks) { return hire(of, ticks, execution, team); };
-  return Run(plan, shard, execution, team).complete(hiring ? hiring : as_asked);
+  return Run(plan, shard, execution, team).complete(hiring ? hiring : as_asked, harvest);
 }
 
 }  // namespace jostle

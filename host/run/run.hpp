@@ -18,8 +18,10 @@ struct Outcome {
   RunReport report;
 };
 
-/// Fills in the plan's histogram ranges. With no `hiring`, the execution decides where to run.
-Outcome run(Plan& plan, Shard shard, const Execution& execution, Team& team, const Hiring& hiring = {});
+/// Fills in the plan's histogram ranges. With no `hiring`, the execution decides where to run. A `harvest`
+/// takes the finished cells, which then reach no checkpoint and no other rank.
+Outcome run(Plan& plan, Shard shard, const Execution& execution, Team& team, const Hiring& hiring = {},
+            const Forest::Harvest& harvest = {});
 
 /// simulate() on runners of the caller's choice.
 Result simulate_with(const Study& study, const Execution& execution, const Hiring& hiring);

@@ -30,24 +30,30 @@ double Sketch::quantile(double level) const {
   return math::not_a_number<double>();
 }
 
-Sketch sketch_of(std::span<std::uint64_t> keys) {
+Sketch sketch_of(std::span<const std::uint64_t> keys) {
   Sketch sketch;
-  std::size_t present = 0;
+  // kAbsentKey is the largest key, and wraps to the smallest.
+  std::uint64_t above_highest = 0;
   for (const std::uint64_t key : keys) {
-    const bool counts = key != model::kAbsentKey;
-    keys[present] = key;
-    present += counts ? 1 : 0;
     sketch.lowest = std::min(sketch.lowest, key);
-    sketch.highest = std::max(sketch.highest, counts ? key : 0);
+    above_highest = std::max(above_highest, key + 1);
   }
+  if (above_highest == 0) return sketch;
+  sketch.highest = above_highest - 1;
   // Relative to the lowest, prefixes fit in 32 bits, which sort twice as fast.
   const int shift = sketch.shift();
   const std::uint64_t first = sketch.lowest >> shift;
-  std::vector<std::uint32_t> offsets(present);
-  for (std::size_t i = 0; i < present; ++i) offsets[i] = static_cast<std::uint32_t>((keys[i] >> shift) - first);
+  std::vector<std::uint32_t> offsets(keys.size());
+  std::ranges::transform(keys, offsets.begin(), [&](std::uint64_t key) {
+    return key == model::kAbsentKey ? UINT32_MAX : static_cast<std::uint32_t>((key >> shift) - first);
+  });
   thread_local const hwy::Sorter sort;
   sort(offsets.data(), offsets.size(), hwy::SortAscending());
-  for (const std::uint32_t offset : offsets) add(sketch.buckets, {first + offset, 1});
+  for (auto run = offsets.begin(); run != offsets.end() && *run != UINT32_MAX;) {
+    const auto end = std::find_if(run, offsets.end(), [value = *run](std::uint32_t offset) { return offset != value; });
+    sketch.buckets.push_back({first + *run, end - run});
+    run = end;
+  }
   return sketch;
 }
 

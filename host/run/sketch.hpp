@@ -26,8 +26,7 @@ struct Sketch {
   [[nodiscard]] double quantile(double level) const;
 };
 
-/// Reorders the keys.
-Sketch sketch_of(std::span<std::uint64_t> keys);
+Sketch sketch_of(std::span<const std::uint64_t> keys);
 Sketch merge(const Sketch& a, const Sketch& b);
 
 }  // namespace jostle

@@ -4,6 +4,7 @@
 #include <bit>
 #include <cmath>
 
+#include "host/run/sketch.hpp"
 #include "host/run/subtree.hpp"
 
 namespace jostle {
@@ -15,6 +16,10 @@ constexpr double kNodeBytes = sizeof(model::Moments<double>);
 constexpr double kTasksPerWorker = 16;
 /// Merging sketches costs as much as making one from this many values.
 constexpr double kTrajectoriesPerSketch = 1 << 16;
+
+/// Enough for a sample that spans sixteen factors of two.
+constexpr double kBucketsPerSketch = 1 << 14;
+constexpr double kMostTallyBytes = 1 << 28;
 
 double cost_per_tick(const Plan& plan) {
   const double counting = 2 * static_cast<double>(plan.histograms.size()) +
@@ -49,10 +54,18 @@ TaskSize task_size(const Plan& plan, const Budget& budget, double share) {
   width = std::max({width, budget.fill, plan.cells > 1 ? sharing : 0});
   width = std::min(width, std::max(budget.bytes / state_bytes * 8, kBlock));
 
+  if (plan.has_quantiles()) {
+    // One row's keys must fit in a slice.
+    width = std::min(width, std::max(budget.bytes / 8 / static_cast<double>(plan.observables()), kBlock));
+  }
+
   // A task holds every row of its cells.
-  const double tally_bytes = rows * bytes_per_row(plan, {}, 0, false) * (plan.has_quantiles() ? 256 : 1);
-  const double most_cells =
-      std::clamp(std::floor(32 * budget.bytes / tally_bytes), 1.0, static_cast<double>(plan.cells));
+  const double sketch_bytes =
+      plan.has_quantiles() ? sizeof(Sketch::Bucket) * std::min(all_trajectories, kBucketsPerSketch) : 0;
+  const double tally_bytes =
+      rows * (bytes_per_row(plan, {}, 0, false) + sketch_bytes * static_cast<double>(plan.observables()));
+  const double most_cells = std::clamp(std::floor(std::min(32 * budget.bytes, kMostTallyBytes) / tally_bytes), 1.0,
+                                       std::min(static_cast<double>(plan.cells), budget.most_cells));
   const double together = std::min(most_cells, static_cast<double>(budget.cells_together));
   double trajectories = std::max(width / together, kBlock);
   if (plan.has_quantiles())

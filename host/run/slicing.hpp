@@ -17,6 +17,8 @@ struct Budget {
   double fill;
   /// Cells that are worth stepping on one draw of noise.
   std::int64_t cells_together;
+  /// Beyond which a task's state would not stay in cache.
+  double most_cells = 1e9;
   /// Trajectories behind each node that a slice holds in memory, or 0 if it holds only a few nodes for each column.
   std::int64_t trajectories_per_node;
 };

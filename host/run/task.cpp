@@ -95,8 +95,10 @@ std::vector<std::vector<Task>> deal(const Plan& plan, std::vector<Task> tasks, i
     const auto hand_at = [&](double position) { return std::clamp(static_cast<int>(position / share), 0, hands - 1); };
     const bool straddles = hand_at(given + slack) < hand_at(given + size - slack);
     if (straddles && (task.spans_several_blocks(plan) || task.cells.size() > 1)) {
-      tasks.push_back(task.spans_several_blocks(plan) ? task.split_trajectories(plan)
-                                                      : task.split_cells(plan, task.cells.size() / 2));
+      // Cells differ in cost under a stop, so trajectories divide more evenly. But a cell that is split keeps its
+      // sketches.
+      const bool by_cells = !task.spans_several_blocks(plan) || (plan.has_quantiles() && task.cells.size() > 1);
+      tasks.push_back(by_cells ? task.split_cells(plan, task.cells.size() / 2) : task.split_trajectories(plan));
       tasks.push_back(std::move(task));
       continue;
     }

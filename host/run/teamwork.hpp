@@ -5,6 +5,7 @@
 #include <optional>
 
 #include "host/run/task.hpp"
+#include "jostle/errors.hpp"
 #include "jostle/team.hpp"
 
 namespace jostle {
@@ -20,6 +21,7 @@ class Solo final : public Team {
   void broadcast(int /*from*/, std::string& /*bytes*/) override {}
   void begin_sum(const Totals& mine) override { totals_ = mine; }
   std::optional<Totals> finish_sum(bool /*wait*/) override { return totals_; }
+  void abort(const std::string& message) override { throw Failure(message); }
 
  private:
   Totals totals_{};

@@ -6,6 +6,7 @@
 
 #include <algorithm>
 #include <cstdint>
+#include <cstdio>
 
 #include "jostle/team.hpp"
 
@@ -70,6 +71,11 @@ class MpiTeam final : public Team {
       MPI_Test(&sum_, &finished, MPI_STATUS_IGNORE);
     }
     return finished != 0 ? std::optional(totals_) : std::nullopt;
+  }
+
+  void abort(const std::string& message) override {
+    std::fprintf(stderr, "jostle: %s\n", message.c_str());
+    MPI_Abort(world_, 1);
   }
 
  private:

@@ -30,6 +30,8 @@ class JOSTLE_API Team {
   virtual void begin_sum(const Totals& mine) = 0;
   /// The sum, once every member has begun it.
   virtual std::optional<Totals> finish_sum(bool wait) = 0;
+  /// Ends every member, after a failure that they could not be told of.
+  virtual void abort(const std::string& message) = 0;
 };
 
 /// Every member calls this with the same study. Rank 0 gets the result. If any member fails, all throw its error.

@@ -36,23 +36,22 @@ class CellTile {
 
   void resume(const TilePlace& place) {
     find_trajectories(place);
-    for (int i = 0; i < kSize; ++i) {
-      const std::int64_t at = place.trajectory_at<Real>(i);
+    for_each_running(place, [](auto& value, double stored) JOSTLE_INLINE_LAMBDA { value = stored; });
+    for (int i = 0; i < kSize && place.table.has_stop; ++i) {
       if (running_.at[i] == 0) {
         silence(i);
-      } else if (place.table.stop_step(cell_, at) != StateTable::kRunning) {
+      } else if (place.table.stop_step(cell_, place.trajectory_at<Real>(i)) != StateTable::kRunning) {
         remove(i);
-      } else {
-        for_each_slot(i, [&](int slot, auto& value) { value = place.table.at(cell_, slot, at); });
       }
     }
   }
 
   /// Saves the running trajectories; the others were saved as they stopped.
   void save(const TilePlace& place) {
-    for (int i = 0; i < kSize; ++i) {
-      if (running_.at[i] != 0) save_lane(place, i, StateTable::kRunning);
-    }
+    for_each_running(place, [](double value, double& stored) JOSTLE_INLINE_LAMBDA { stored = value; });
+    if (!place.table.has_stop) return;
+    for_running_lanes(place, place.table.stop_slot(),
+                      [](int /*lane*/, double& stored) JOSTLE_INLINE_LAMBDA { stored = StateTable::kRunning; });
   }
 
   /// Stops the lanes whose `hits` are 1, and clears those. Returns how many of them had diverged.
@@ -69,7 +68,7 @@ class CellTile {
         }
         diverged +=
             std::ranges::all_of(state_, [&](const Tile<Real>& slot) { return math::is_finite(slot.at[i]); }) ? 0 : 1;
-        save_lane(place, i, static_cast<double>(step));
+        save_stopped(place, i, step);
         remove(i);
       }
     }
@@ -102,17 +101,33 @@ class CellTile {
       running_.at[i] = kTrajectoryAt<Real>[i] - first < static_cast<u32>(running_count_) ? 1 : 0;
   }
 
-  template <class Visit>
-  HWY_INLINE void for_each_slot(int lane, Visit visit) {
+  HWY_INLINE void for_each_slot(auto visit) {
     int slot = 0;
-    for (Tile<Real>& values : state_) visit(slot++, values.at[lane]);
-    for (Tile<Real, double>& sum : sums_) visit(slot++, sum.at[lane]);
+    for (Tile<Real>& values : state_) visit(slot++, values);
+    for (Tile<Real, double>& sum : sums_) visit(slot++, sum);
   }
 
-  HWY_INLINE void save_lane(const TilePlace& place, int lane, double stop_step) {
+  HWY_INLINE void for_running_lanes(const TilePlace& place, int slot, auto visit) {
+    double* stored = &place.table.at(cell_, slot, 0);
+    const std::int64_t offset = place.offset;
+    const bool all = running_count_ == kSize;
+    for (int i = 0; i < kSize; ++i) {
+      if (all || running_.at[i] != 0) visit(i, stored[offset + kTrajectoryAt<Real>[i]]);
+    }
+  }
+
+  /// Pairs each value of each running trajectory with its place in the table.
+  HWY_INLINE void for_each_running(const TilePlace& place, auto visit) {
+    for_each_slot([&](int slot, auto& tile) JOSTLE_INLINE_LAMBDA {
+      for_running_lanes(place, slot,
+                        [&](int lane, double& stored) JOSTLE_INLINE_LAMBDA { visit(tile.at[lane], stored); });
+    });
+  }
+
+  void save_stopped(const TilePlace& place, int lane, std::int64_t step) {
     const std::int64_t at = place.trajectory_at<Real>(lane);
-    for_each_slot(lane, [&](int slot, double value) { place.table.at(cell_, slot, at) = value; });
-    if (place.table.has_stop) place.table.at(cell_, place.table.stop_slot(), at) = stop_step;
+    for_each_slot([&](int slot, const auto& tile) { place.table.at(cell_, slot, at) = tile.at[lane]; });
+    place.table.at(cell_, place.table.stop_slot(), at) = static_cast<double>(step);
   }
 
   void remove(int lane) {

@@ -152,7 +152,7 @@ class Accumulator {
 /// One switch, rather than a table of functions, is what lets the accumulator stay in registers.
 template <class Real>
 HWY_INLINE bool run_chain(const std::vector<Instruction>& chain, Real* hits) {
-  static_assert(kPhrases.size() == 57);
+  static_assert(kPhrases.size() == 61);
   bool stopping = false;
   const Instruction* const end = chain.data() + chain.size();
   for (int lane = 0; lane < kWidth<Real>; lane += Accumulator<Real>::kVectors * Accumulator<Real>::kLanes) {
@@ -162,6 +162,8 @@ HWY_INLINE bool run_chain(const std::vector<Instruction>& chain, Real* hits) {
         JOSTLE_27_PHRASES(0)
         JOSTLE_27_PHRASES(27)
         JOSTLE_3_PHRASES(54)
+        JOSTLE_3_PHRASES(57)
+        JOSTLE_PHRASE(60)
         default: __builtin_unreachable();
       }
     }

@@ -53,10 +53,9 @@ class TileReducer {
   HWY_NOINLINE void flush() {
     if (size_ == 0) return;
     if (full_) {
-      merge_parts();
-      merge_columns<true>();
+      merge_parts<true>();
     } else {
-      merge_columns<false>();
+      merge_parts<false>();
     }
     size_ = 0;
   }
@@ -86,42 +85,57 @@ class TileReducer {
   }
 
   HWY_NOINLINE void add_masked(const Real* values, const Real* present, int first) {
-    JOSTLE_VECTORISE
-    for (int i = 0; i < kColumns<Real>; ++i) {
-      const Moments node = model::masked_tree<kRows, kColumns<Real>>(values + i, present + i);
-      parts_[0].set(first + i, node);
-      counts_[0][first + i] = node.count;
+    JOSTLE_NO_UNROLL
+    for (int part = 0; part < kParts;
+         ++part, values += kPartRows * kColumns<Real>, present += kPartRows * kColumns<Real>) {
+      JOSTLE_VECTORISE
+      for (int i = 0; i < kColumns<Real>; ++i)
+        put<false>(part, first + i, model::masked_tree<kPartRows, kColumns<Real>>(values + i, present + i));
     }
   }
 
+  template <bool kFull>
+  HWY_INLINE void put(std::ptrdiff_t part, std::ptrdiff_t i, Moments node) {
+    parts_[part].set(i, node);
+    if constexpr (!kFull) counts_[part][i] = node.count;
+  }
+
+  /// Of a node that spans kSpan trajectories.
+  template <bool kFull, int kSpan>
+  [[nodiscard]] HWY_INLINE Moments get(int part, std::ptrdiff_t i) const {
+    return parts_[part].get(i, kFull ? kSpan : counts_[part][i]);
+  }
+
+  template <bool kFull>
+  static HWY_INLINE Moments merge(Moments lower, Moments upper) {
+    return kFull ? model::merge_equal(lower, upper) : model::merge(lower, upper);
+  }
+
+  template <bool kFull>
   HWY_INLINE void merge_parts() {
     for_each_lane(size_ * kColumns<Real>, [&](std::ptrdiff_t i) JOSTLE_INLINE_LAMBDA {
-      parts_[0].set(i,
-                    model::merge_equal(model::merge_equal(parts_[0].get(i, kPartRows), parts_[1].get(i, kPartRows)),
-                                       model::merge_equal(parts_[2].get(i, kPartRows), parts_[3].get(i, kPartRows))));
+      const auto part = [&](int number) JOSTLE_INLINE_LAMBDA { return get<kFull, kPartRows>(number, i); };
+      put<kFull>(0, i, merge<kFull>(merge<kFull>(part(0), part(1)), merge<kFull>(part(2), part(3))));
     });
+    merge_columns<kFull>();
   }
 
   /// Each level reads one of the first two parts and writes the other.
   template <bool kFull, int kSpan = kRows, int kFrom = 0>
   HWY_INLINE void merge_columns() {
-    const auto node = [&](std::ptrdiff_t i)
-                          JOSTLE_INLINE_LAMBDA { return parts_[kFrom].get(i, kFull ? kSpan : counts_[kFrom][i]); };
+    const auto node = [&](std::ptrdiff_t i) JOSTLE_INLINE_LAMBDA { return get<kFull, kSpan>(kFrom, i); };
     if constexpr (kSpan == kWidth<Real>) {
       for (int i = 0; i < size_; ++i) *destinations_[i] = model::convert<double>(node(i));
     } else {
       for_each_lane(size_ * (kWidth<Real> / kSpan / 2), [&](std::ptrdiff_t i) JOSTLE_INLINE_LAMBDA {
-        const Moments both =
-            kFull ? model::merge_equal(node(2 * i), node(2 * i + 1)) : model::merge(node(2 * i), node(2 * i + 1));
-        parts_[1 - kFrom].set(i, both);
-        if constexpr (!kFull) counts_[1 - kFrom][i] = both.count;
+        put<kFull>(1 - kFrom, i, merge<kFull>(node(2 * i), node(2 * i + 1)));
       });
       merge_columns<kFull, 2 * kSpan, 1 - kFrom>();
     }
   }
 
   Nodes parts_[kParts]{};
-  Real counts_[2][kBatch * kColumns<Real>]{};
+  Real counts_[kParts][kBatch * kColumns<Real>]{};
   Node64* destinations_[kBatch]{};
   int size_ = 0;
   /// A batch holds full tiles or masked ones, never both.

@@ -4,6 +4,28 @@ HWY_BEFORE_NAMESPACE();
 namespace jostle::cpu::HWY_NAMESPACE {
 namespace {
 
+/// Increments of one counter wait for each other, so a tile that falls in a few bins is counted a bin at a time.
+template <class Real>
+HWY_INLINE void add_counts(const Tile<Real, int>& counter, const Real* present, std::int64_t* counters) {
+  int lowest = counter.at[0];
+  int highest = counter.at[0];
+  for (const int index : counter.at) {
+    lowest = std::min(lowest, index);
+    highest = std::max(highest, index);
+  }
+  if (present != nullptr || highest - lowest > 16) {
+    for (int i = 0; i < kWidth<Real>; ++i) counters[counter.at[i]] += present == nullptr || present[i] != 0 ? 1 : 0;
+    return;
+  }
+  const hn::ScalableTag<int> tag;
+  for (int index = lowest; index <= highest; ++index) {
+    std::size_t count = 0;
+    for (int i = 0; i < kWidth<Real>; i += hn::MaxLanes(tag))
+      count += CountTrue(tag, Eq(Load(tag, counter.at + i), Set(tag, index)));
+    counters[index] += count;
+  }
+}
+
 template <class Real>
 class TileRunner final : public HostRunner {
  public:
@@ -33,6 +55,7 @@ class TileRunner final : public HostRunner {
             .bytes = 0x1p20,
             .fill = 1,
             .cells_together = 32,
+            .most_cells = 32,
             .trajectories_per_node = 0};
   }
 
@@ -256,8 +279,7 @@ class TileRunner final : public HostRunner {
       for (int i = 0; i < kSize; ++i) counter.at[i] = model::counter_of(values[i], range, bins, false);
     }
     std::int64_t* counters = &job.tallies[cell].counters[row * plan().counters_per_row + layout->offset];
-    const Real* present = cells_[cell].present();
-    for (int i = 0; i < kSize; ++i) counters[counter.at[i]] += present == nullptr || present[i] != 0 ? 1 : 0;
+    add_counts(counter, cells_[cell].present(), counters);
   }
 
   void store_keys(Job& job, std::int64_t cell, std::int64_t column, const Real* values) {

@@ -93,7 +93,7 @@ constexpr auto kForms = [] {
 /// Forms that often follow one another, and run as one. A dispatch costs as much as an operation on a whole tile, and
 /// within a phrase the stores overlap the arithmetic.
 struct Phrase {
-  std::array<std::uint8_t, 7> forms{};
+  std::array<std::uint8_t, 8> forms{};
   std::size_t length = 0;
 };
 
@@ -102,7 +102,7 @@ constexpr auto kPhrases = [] {
   constexpr Source a = Source::accumulator, t = Source::tile, s = Source::scalar;
   constexpr Form load{kLoad, {t}}, store{kStore, {t}}, scale{Op::mul, {a, s}}, times{Op::mul, {a, t}};
   constexpr Form add_scaled{Op::fma, {s, t, a}}, scale_and_add{Op::fma, {a, s, t}}, square_plus{Op::fma, {a, a, s}};
-  std::array<Phrase, 57> phrases{};
+  std::array<Phrase, 61> phrases{};
   std::size_t count = 0;
   const auto add = [&](std::initializer_list<Form> forms) {
     Phrase& phrase = phrases.at(count++);
@@ -117,11 +117,13 @@ constexpr auto kPhrases = [] {
   for (const Form form : {scale, times, add_scaled, scale_and_add}) add({form, store});
   add({load, scale_and_add, store});
   add({load, square_plus, times});
-  // The momentum update, with and without additive noise, and with a linear gradient.
+  // The momentum update, with and without additive noise, and after the end of a polynomial gradient.
   add({add_scaled, store, scale_and_add, store});
   for (const Form add_noise : {add_scaled, Form{Op::fma, {s, Source::floats, a}}}) {
     add({add_noise, add_scaled, store, scale_and_add, store});
+    add({times, add_noise, add_scaled, store, scale_and_add, store});
     add({load, scale, add_noise, add_scaled, store, scale_and_add, store});
+    add({load, square_plus, times, add_noise, add_scaled, store, scale_and_add, store});
   }
   return phrases;
 }();

@@ -30,7 +30,8 @@ void check(cudaError_t status, const char* doing) {
 template <class Function>
 Function driver_function(const char* name) {
   void* address = nullptr;
-  check(cudaGetDriverEntryPointByVersion(name, &address, CUDART_VERSION, cudaEnableDefault), "starting");
+  // Asking for the toolkit's own version would fail on a driver of an earlier minor release.
+  check(cudaGetDriverEntryPointByVersion(name, &address, 12000, cudaEnableDefault), "starting");
   return reinterpret_cast<Function>(address);
 }
 

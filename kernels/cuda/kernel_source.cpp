@@ -4,7 +4,6 @@
 
 #include <algorithm>
 #include <bit>
-#include <cmath>
 
 #include "kernels/cuda/warp.hpp"
 
@@ -14,10 +13,9 @@ namespace {
 /// In ticks of the reference problem. Above this, unrolling costs more in compile time than it gains.
 constexpr double kMostUnrolledCost = 24;
 
+/// By its bits, which no locale can change.
 std::string literal_text(double value) {
-  if (std::isnan(value)) return "math::not_a_number<Real>()";
-  if (std::isinf(value)) return value < 0 ? "-math::infinity<Real>()" : "math::infinity<Real>()";
-  return fmt::format("static_cast<Real>({:a})", value);
+  return fmt::format("static_cast<Real>(model::bits_as<double>({:#x}ULL))", std::bit_cast<std::uint64_t>(value));
 }
 
 std::string node_text(const jostle::Node& node) {
@@ -67,6 +65,9 @@ double cost_without_draws(const Program& program) {
 std::string kernel_source(const Plan& plan, Shape shape, bool with_keys) {
   const Program& program = plan.program;
   const int per_thread = shape.trajectories * shape.cells;
+  const double cost = program.cost() * per_thread;
+  const bool unroll = !plan.study.functor && cost <= kMostUnrolledCost;
+  const bool every_step = plan.rows.every == 1;
   std::string text = fmt::format(
       R"(#include "kernels/cuda/steps.hpp"
 
@@ -78,12 +79,14 @@ struct Model : ModelDefaults {{
   using Real = {};
   static constexpr int kDimensions = {}, kState = {}, kDraws = {}, kObservables = {}, kAverages = {};
   static constexpr int kPerCell = {}, kTimed = {}, kHistograms = {};
-  static constexpr bool kStop = {}, kSpread = {}, kKeys = {}, kFunctor = {}, kObservationDraws = {}, kUnroll = {};
+  static constexpr bool kStop = {}, kSpread = {}, kKeys = {}, kFunctor = {}, kObservationDraws = {};
+  static constexpr bool kRecordedLoop = {}, kRecordedEnd = {}, kQuietLoop = {};
 )",
       plan.single() ? "float" : "double", program.dimensions, program.state_size(), program.draws.size(),
       program.observables.size(), program.averages.size(), program.per_cell.size(), program.timed.size(),
       plan.histograms.size(), plan.has_stop(), program.has_spread, with_keys, plan.study.functor != nullptr,
-      program.observation_draws, !plan.study.functor && program.cost() * per_thread <= kMostUnrolledCost);
+      program.observation_draws, unroll && every_step && shape.cells == 1 && !plan.has_stop(),
+      cost <= kMostUnrolledCost / 2, unroll && !every_step);
   text += table_text("model::Draw", "draw", program.draws, [](model::Draw draw) {
     return fmt::format("{{model::Law::{}, {}}}", draw.law == model::Law::normal ? "normal" : "uniform", draw.stream);
   });
@@ -133,7 +136,8 @@ Shape choose_shape(const Plan& plan, int multiprocessors, bool precompiled) {
     return is_too_wide(wide) ? Shape{1, 1} : wide;
   }
   const int values = program.state_size() + static_cast<int>(program.averages.size());
-  const int most = std::clamp(std::min(32 / values, static_cast<int>(12 / cost_without_draws(program))), 1, 16);
+  const int most = std::clamp(
+      std::min(32 / values, static_cast<int>((plan.cells == 1 ? 6 : 12) / cost_without_draws(program))), 1, 16);
   const int cells = static_cast<int>(std::min<std::int64_t>({plan.cells, most, 8}));
   const int by_draws = 8 / std::max(static_cast<int>(program.draws.size()), 1);
   Shape shape{static_cast<int>(std::bit_floor(static_cast<unsigned>(std::max(std::min(most / cells, by_draws), 1)))),

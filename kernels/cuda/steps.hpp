@@ -23,8 +23,8 @@ struct Inputs {
 struct ModelDefaults {
   static constexpr int kAverages = 0, kTimed = 0, kHistograms = 0;
   static constexpr bool kStop = false, kSpread = false, kKeys = false, kFunctor = false, kObservationDraws = false;
-  /// Whether the model is small enough to be compiled several times over, for the fast loops.
-  static constexpr bool kUnroll = true;
+  /// Which fast loops to compile: the one that has a row at every step, its last block, and the one between rows.
+  static constexpr bool kRecordedLoop = true, kRecordedEnd = true, kQuietLoop = true;
 
   static JOSTLE_DEVICE model::Words philox_round(model::Words w, u64 seed, u32 round) {
     return model::philox_round(w, seed, round);
@@ -58,24 +58,22 @@ class Thread {
 
   JOSTLE_DEVICE void run() {
     for_each([&](int c, int k) { begin(c, k); });
-    const bool dense =
-        Model::kUnroll && C == 1 && !Model::kStop && launch_.rows.every == 1 && all_in_warp(running_ == kAllRunning);
+    const bool dense = Model::kRecordedLoop && launch_.rows.every == 1 && all_in_warp(running_ == kAllRunning);
     const i64 updates_end = launch_.end_tick < launch_.rows.steps ? launch_.end_tick : launch_.rows.steps;
     for (i64 t = launch_.first_tick; t < launch_.end_tick && !all_stopped();) {
       const i64 next_row_step = launch_.rows.step_of(row_);
       const i64 fast_end = dense || updates_end < next_row_step ? updates_end : next_row_step;
-      if (Model::kUnroll && t % kBlock == 0 && t + kBlock <= fast_end) {
+      if (t % kBlock == 0 && t + kBlock <= fast_end) {
         const auto first = static_cast<u32>(t / kBlock);
         const auto end = static_cast<u32>(fast_end / kBlock);
-        if (dense) {
-          t = run_recorded_blocks(first, end);
-        } else {
-          run_quiet_blocks(first, end);
-          t = i64{end} * kBlock;
+        if constexpr (Model::kRecordedLoop) {
+          if (dense) t = run_recorded_blocks(first, end);
         }
-      } else {
-        t = run_any_block(t);
+        if constexpr (Model::kQuietLoop) {
+          if (!dense) t = run_quiet_blocks(first, end);
+        }
       }
+      if (t < launch_.end_tick) t = run_any_block(t);
     }
     flush<false>();
     finish();
@@ -217,22 +215,29 @@ class Thread {
 
   using TickDraws = Array<Real, Model::kDraws>[K];
 
-  JOSTLE_DEVICE void stop_and_average(i64 t, const TickDraws& draws) {
+  JOSTLE_DEVICE bool any_stops(i64 t, const TickDraws& draws) {
+    bool any = false;
     if constexpr (Model::kStop) {
-      bool any = false;
       for_each(
           [&](int c, int k) { with_inputs(c, k, t, draws[k], [&](Inputs<Real> in) { any |= model_.stops(in); }); });
-      if (any) {
-        for_each([&](int c, int k) {
-          with_inputs(c, k, t, draws[k], [&](Inputs<Real> in) {
-            if (!model_.stops(in)) return;
-            if (is_running(c, k)) leave(c, k, true, static_cast<double>(t));
-            running_ &= ~bit(c, k);
-            silence(c, k);
-          });
-        });
-      }
     }
+    return any;
+  }
+
+  JOSTLE_DEVICE void stop(i64 t, const TickDraws& draws) {
+    if constexpr (Model::kStop) {
+      for_each([&](int c, int k) {
+        with_inputs(c, k, t, draws[k], [&](Inputs<Real> in) {
+          if (!model_.stops(in)) return;
+          if (is_running(c, k)) leave(c, k, true, static_cast<double>(t));
+          running_ &= ~bit(c, k);
+          silence(c, k);
+        });
+      });
+    }
+  }
+
+  JOSTLE_DEVICE void average(i64 t, const TickDraws& draws) {
     if constexpr (Model::kAverages > 0) {
       if (t <= launch_.burn_in) return;
       for_each([&](int c, int k) {
@@ -260,7 +265,7 @@ class Thread {
         const int counter = model::counter_of(values[Model::counted_observable(i)],
                                               launch_.bin_ranges[cell(c) * Model::kHistograms + i], layout.bins,
                                               Model::is_logarithmic(i));
-        add_atomically(launch_.counters + row * launch_.counters_per_row + layout.offset + counter, 1);
+        increment(launch_.counters + row * launch_.counters_per_row + layout.offset + counter);
       }
     }
     JOSTLE_UNROLL
@@ -325,7 +330,7 @@ class Thread {
     JOSTLE_UNROLL
     for (int s = 0; s < kBlock; ++s) {
       const i64 t = i64{block} * kBlock + s;
-      stop_and_average(t, draws.at[s]);
+      average(t, draws.at[s]);
       record<true>(t, draws.at[s]);
       if (kLast && (s == kBlock - 1 || t == launch_.rows.steps)) break;
       update(t, draws.at[s]);
@@ -339,24 +344,26 @@ class Thread {
     const Streams streams = open_streams<true>();
     JOSTLE_NO_UNROLL
     for (u32 block = first; block < end; ++block) run_recorded_block<false>(streams, block);
-    if (launch_.end_tick <= launch_.rows.steps) return i64{end} * kBlock;
+    if (!Model::kRecordedEnd || launch_.end_tick <= launch_.rows.steps) return i64{end} * kBlock;
     run_recorded_block<true>(streams, end);
     return launch_.end_tick;
   }
 
-  /// The hot loop between rows.
-  JOSTLE_DEVICE void run_quiet_blocks(u32 first, u32 end) {
+  /// The hot loop between rows. It returns the next tick, and leaves any at which a trajectory stops to run_any_block.
+  JOSTLE_DEVICE i64 run_quiet_blocks(u32 first, u32 end) {
     const Streams streams = open_streams<true>();
     JOSTLE_NO_UNROLL
     for (u32 block = first; block < end; ++block) {
-      if (all_stopped()) return;
       const Draws draws = draw(streams, block);
       JOSTLE_UNROLL
       for (int s = 0; s < kBlock; ++s) {
-        stop_and_average(i64{block} * kBlock + s, draws.at[s]);
-        update(i64{block} * kBlock + s, draws.at[s]);
+        const i64 t = i64{block} * kBlock + s;
+        if (Model::kStop && !all_in_warp(!any_stops(t, draws.at[s]))) return t;
+        average(t, draws.at[s]);
+        update(t, draws.at[s]);
       }
     }
+    return i64{end} * kBlock;
   }
 
   /// Runs from tick `from` to the end of its block or of the launch, and returns the next tick.
@@ -369,7 +376,8 @@ class Thread {
     JOSTLE_NO_UNROLL
     for (; t < end; ++t) {
       if (t >= from) {
-        stop_and_average(t, draws.at[0]);
+        stop(t, draws.at[0]);
+        average(t, draws.at[0]);
         if (t == launch_.rows.step_of(row_)) record<false>(t, draws.at[0]);
         if (t < launch_.rows.steps) update(t, draws.at[0]);
       }

@@ -27,6 +27,11 @@ static JOSTLE_DEVICE u32 index_in_block() { return threadIdx.x; }
 static JOSTLE_DEVICE void sync_warp() { __syncwarp(); }
 static JOSTLE_DEVICE bool all_in_warp(bool holds) { return __all_sync(~0U, static_cast<int>(holds)) != 0; }
 static JOSTLE_DEVICE void add_atomically(u64* total, u64 amount) { atomicAdd(total, amount); }
+/// Lanes that have the same counter share one atomic, since a narrow distribution puts most of them in a few bins.
+static JOSTLE_DEVICE void increment(u64* counter) {
+  const u32 peers = __match_any_sync(__activemask(), reinterpret_cast<u64>(counter));
+  if (threadIdx.x % kWarpSize == __ffs(static_cast<int>(peers)) - 1) add_atomically(counter, __popc(peers));
+}
 /// The value itself, by a route that the compiler cannot retrace. The whole warp must call it.
 static JOSTLE_DEVICE u32 pinned(u32 value) { return __shfl_sync(~0U, value, static_cast<int>(threadIdx.x)); }
 template <class Real>
@@ -45,6 +50,8 @@ void add_atomically(u64* total, u64 amount);
 double from_lane_above(double value, int distance);
 float from_lane_above(float value, int distance);
 #pragma GCC visibility pop
+
+static JOSTLE_DEVICE void increment(u64* counter) { add_atomically(counter, 1); }
 
 static JOSTLE_DEVICE u32 pinned(u32 value) {
   sync_warp();

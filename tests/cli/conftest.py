@@ -6,7 +6,7 @@ import time
 import pytest
 
 PROGRAM = os.path.abspath(os.environ.get("JOSTLE_COMMAND", "build/bin/jostle"))
-LOOPBACK = "--allow-run-as-root --oversubscribe --mca btl self,vader --mca oob_tcp_if_include lo".split()
+LOOPBACK = ["--allow-run-as-root", "--oversubscribe", "--mca", "btl", "self,vader", "--mca", "oob_tcp_if_include", "lo"]
 
 
 class Command:

@@ -77,8 +77,8 @@ def test_bad_input_exits_2_and_leaves_files_alone(jostle, line, message):
 def test_flags_override_a_config_file(jostle):
     Path("a.toml").write_text(
         '\ufeff# A study\r\nlr = 0.002877  # small\r\ntrajectories = 1e2\r\nrecord-every = 1_0\r\nx0 = [1, "2*a"]\r\n'
-        'loss = "a*x[0]^2 + b*min(x[1], 2)"\r\nparam = [\r\n  "a=1",  # first\r\n  "b=2",\r\n]\r\nsweep = "beta=0,0.5"\r\n'
-        'quantiles = [0.5]\r\nseed = "18446744073709551615"\r\n'
+        'loss = "a*x[0]^2 + b*min(x[1], 2)"\r\nparam = [\r\n  "a=1",  # first\r\n  "b=2",\r\n]\r\n'
+        'sweep = "beta=0,0.5"\r\nquantiles = [0.5]\r\nseed = "18446744073709551615"\r\n'
     )
     study = json.loads(jostle("run --config a.toml --param b=3 --sweep beta=0.1 --trajectories 7 --format json").stdout)
     expected = {"lr": 0.002877, "trajectories": 7, "record_every": 10, "param": ["a=1", "b=3"], "sweep": ["beta=0.1"]}
@@ -156,7 +156,9 @@ def test_final_states_open_in_numpy(jostle):
 
 def test_the_manual_lists_every_flag(jostle):
     manual = (ROOT / "docs/reference.md").read_text()
-    flags = set(re.findall(r"^  (--[\w-]+)", jostle("run --help").stdout + jostle("replay --help").stdout, re.MULTILINE))
+    flags = set(
+        re.findall(r"^  (--[\w-]+)", jostle("run --help").stdout + jostle("replay --help").stdout, re.MULTILINE)
+    )
     assert len(flags) > 40
     assert [flag for flag in flags if f"`{flag}" not in manual] == []
 

@@ -64,7 +64,9 @@ u32 index_in_block() { return static_cast<u32>(warp.thread % kBlockSize); }
 void sync_warp() { swapcontext(&warp.lanes.at(warp.thread % kWarpSize), &warp.scheduler); }
 bool all_in_warp(bool holds) { return std::ranges::count(exchange(holds ? 1 : 0), 0) == 0; }
 void add_atomically(u64* total, u64 amount) { *total += amount; }
-float from_lane_above(float value, int distance) { return static_cast<float>(from_lane_above(double{value}, distance)); }
+float from_lane_above(float value, int distance) {
+  return static_cast<float>(from_lane_above(double{value}, distance));
+}
 double from_lane_above(double value, int distance) {
   const auto lane = static_cast<int>(warp.thread % kWarpSize);
   return exchange(value).at(lane + distance < kWarpSize ? lane + distance : lane);
@@ -85,8 +87,9 @@ const HostKernel kQuadratic = [](const StepLaunch& launch, const void* /*functor
 HostKernel compile_for_host(const std::string& source) {
   const Folder folder;
   std::ofstream(folder / "steps.cpp") << source;
-  const std::string command = fmt::format("{} -std=c++20 -shared -fPIC -ffp-contract=off -I. -Iinclude {} -o {}", JOSTLE_HOST_COMPILER,
-                                          (folder / "steps.cpp").string(), (folder / "steps.so").string());
+  const std::string command =
+      fmt::format("{} -std=c++20 -shared -fPIC -ffp-contract=off -I. -Iinclude {} -o {}", JOSTLE_HOST_COMPILER,
+                  (folder / "steps.cpp").string(), (folder / "steps.so").string());
   // NOLINTNEXTLINE(bugprone-command-processor): the command is made of the build's own compiler and paths.
   void* library = std::system(command.c_str()) == 0 ? dlopen((folder / "steps.so").c_str(), RTLD_NOW) : nullptr;
   if (library == nullptr) throw std::runtime_error("cannot compile or load:\n" + source);
@@ -149,7 +152,8 @@ class EmulatedDevice final : public Device {
 }  // namespace
 
 std::shared_ptr<Device> emulated_device(int multiprocessors, std::int64_t memory_bytes, int float64_slowdown) {
-  return std::make_shared<EmulatedDevice>(Device::Spec{{0, "emulator", 90, multiprocessors, memory_bytes}, float64_slowdown});
+  return std::make_shared<EmulatedDevice>(
+      Device::Spec{{0, "emulator", 90, multiprocessors, memory_bytes}, float64_slowdown});
 }
 
 }  // namespace jostle::test

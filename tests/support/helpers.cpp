@@ -11,7 +11,9 @@
 namespace jostle::test {
 namespace {
 
-bool is_set(const char* variable) { return std::getenv(variable) != nullptr && std::string(std::getenv(variable)) == "1"; }
+bool is_set(const char* variable) {
+  return std::getenv(variable) != nullptr && std::string(std::getenv(variable)) == "1";
+}
 
 template <class T>
 T pick(std::mt19937_64& random, const std::vector<T>& choices) {
@@ -23,7 +25,9 @@ T pick(std::mt19937_64& random, const std::vector<T>& choices) {
 std::string bytes_of(const Result& result) {
   std::ostringstream text;
   print(text, result, Format::json);
-  if (result.final) text << fmt::format("{}\n{}\n{}\n", fmt::join(result.final->x, ","), fmt::join(result.final->v, ","), fmt::join(result.final->stop_step, ","));
+  if (result.final)
+    text << fmt::format("{}\n{}\n{}\n", fmt::join(result.final->x, ","), fmt::join(result.final->v, ","),
+                        fmt::join(result.final->stop_step, ","));
   return text.str();
 }
 
@@ -35,19 +39,39 @@ Result reference(const Study& study, Execution execution) {
 Study study_of(const std::vector<std::string>& options) {
   Study study;
   Execution ignored;
-  for (const std::string& option : options) set_option(study, ignored, option.substr(0, option.find('=')), option.substr(option.find('=') + 1));
+  for (const std::string& option : options)
+    set_option(study, ignored, option.substr(0, option.find('=')), option.substr(option.find('=') + 1));
   return study;
 }
 
 std::string random_expression(std::mt19937_64& random, const std::vector<std::string>& names, int depth, bool smooth) {
-  if (depth == 0) return random() % 4 == 0 ? pick<std::string>(random, {"2", "0.5", "3", "1.25", "1"}) : pick(random, names);
-  std::vector<std::string> forms{"(A+B)", "(A-B)", "A*B", "(A*B+C)", "(A-B*C)", "(-A)", "(A)^2", "(A)^3", "(A/3)", "sin(A)", "cos(A)", "tanh(A)",
-                                 "(A/(2+(B)^2))", "exp(-(A)^2)", "log(1+(A)^2)", "sqrt(1+(A)^2)", "pow(1+(A)^2,tanh(B))"};
+  if (depth == 0)
+    return random() % 4 == 0 ? pick<std::string>(random, {"2", "0.5", "3", "1.25", "1"}) : pick(random, names);
+  std::vector<std::string> forms{"(A+B)",
+                                 "(A-B)",
+                                 "A*B",
+                                 "(A*B+C)",
+                                 "(A-B*C)",
+                                 "(-A)",
+                                 "(A)^2",
+                                 "(A)^3",
+                                 "(A/3)",
+                                 "sin(A)",
+                                 "cos(A)",
+                                 "tanh(A)",
+                                 "(A/(2+(B)^2))",
+                                 "exp(-(A)^2)",
+                                 "log(1+(A)^2)",
+                                 "sqrt(1+(A)^2)",
+                                 "pow(1+(A)^2,tanh(B))"};
   if (!smooth) {
-    forms.insert(forms.end(), {"abs(A)", "sign(A)", "floor(A)", "min(A,B)", "max(A,B)", "if(A<B,C,A)", "(A>=B)", "(A>0 and B!=1)", "(not A<B or C==0)"});
+    forms.insert(forms.end(), {"abs(A)", "sign(A)", "floor(A)", "min(A,B)", "max(A,B)", "if(A<B,C,A)", "(A>=B)",
+                               "(A>0 and B!=1)", "(not A<B or C==0)"});
   }
   std::string text;
-  for (const char c : pick(random, forms)) text += c >= 'A' && c <= 'C' ? random_expression(random, names, static_cast<int>(random() % depth), smooth) : std::string(1, c);
+  for (const char c : pick(random, forms))
+    text += c >= 'A' && c <= 'C' ? random_expression(random, names, static_cast<int>(random() % depth), smooth)
+                                 : std::string(1, c);
   return text;
 }
 
@@ -68,14 +92,19 @@ Study random_study(std::mt19937_64& random) {
   const auto maybe = [&](int one_in, const std::vector<std::string>& more) {
     if (sometimes(one_in)) options.insert(options.end(), more.begin(), more.end());
   };
-  maybe(4, {options.back() == "optimizer=momentum" ? "dampening=0.3" : (options.back().starts_with("optimizer=adam") ? "amsgrad=true" : "v0=1")});
+  maybe(4, {options.back() == "optimizer=momentum"
+                ? "dampening=0.3"
+                : (options.back().starts_with("optimizer=adam") ? "amsgrad=true" : "v0=1")});
   std::vector<std::string> inputs = state;
   if (sometimes(3)) inputs.insert(inputs.end(), {"z", "u[1]", "t"});
   const std::string loss = fmt::format("a*({})^2+{}", x, random_expression(random, inputs, 3, false));
-  maybe(1, sometimes(4) ? std::vector<std::string>{"curvature=1.5"} : std::vector<std::string>{"loss=" + loss, choose({"param=a=0.4", "sweep=a=0.1,1,30"})});
+  maybe(1, sometimes(4) ? std::vector<std::string>{"curvature=1.5"}
+                        : std::vector<std::string>{"loss=" + loss, choose({"param=a=0.4", "sweep=a=0.1,1,30"})});
   maybe(1, {"noise=" + choose({"0.5", "1", "1/(1+t)", fmt::format("abs({})", x)})});
   maybe(2, {choose({"lr=if(t<5,0.1,0.01)", "sweep=lr=0.01:0.2:5", "sweep=beta=0:0.9:11"})});
-  maybe(2, pick<std::vector<std::string>>(random, {{"distribution=uniform"}, {"distribution=student", "dof=3"}, {"distribution=stable", "alpha=1.3"}}));
+  maybe(2, pick<std::vector<std::string>>(
+               random,
+               {{"distribution=uniform"}, {"distribution=student", "dof=3"}, {"distribution=stable", "alpha=1.3"}}));
   maybe(4, {"x0_spread=0.3"});
   maybe(5, {"weight_decay=0.1"});
   maybe(5, {"clip=1"});
@@ -144,9 +173,11 @@ Hiring OnEveryBackEnd::hiring(const std::string& name) {
     for (const cpu::Target& target : cpu::supported_targets()) {
       if (name == target.name) return hire_on_target(plan, ticks, 2, target);
     }
-    if (!name.ends_with("emulator")) return hire(plan, ticks, {.backend = name == "cuda" ? Backend::cuda : Backend::reference}, Solo());
+    if (!name.ends_with("emulator"))
+      return hire(plan, ticks, {.backend = name == "cuda" ? Backend::cuda : Backend::reference}, Solo());
     Workforce workforce{{}, name};
-    workforce.runners.push_back(cuda::make_runner(plan, name == "large_emulator" ? emulated_device(132, 80LL << 30) : emulated_device(1, 1 << 19)));
+    workforce.runners.push_back(cuda::make_runner(
+        plan, name == "large_emulator" ? emulated_device(132, 80LL << 30) : emulated_device(1, 1 << 19)));
     return workforce;
   };
 }

@@ -42,16 +42,19 @@ void require_gpu();
 class OnEveryBackEnd : public testing::TestWithParam<std::string> {
  protected:
   void SetUp() override;
-  static Result run(const Study& study, const Execution& execution = {}) { return simulate_with(study, execution, hiring(GetParam())); }
+  static Result run(const Study& study, const Execution& execution = {}) {
+    return simulate_with(study, execution, hiring(GetParam()));
+  }
 
  public:
   static std::vector<std::string> names();
   static Hiring hiring(const std::string& name);
 };
 
-#define JOSTLE_ON_EVERY_BACK_END(Suite) \
-  using Suite = OnEveryBackEnd;         \
-  INSTANTIATE_TEST_SUITE_P(On, Suite, testing::ValuesIn(OnEveryBackEnd::names()), [](const auto& info) { return info.param; })
+#define JOSTLE_ON_EVERY_BACK_END(Suite)                                           \
+  using Suite = OnEveryBackEnd;                                                   \
+  INSTANTIATE_TEST_SUITE_P(On, Suite, testing::ValuesIn(OnEveryBackEnd::names()), \
+                           [](const auto& info) { return info.param; })
 
 /// A temporary one, removed with all that it holds.
 class Folder {

@@ -27,14 +27,20 @@ struct Words {
   u32 a, b, c, d;
 };
 
+JOSTLE_INLINE u32 high_product(u32 a, u32 b) {
+#ifdef __CUDA_ARCH__
+  return __umulhi(a, b);
+#else
+  return static_cast<u32>(u64{a} * b >> 32);
+#endif
+}
+
 /// The round with this number, from 0.
 JOSTLE_INLINE Words philox_round(Words w, u64 seed, u32 round) {
-  const u64 p = u64{kPhiloxMultiplier0} * w.a;
-  const u64 q = u64{kPhiloxMultiplier1} * w.c;
   const u32 key0 = static_cast<u32>(seed) + round * kPhiloxKeyStep0;
   const u32 key1 = static_cast<u32>(seed >> 32) + round * kPhiloxKeyStep1;
-  return {static_cast<u32>(q >> 32) ^ w.b ^ key0, static_cast<u32>(q), static_cast<u32>(p >> 32) ^ w.d ^ key1,
-          static_cast<u32>(p)};
+  return {high_product(kPhiloxMultiplier1, w.c) ^ w.b ^ key0, kPhiloxMultiplier1 * w.c,
+          high_product(kPhiloxMultiplier0, w.a) ^ w.d ^ key1, kPhiloxMultiplier0 * w.a};
 }
 
 /// The words behind steps 4 * block to 4 * block + 3 of one trajectory.
@@ -49,8 +55,7 @@ JOSTLE_INLINE Words random_words(u64 seed, u64 trajectory, u32 stream, u32 block
 /// not depend on it. A loop over blocks computes the first part once, and one over trajectories the second.
 JOSTLE_INLINE Words trajectory_part(u64 seed, u32 trajectory_low, u32 stream) {
   const Words first = philox_round({0, stream, trajectory_low, 0}, seed, 0);
-  const u64 p = u64{kPhiloxMultiplier0} * first.a;
-  return {first.b, 0, static_cast<u32>(p >> 32), static_cast<u32>(p)};
+  return {first.b, 0, high_product(kPhiloxMultiplier0, first.a), kPhiloxMultiplier0 * first.a};
 }
 
 JOSTLE_INLINE Words block_part(u64 seed, u32 trajectory_high, u32 block) {
