@@ -4,6 +4,7 @@ import os
 import shutil
 import sys
 import tempfile
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -94,7 +95,7 @@ def cpu_costs() -> None:
         print_row("Peak memory of 1e9 trajectories, MB", peak_megabytes({**large, "trajectories": 10**9}))
         if shutil.which("mpirun"):
             job = (BIN / "jostle", "run", "--mpi", "--threads=1", *flags({**large, "trajectories": 4 * 10**8}))
-            seconds = [best_seconds(lambda n=n: output_of("mpirun", *LOOPBACK, "-n", n, *job), 2) for n in (1, 2)]
+            seconds = [best_seconds(partial(output_of, "mpirun", *LOOPBACK, "-n", n, *job), 2) for n in (1, 2)]
             print_row("Two MPI ranks against one, with their start-up", seconds[0] / seconds[1])
 
 
@@ -113,4 +114,4 @@ def file_costs(folder: Path) -> None:
         path = folder / f"rows.{suffix}"
         ours = library_seconds(rows, f"save={path}")
         print_row(f"Saving 2e5 rows as {suffix}, ms", 1e3 * ours)
-        print_row("pandas takes longer by", best_seconds(lambda peer=peer, path=path: peer(path)) / ours)
+        print_row("pandas takes longer by", best_seconds(partial(peer, path)) / ours)

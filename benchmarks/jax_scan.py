@@ -73,7 +73,7 @@ def row_of(job: Job, state: dict[str, Any]) -> list[Any]:
     return row
 
 
-def compile_job(job: Job, dtype: str, trajectories: int, steps: int, every: int) -> Callable[[Any], Any]:
+def compile_job(job: Job, dtype: str, trajectories: int, steps: int, every: int) -> Any:
     lr: Any = 0.05
     beta: Any = 0.9
     if job.grid:
@@ -99,7 +99,7 @@ def compile_job(job: Job, dtype: str, trajectories: int, steps: int, every: int)
     # Drawing up to a hundred steps' noise at once is what the sweep peer does.
     batch = min(every, 100)
 
-    def several_steps(state: dict[str, Any], key: Any) -> tuple[dict[str, Any], None]:
+    def several_steps(state: dict[str, Any], key: Any) -> Any:
         return jax.lax.scan(step, state, (draw(key, (batch, *shared), job.distribution), jax.random.split(key, batch)))
 
     def to_next_row(state: dict[str, Any], key: Any) -> tuple[dict[str, Any], list[Any]]:

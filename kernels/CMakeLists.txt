@@ -2,9 +2,9 @@ target_sources(jostle_objects PRIVATE cpu/targets.cpp cpu/tile_program.cpp cuda/
 function(set_source_property file)
   set_property(SOURCE ${file} TARGET_DIRECTORY jostle_objects PROPERTY ${ARGN})
 endfunction()
-# SSE4 and older have no fma, and the vectors of SVE and RVV cannot be held in arrays.
-set_source_property(cpu/targets.cpp COMPILE_DEFINITIONS
-                    "HWY_DISABLED_TARGETS=(HWY_SSSE3|HWY_SSE4|HWY_EMU128|HWY_SVE|HWY_SVE2|HWY_SVE_256|HWY_SVE2_128|HWY_RVV)")
+# SSE4 and older have no fma, and the vectors of SVE and RVV cannot be held in arrays. The fallback is SCALAR.
+set_source_property(cpu/targets.cpp COMPILE_DEFINITIONS HWY_BROKEN_EMU128=1
+                    "HWY_DISABLED_TARGETS=(~(HWY_AVX3|HWY_AVX2|HWY_NEON|HWY_SCALAR))")
 # The vectoriser does most of the work here, and -O2 holds it back. Early scheduling interleaves the long chains
 # of dependent operations in Philox and in the merges.
 set_source_property(cpu/targets.cpp COMPILE_OPTIONS $<$<NOT:$<BOOL:${JOSTLE_SANITIZE}>>:-O3>

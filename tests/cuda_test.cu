@@ -51,6 +51,7 @@ TEST(Thrust, MakesTheSketchesThatTheHostDoes) {
 }
 
 class CudaKernels : public testing::Test {
+ protected:
   void SetUp() override { require_gpu(); }
 };
 

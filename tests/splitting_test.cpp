@@ -109,6 +109,7 @@ TEST(Workers, OfUnequalKindsShareOneStudy) {
 }
 
 class Cuda : public testing::Test {
+ protected:
   void SetUp() override { require_gpu(); }
 };
 

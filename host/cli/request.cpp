@@ -9,8 +9,8 @@
 namespace jostle::cli {
 namespace {
 
-std::size_t choice(std::string_view name, std::string_view text, std::initializer_list<std::string_view> choices) {
-  const auto* found = std::ranges::find(choices, text);
+std::size_t choice(std::string_view name, std::string_view text, const std::vector<std::string_view>& choices) {
+  const auto found = std::ranges::find(choices, text);
   if (found == choices.end()) refuse_value(name, text, fmt::format("one of {}", fmt::join(choices, ", ")));
   return found - choices.begin();
 }

@@ -48,7 +48,8 @@ class Symbols {
  private:
   const Syntax& syntax_of(std::string_view option, const std::string& text);
   void count_coordinates(std::string_view option, const std::string& text);
-  Coordinates for_each_coordinate(std::string_view option, std::vector<Value> entries, bool is_list) const;
+  [[nodiscard]] Coordinates for_each_coordinate(std::string_view option, std::vector<Value> entries,
+                                                bool is_list) const;
   Coordinates values_of(std::string_view name, const SettingField& field);
   Value look_up(const Syntax& syntax, const Token& token);
 

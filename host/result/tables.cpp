@@ -63,8 +63,8 @@ Table cells_table(const Result& result) {
 
 /// Besides its bins, each histogram has a row for the values below them, for those above, and for NaN.
 Table histograms_table(const Result& result) {
-  const double infinity = math::infinity<double>();
-  const double nan = math::not_a_number<double>();
+  const auto infinity = math::infinity<double>();
+  const auto nan = math::not_a_number<double>();
   std::vector<std::string> names;
   std::vector<double> low;
   std::vector<double> high;

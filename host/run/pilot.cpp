@@ -17,7 +17,7 @@ constexpr double kFence = 5;
 
 /// One range for all rows, from their quantiles at kLevels.
 Interval range_of(std::span<const double> quantiles, bool logarithmic) {
-  const double infinity = math::infinity<double>();
+  const auto infinity = math::infinity<double>();
   const double largest = logarithmic ? 600 : 1e300;
   Interval range{infinity, -infinity};
   for (; !quantiles.empty(); quantiles = quantiles.subspan(kLevels.size())) {

@@ -161,7 +161,7 @@ class ReferenceRunner final : public HostRunner {
             .trajectories_per_node = 0};
   }
 
- private:
+ protected:
   bool advance(const Slice& slice, StateTable state, std::span<Tally> tallies, std::uint64_t* keys) override {
     bool any_running = false;
     for (std::int64_t cell = slice.cells.begin; cell < slice.cells.end; ++cell) {

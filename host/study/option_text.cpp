@@ -52,8 +52,7 @@ Range read_range(Text text, std::int64_t most, const std::string& rule) {
   const std::vector<Text> parts = split(text, ':');
   if (parts.size() != 3 && (parts.size() != 4 || parts[3] != "log")) throw BadText{rule};
   const std::uint64_t count = read_whole(parts[2]).value_or(0);
-  if (count < 1 || count > static_cast<std::uint64_t>(most))
-    throw BadText{rule + ", whose count is " + count_rule(1, most)};
+  if (count < 1 || std::cmp_greater(count, most)) throw BadText{rule + ", whose count is " + count_rule(1, most)};
   return {{number_or_throw(parts[0], rule.c_str()), number_or_throw(parts[1], rule.c_str())},
           static_cast<std::int64_t>(count),
           parts.size() == 4};
@@ -133,7 +132,7 @@ Axis read_axis(Text text) {
   std::ranges::replace(name, '-', '_');
   if (std::optional<std::vector<double>> values = try_numbers(sides->second)) return {name, std::move(*values)};
   const auto [ends, count, log] = read_range(sides->second, kMostCells, rule);
-  if (log && !(ends.low > 0 && ends.high > 0)) throw BadText{"between ends above 0, to be logarithmic"};
+  if (log && (ends.low <= 0 || ends.high <= 0)) throw BadText{"between ends above 0, to be logarithmic"};
   return {name, (log ? log_range : linear_range)(ends.low, ends.high, count)};
 }
 

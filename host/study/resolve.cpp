@@ -89,7 +89,8 @@ void check_statistics(const Study& study) {
   check_histograms(study);
   check_count("the number of quantiles", {nullptr, 0, kMostQuantiles}, std::ssize(study.quantiles));
   for (const double level : study.quantiles) {
-    if (!(level >= 0 && level <= 1)) refuse_value("a level in quantiles", fmt::to_string(level), "from 0 to 1");
+    if (std::isnan(level) || level < 0 || level > 1)
+      refuse_value("a level in quantiles", fmt::to_string(level), "from 0 to 1");
     if (std::ranges::count(study.quantiles, level) > 1) refuse("quantiles lists {} twice", level);
   }
   if (study.average.empty() && study.burn_in > 0) refuse("burn_in applies to time averages, and there is no average");

@@ -81,6 +81,7 @@ class TileRunner final : public HostRunner {
     [[nodiscard]] bool counts_values() const { return !bin_ranges.empty() || keys != nullptr; }
   };
 
+ protected:
   bool advance(const Slice& slice, StateTable state, std::span<Tally> tallies, std::uint64_t* keys) override {
     const Span rows = plan().rows_in(slice.ticks);
     Job job{slice,
@@ -108,6 +109,7 @@ class TileRunner final : public HostRunner {
     return any_running;
   }
 
+ private:
   bool run_tile(Job& job, u64 first_trajectory) {
     const Span ticks = job.slice.ticks;
     const std::int64_t cells = job.slice.cells.size();

@@ -44,7 +44,8 @@ namespace jostle::cpu {
 std::span<const Target> supported_targets() {
   static const std::vector<Target> supported = [] {
     const std::pair<std::int64_t, Target (*)()> compiled[] = {{HWY_AVX3, HWY_CHOOSE_AVX3(describe_target)},
-                                                              {HWY_AVX2, HWY_CHOOSE_AVX2(describe_target)}};
+                                                              {HWY_AVX2, HWY_CHOOSE_AVX2(describe_target)},
+                                                              {HWY_NEON, HWY_CHOOSE_NEON(describe_target)}};
     std::vector<Target> targets;
     for (const auto& [bit, describe] : compiled) {
       if (describe != nullptr && bit != HWY_STATIC_TARGET && (hwy::SupportedTargets() & bit) != 0)

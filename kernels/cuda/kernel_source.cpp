@@ -1,6 +1,7 @@
 #include "kernels/cuda/kernel_source.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <bit>

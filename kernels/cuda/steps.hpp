@@ -33,7 +33,7 @@ struct ModelDefaults {
 
 template <class Model, int K, int C>
 class Thread {
-  using Real = typename Model::Real;
+  using Real = Model::Real;
   static constexpr int kBlock = model::kStepsPerBlock;
   static constexpr int kRowColumns = C * Model::kObservables;
   static constexpr int kBatch = kRowColumns < Staging<Real>::kColumns ? kRowColumns : Staging<Real>::kColumns;
@@ -399,7 +399,7 @@ class Thread {
   const Model& model_;
   Staging<Real>& staging_;
   u32 index_low_, index_high_;
-  u32 first_cell_;
+  i64 first_cell_;
   /// One bit for each trajectory in each cell.
   u32 running_ = 0;
   i64 row_;

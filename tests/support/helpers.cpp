@@ -131,7 +131,7 @@ std::vector<std::map<std::string, std::string>> read_cases(const std::string& na
     std::vector<std::string> fields(1);
     bool quoted = false;
     for (const char c : trim(line)) {
-      quoted ^= c == '"';
+      quoted = quoted != (c == '"');
       if (c == ',' && !quoted) {
         fields.emplace_back();
       } else if (c != '"') {

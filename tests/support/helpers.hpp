@@ -51,10 +51,13 @@ class OnEveryBackEnd : public testing::TestWithParam<std::string> {
   static Hiring hiring(const std::string& name);
 };
 
+// NOLINTBEGIN(bugprone-macro-parentheses): the argument is a name that is being declared
 #define JOSTLE_ON_EVERY_BACK_END(Suite)                                           \
   using Suite = OnEveryBackEnd;                                                   \
   INSTANTIATE_TEST_SUITE_P(On, Suite, testing::ValuesIn(OnEveryBackEnd::names()), \
                            [](const auto& info) { return info.param; })
+
+// NOLINTEND(bugprone-macro-parentheses)
 
 /// A temporary one, removed with all that it holds.
 class Folder {
