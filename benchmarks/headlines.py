@@ -76,7 +76,7 @@ def gpu_costs() -> None:
 def cpu_costs() -> None:
     print_head("Costs", ["What", "Figure"])
     print_row("A whole process of 1,000 trajectories, ms", 1e3 * command_seconds({"trajectories": 1000}, repeats=20))
-    large = {"trajectories": 10**8, "backend": "cpu", "quiet": "true"}
+    large = {"trajectories": 10**8, "backend": "cpu"}
     one = library_seconds({**large, "threads": 1})
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)

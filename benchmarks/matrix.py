@@ -71,7 +71,7 @@ def growth(backend: str, pattern: str) -> None:
     for case in CASES:
         if pattern not in case.name or case.call == "functor":
             continue
-        small = {**case.options, "backend": backend, "quiet": "true"}
+        small = {**case.options, "backend": backend}
         large = {**small, case.size: small[case.size] * 10}
         seconds = [command_seconds(options, command_of(case), 1) for options in (small, large)]
         memory = [round(peak_megabytes(options, command_of(case))) for options in (small, large)]

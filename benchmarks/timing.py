@@ -52,7 +52,9 @@ def command_seconds(options: dict[str, Any], command: str = "run", repeats: int 
 def peak_megabytes(options: dict[str, Any], command: str = "run") -> float:
     with tempfile.NamedTemporaryFile("r") as report:
         timed = ("/usr/bin/time", "-f", "%M", "-o", report.name, BIN / "jostle", command, "--format=json")
-        subprocess.run([*map(str, timed), *flags(options)], stdout=subprocess.DEVNULL, capture_output=False, check=True)
+        subprocess.run(
+            [*map(str, timed), *flags(options)], stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL, check=True
+        )
         return int(report.read()) / 1024
 
 
