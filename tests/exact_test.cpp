@@ -57,6 +57,7 @@ TEST(Validation, PassesLinearStudies) {
                                                       {"trajectories=1"},
                                                       {"trajectories=3"},
                                                       {"lr=5", "steps=1000", "trajectories=100"},
+                                                      {"sweep=lr=0.1,3", "steps=400", "record_every=100"},
                                                       {"loss=x[0]^2+x[0]*x[1]+(x[1]-t/9)^2", "x0_spread=[0,1]",
                                                        "optimizer=nesterov", "observe=x", "observe=s=x[0]/3-2*v[1]+1"},
                                                       {"optimizer=qhm", "weight_decay=0.3", "beta=0.9-t/100"},

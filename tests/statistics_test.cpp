@@ -82,6 +82,18 @@ TEST(Notes, TellWhenRoundingSwampsSinglePrecision) {
   }
 }
 
+TEST(Notes, TellOfCoarseQuantilesAndBins) {
+  const auto notes = [](const std::vector<std::string>& options) {
+    Study study = study_of(options);
+    study.trajectories = 10'000;
+    return simulate(study).notes;
+  };
+  EXPECT_THAT(notes({"loss=(x-1e4)^2", "x0=1e4", "distribution=stable", "alpha=1", "quantiles=0.25,0.75"}),
+              Contains(HasSubstr("quantiles of x are rounded")));
+  EXPECT_THAT(notes({"loss=(x-1e4)^2", "x0=1e4", "quantiles=0.25,0.75", "histogram=x"}), testing::IsEmpty());
+  EXPECT_THAT(notes({"x0=100", "steps=500", "noise=0.1", "histogram=x"}), ElementsAre(HasSubstr("fills only")));
+}
+
 TEST(Sweeps, HaveCellsThatEqualTheirOwnRuns) {
   std::mt19937_64 random(6);
   for (int found = 0; found < 40;) {

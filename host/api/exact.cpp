@@ -38,6 +38,8 @@ void require_closed_form(const Plan& plan) {
   if (!study.histogram.empty() || plan.has_quantiles() || !study.average.empty()) {
     refuse_as_open("only means and variances have one, and it asks for histograms, quantiles or averages");
   }
+  if (study.distribution == Distribution::student || study.distribution == Distribution::stable)
+    refuse_as_open("its noise is neither normal nor uniform");
   if (!is_linear(plan.program, plan.program.next)) {
     refuse_as_open(
         "its update is not linear in x, v and normal or uniform noise, as that of a quadratic loss under momentum, "

@@ -1,5 +1,7 @@
 #include "jostle/simulate.hpp"
 
+#include <numeric>
+
 #include "host/result/summary.hpp"
 #include "host/run/run.hpp"
 #include "host/run/teamwork.hpp"
@@ -11,6 +13,11 @@ namespace {
 Result with_outcome(Result result, Outcome& outcome) {
   result.final = std::move(outcome.final);
   result.report = std::move(outcome.report);
+  if (result.passage && result.study.steps > 0) {
+    const std::vector<double>& lifetimes = result.passage->restricted_mean;
+    result.report.updates *= std::reduce(lifetimes.begin(), lifetimes.end()) / static_cast<double>(lifetimes.size()) /
+                             static_cast<double>(result.study.steps);
+  }
   return result;
 }
 

@@ -68,7 +68,7 @@ Check compare_with_exact(const Result& sample, const Result& expected) {
     const Series& want = expected.observables[o];
     double scale = 0;
     for (std::size_t i = 0; i < got.mean.size(); ++i) {
-      scale = std::max(i % rows == 0 ? 0 : scale, std::abs(want.mean[i]) + std::sqrt(want.var[i]));
+      scale = math::max(i % rows == 0 ? 0 : scale, std::abs(want.mean[i]) + std::sqrt(want.var[i]));
       if (!(scale < (single ? 1e15 : 1e140))) continue;  // the sample's squares may overflow
       // Rounding builds up along a trajectory, and is all the error that a study without noise has.
       const double rounding =

@@ -17,7 +17,8 @@ std::string text_of(const toml::node& value, std::string_view where) {
   if (const auto* flag = value.as_boolean()) return fmt::to_string(flag->get());
   const toml::array* array = value.as_array();
   if (array == nullptr)
-    refuse("{}: the file must be flat, with one `name = value` a line and no tables or dates", where);
+    refuse("{}: the file must be flat, with one `name = value` a line and no tables or dates, as in param = [\"a=2\"]",
+           where);
   std::vector<std::string> entries;
   for (const toml::node& entry : *array) entries.push_back(text_of(entry, where));
   return fmt::format("[{}]", fmt::join(entries, ","));

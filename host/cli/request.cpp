@@ -46,6 +46,11 @@ Request understand(const Arguments& arguments) {
   for (const auto& [name, texts] : settings) {
     for (const std::string& text : texts) set(request, name, text);
   }
+  const auto has_flag = [&](const Axis& axis) { return arguments.settings.contains(axis.name); };
+  if (!arguments.settings.contains("sweep")) std::erase_if(request.study.sweep, has_flag);
+  for (const Axis& axis : request.study.sweep) {
+    if (has_flag(axis)) fmt::print(stderr, "note: {} is swept, so its own value is not used.\n", axis.name);
+  }
   if (request.shard) {
     if (request.mpi) refuse("give shard or mpi, not both");
     if (request.files.size() != 1 || request.format)

@@ -16,7 +16,7 @@ namespace fs = std::filesystem;
 namespace {
 
 /// NumPy's format 1.0, for an array of records with the shape (*axes, trajectories).
-std::string npy_header(const Plan& plan, std::int64_t trajectories) {
+std::string npy_header(const Plan& plan, std::int64_t trajectories, std::string_view comment) {
   const std::string per_coordinate =
       plan.program.dimensions == 1 ? "" : fmt::format(", ({},)", plan.program.dimensions);
   std::vector<std::size_t> shape = sweep_shape(plan.study);
@@ -25,6 +25,7 @@ std::string npy_header(const Plan& plan, std::int64_t trajectories) {
       "{{'descr': [('x', '<f8'{0}), ('v', '<f8'{0}), ('stop_step', '<i8')], 'fortran_order': False, 'shape': ({1},), "
       "}}",
       per_coordinate, fmt::join(shape, ", "));
+  text += comment;
   constexpr std::string_view kMagic("\x93NUMPY\x01\x00", 8);
   text.append(63 - (kMagic.size() + 2 + text.size()) % 64, ' ').push_back('\n');
   return std::string(kMagic) + static_cast<char>(text.size() & 0xff) + static_cast<char>(text.size() >> 8) + text;
@@ -35,10 +36,12 @@ std::string npy_header(const Plan& plan, std::int64_t trajectories) {
 FinalStateWriter::FinalStateWriter(const Plan& plan, Shard shard, const Execution& execution)
     : plan_(plan), own_(share_of(plan, shard)), execution_(execution) {
   if (execution.final.empty()) return;
-  header_ = npy_header(plan, own_.size());
+  const std::string study = study_to_json(plan.study);
+  if (shard.count > 1) family_ = fmt::format(" # study {:08x}, {} shards, number ", checksum(study), shard.count);
+  header_ = npy_header(plan, own_.size(), family_.empty() ? "" : family_ + fmt::to_string(shard.index));
   // Other runs that write this file keep out of a partial one that a checkpoint depends on.
-  const std::uint32_t identity = checksum(
-      fmt::format("{} {}/{} {}", study_to_json(plan.study), shard.index, shard.count, execution.checkpoint.empty()));
+  const std::uint32_t identity =
+      checksum(fmt::format("{} {}/{} {}", study, shard.index, shard.count, execution.checkpoint.empty()));
   partial_ = beside(execution.final, fmt::format(".{:08x}.partial", identity));
 }
 
@@ -80,6 +83,14 @@ void FinalStateWriter::check() const {
   if (partial_.empty()) return;
   if (lower_extension(execution_.final) != ".npy") refuse_value("final", execution_.final.string(), "a .npy file");
   check_writable(execution_.final);
+  if (holds_another_shard())
+    refuse("{} holds another shard's final states; give each shard a name of its own", execution_.final.string());
+}
+
+bool FinalStateWriter::holds_another_shard() const {
+  std::string opening(header_.size() + 64, '\0');
+  std::ifstream(execution_.final, std::ios::binary).read(opening.data(), std::ssize(opening));
+  return !family_.empty() && opening.find(family_) != std::string::npos && !opening.starts_with(header_);
 }
 
 void FinalStateWriter::create() {
@@ -153,6 +164,11 @@ void FinalStateWriter::finish_file() {
   if (!file_) return;
   file_->resize(file_bytes());
   flush();
+  if (holds_another_shard()) {
+    disposable_ = false;
+    throw Failure(fmt::format("another shard has written {}, so this one's final states stay in {}",
+                              execution_.final.string(), partial_.string()));
+  }
   move_into_place(partial_, execution_.final);
   disposable_ = false;
 }

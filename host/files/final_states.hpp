@@ -43,11 +43,14 @@ class FinalStateWriter {
   [[nodiscard]] double record_bytes() const;
   [[nodiscard]] std::int64_t file_bytes() const;
   [[nodiscard]] FinalMark mark_of(const std::filesystem::path& path, bool all_rows_written) const;
+  [[nodiscard]] bool holds_another_shard() const;
   void write(const Task& task, StateTable table);
 
   const Plan& plan_;
   Span own_;
   const Execution& execution_;
+  /// A comment in the header of each shard's file, by which the study's other shards know not to replace it.
+  std::string family_;
   std::string header_;
   std::filesystem::path partial_;
   std::unique_ptr<OpenFile> file_;

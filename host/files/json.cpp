@@ -82,7 +82,7 @@ Json parse_file(std::string_view text, std::string_view kind) {
   const std::string format = json.is_object() ? json.value("format", "") : "";
   if (!format.starts_with("jostle-")) refuse("it is not a file that Jostle wrote");
   if (format.substr(7) != kind) {
-    refuse("it is a {}, and a {} is needed{}", excerpt(format.substr(7)), kind,
+    refuse("it is a {} file, and a {} file is needed{}", excerpt(format.substr(7)), kind,
            format == "jostle-part" && kind == "result" ? "; merge the parts first" : "");
   }
   if (json.at("format_version") != kFormatVersion) {

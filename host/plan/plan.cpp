@@ -14,6 +14,7 @@ namespace jostle {
 namespace {
 
 constexpr std::int64_t kChecksAtOnce = 1 << 12;
+constexpr std::int64_t kMostScheduleChecks = 1'000'000;
 
 void check_requirements_in(const Plan& plan, Span cells, Span ticks, std::uint8_t depends) {
   std::vector<const Requirement*> requirements;
@@ -35,14 +36,23 @@ void check_requirements_in(const Plan& plan, Span cells, Span ticks, std::uint8_
   }
 }
 
-/// A schedule is checked at its first and last updates: all of a long one would take as long as a small run.
+/// Of a very long schedule, only the start and the last update are checked, so that a refusal stays quick.
 void check_requirements(const Plan& plan) {
-  const std::int64_t last = std::max<std::int64_t>(plan.study.steps, 1) - 1;
+  const auto depends_on = [&](int mask) {
+    return std::ranges::any_of(plan.recording.requirements, [&](const Requirement& r) {
+      return (plan.recording.nodes[r.node].depends & mask) == mask;
+    });
+  };
   for (std::int64_t cell = 0; cell < plan.cells; cell += kChecksAtOnce) {
-    const Span cells{cell, std::min(cell + kChecksAtOnce, plan.cells)};
-    check_requirements_in(plan, cells, {0, 1}, 0);
-    check_requirements_in(plan, cells, {0, 1}, kOnTime);
-    check_requirements_in(plan, cells, {last, last + 1}, kOnTime);
+    check_requirements_in(plan, {cell, std::min(cell + kChecksAtOnce, plan.cells)}, {0, 1}, 0);
+  }
+  const std::int64_t cells = depends_on(kOnTime | kOnCell) ? plan.cells : (depends_on(kOnTime) ? 1 : 0);
+  const std::int64_t updates = std::max<std::int64_t>(plan.study.steps, 1);
+  for (std::int64_t cell = 0; cell < cells; ++cell) {
+    const std::int64_t checked = std::min(updates, kMostScheduleChecks / cells);
+    for (std::int64_t t = 0; t < checked; t += kChecksAtOnce)
+      check_requirements_in(plan, {cell, cell + 1}, {t, std::min(t + kChecksAtOnce, checked)}, kOnTime);
+    if (checked < updates) check_requirements_in(plan, {cell, cell + 1}, {updates - 1, updates}, kOnTime);
   }
 }
 

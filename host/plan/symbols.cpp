@@ -18,7 +18,11 @@ Symbols::Symbols(const Study& study, Recording& recording) : study_(study), reco
     const Parameter::Value& value = (study.*field->member).value();
     if (const auto* text = std::get_if<std::string>(&value)) count_coordinates(option.about.name, *text);
     if (const auto* list = std::get_if<std::vector<double>>(&value)) {
-      dimensions = std::max(dimensions, static_cast<int>(std::min<std::size_t>(list->size(), INT32_MAX)));
+      if (list->size() > kMostDimensions) {
+        refuse("{} lists {} values, one for each coordinate, and the limit is {} coordinates{}", option.about.name,
+               list->size(), kMostDimensions, field->in_time ? "; for one at each step, use a Schedule" : "");
+      }
+      dimensions = std::max(dimensions, static_cast<int>(list->size()));
     }
   }
   for (const auto& [option, text] :

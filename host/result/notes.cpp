@@ -74,6 +74,46 @@ std::string on_censoring(const Plan& plan, const Result& result) {
       total(result.passage->censored), in_cells(plan, cells_with_any(result.passage->censored)), plan.study.steps);
 }
 
+/// Heavy tails leave only the bound relative to a quantile's own size, which is wide for a narrow bulk far from 0.
+std::string on_coarse_quantiles(const Plan& plan, const Result& result) {
+  const std::size_t levels = plan.study.quantiles.size();
+  for (const Series& series : result.observables) {
+    for (std::size_t last = result.steps.size() - 1; last < series.var.size() && levels > 1;
+         last += result.steps.size()) {
+      const auto [low, high] = std::ranges::minmax(std::span(series.quantiles).subspan(last * levels, levels));
+      const double bucket = std::abs(low) / 1024;
+      const bool heavy_tailed = std::sqrt(series.var[last]) > 3 * (high - low);
+      if (heavy_tailed && bucket > (high - low) / 20) {
+        return fmt::format(
+            "The quantiles of {} are rounded by up to {:.2g}, which is coarse beside their spread. Observe its "
+            "distance from {:.6g} instead.",
+            excerpt(series.name), bucket, (low + high) / 2);
+      }
+    }
+  }
+  return {};
+}
+
+std::string on_coarse_bins(const Plan& plan, const Result& result) {
+  for (std::size_t i = 0; i < result.histograms.size(); ++i) {
+    const Histogram& histogram = result.histograms[i];
+    const std::vector<double>& variances = result[histogram.name].var;
+    for (std::size_t last = result.steps.size() - 1; last < variances.size() && !plan.study.histogram[i].range;
+         last += result.steps.size()) {
+      const std::int64_t used =
+          histogram.bins -
+          std::ranges::count(std::span(histogram.counts).subspan(last * histogram.bins, histogram.bins), 0);
+      if (used > 0 && used * 16 <= histogram.bins && result.count[last] > 100 && variances[last] > 0) {
+        return fmt::format(
+            "The histogram of {} spans every row, and the last fills only {} of its bins. Give it LO:HI:BINS to look "
+            "closer.",
+            excerpt(histogram.name), used);
+      }
+    }
+  }
+  return {};
+}
+
 const Series* series_of_state(const Plan& plan, const Result& result, int slot) {
   for (std::size_t i = 0; i < result.observables.size(); ++i) {
     const Node& node = plan.program.nodes[plan.program.observables[i]];
@@ -124,8 +164,10 @@ std::string on_rounding(const Plan& plan, const Result& result) {
 }  // namespace
 
 std::vector<std::string> notes_on(const Plan& plan, const Result& result) {
-  std::vector<std::string> notes{on_divergence(plan, result), on_overflow(plan, result), on_heavy_tails(plan),
-                                 on_censoring(plan, result), on_rounding(plan, result)};
+  std::vector<std::string> notes{on_divergence(plan, result), on_overflow(plan, result),
+                                 on_heavy_tails(plan),        on_censoring(plan, result),
+                                 on_rounding(plan, result),   on_coarse_quantiles(plan, result),
+                                 on_coarse_bins(plan, result)};
   std::erase(notes, std::string());
   return notes;
 }

@@ -48,6 +48,7 @@ class Run {
       meter.finish();
     });
     const double updates = to_do / static_cast<double>(plan_.ticks()) * static_cast<double>(plan_.study.steps);
+    if (to_do < total) workforce.description += fmt::format(", resumed at {:.0f}%,", 100 - 100 * to_do / total);
     if (team_.size() > 1)
       workforce.description = fmt::format("{} ranks, the first on {}", team_.size(), workforce.description);
     return {std::move(ledger_), final_.take_states(), {workforce.description, watch_.seconds(), updates}};
@@ -141,7 +142,11 @@ class Run {
       final_.keep_if_unfinished();
     });
     share(callback_failure);
-    if (totals[kUnfinished] > 0 && totals[kStopped] > 0) throw Interrupted();
+    if (totals[kUnfinished] > 0 && totals[kStopped] > 0) {
+      throw has_checkpoint()
+          ? Interrupted(fmt::format("interrupted; the same command resumes from {}", execution_.checkpoint.string()))
+          : Interrupted();
+    }
     return totals[kUnfinished] > 0;
   }
 

@@ -105,7 +105,7 @@ std::vector<double> read_numbers(Text text) {
 
 Interval read_interval(Text text) {
   constexpr const char* kRule = "two numbers, written LO:HI";
-  const std::vector<Text> parts = split(text, ':');
+  const std::vector<Text> parts = split(without_brackets(text), trim(text).starts_with('[') ? ',' : ':');
   if (parts.size() != 2) throw BadText{kRule};
   return {number_or_throw(parts[0], kRule), number_or_throw(parts[1], kRule)};
 }
@@ -125,7 +125,7 @@ NamedExpression read_named_expression(Text text) {
 }
 
 Axis read_axis(Text text) {
-  const std::string rule = "written NAME=a,b,c or NAME=a:b:n or NAME=a:b:n:log";
+  const std::string rule = "over numbers, written NAME=a,b,c or NAME=a:b:n or NAME=a:b:n:log";
   const auto sides = split_assignment(text);
   if (!sides) throw BadText{rule};
   std::string name(sides->first);

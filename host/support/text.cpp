@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <bit>
 #include <charconv>
+#include <map>
 #include <numeric>
 #include <utility>
 
@@ -118,6 +119,16 @@ std::optional<std::uint64_t> read_whole(std::string_view text) {
 }
 
 std::string suggestion(std::string_view name, std::span<const std::string> known) {
+  // What people call these elsewhere, where the nearest spelling would mislead.
+  static const std::map<std::string_view, std::string_view> kMeant{{"ln", "'log'"},
+                                                                   {"e", "'exp(1)'"},
+                                                                   {"y", "'x[1]', beside 'x[0]'"},
+                                                                   {"betas", "'beta' and 'beta2'"},
+                                                                   {"momentum", "'beta'"},
+                                                                   {"learning_rate", "'lr'"},
+                                                                   {"nesterov", "the optimizer 'nesterov'"}};
+  if (const auto meant = kMeant.find(name.substr(name.starts_with("--") ? 2 : 0)); meant != kMeant.end())
+    return fmt::format("; did you mean {}?", meant->second);
   if (known.empty()) return "";
   name = name.substr(0, 64);
   const auto nearest =

@@ -22,6 +22,7 @@ class JOSTLE_API Failure : public std::runtime_error {
 class JOSTLE_API Interrupted : public std::runtime_error {
  public:
   Interrupted() : std::runtime_error("interrupted") {}
+  using std::runtime_error::runtime_error;
 };
 
 }  // namespace jostle

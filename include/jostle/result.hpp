@@ -62,7 +62,7 @@ struct RunReport {
   /// Such as "cpu (AVX3, 2 threads)".
   std::string backend;
   double seconds = 0;
-  /// Updates that this call computed, over all cells and trajectories; an upper bound under a stop condition.
+  /// Updates that this call computed, over all cells and trajectories. A shard counts stopped ones too.
   double updates = 0;
 };
 

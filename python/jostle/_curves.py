@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 
-from ._drawing import axes_or_new, drawable, legend_if_labelled, named_or_first, row_of
+from ._drawing import axes_or_new, drawable, legend_if_labelled, named_or_first, row_of, without_runaways
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -70,9 +70,12 @@ def plot_bands(
         (line,) = ax.plot(result.steps, middle[index], **style)
         if band != "none":
             ax.fill_between(result.steps, low[index], high[index], color=line.get_color(), alpha=0.25, linewidth=0)
-    if result.diverged.any():
-        # The cells that diverge leave the picture, and do not flatten the others.
-        others = np.stack([low, middle, high])[:, result.diverged == 0]
+    drawn = np.stack([low, middle, high])
+    peaks = np.nan_to_num(np.abs(drawn)).max(axis=(0, -1))
+    tame = (result.diverged == 0) & (peaks <= without_runaways(np.atleast_1d(peaks)).max())
+    if not tame.all():
+        # The cells that diverge or run away leave the picture, and do not flatten the others.
+        others = drawn[:, tame]
         others = others[np.isfinite(others)]
         if others.size and (margin := 0.05 * np.ptp(others)):
             ax.set_ylim(others.min() - margin, others.max() + margin)

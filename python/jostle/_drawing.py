@@ -19,6 +19,9 @@ if TYPE_CHECKING:
 #: matplotlib overflows while it lays out an axis that nears the largest float.
 _LARGEST_DRAWN = 1e150
 
+#: A value this many times the next smaller one has run away.
+_RUNAWAY_LEAP = 1e4
+
 
 def axes_or_new(ax: Axes | None) -> Axes:
     if ax is not None:
@@ -62,3 +65,12 @@ def name_round_numbers(axis: Axis, values: Floats) -> None:
 def legend_if_labelled(ax: Axes, **placement: Any) -> None:
     if ax.get_legend_handles_labels()[0]:
         ax.legend(fontsize="small", **placement)
+
+
+def without_runaways(values: Floats) -> Floats:
+    """The finite values, less those of cells that are on their way to diverging and would use up the whole scale."""
+    finite = values[np.isfinite(values)]
+    sizes = np.sort(np.abs(finite[finite != 0]))
+    leaps = np.flatnonzero(sizes[1:] / _RUNAWAY_LEAP > sizes[:-1])
+    leaps = leaps[(leaps >= (len(sizes) - 1) // 2) & (sizes[leaps + 1] > _RUNAWAY_LEAP)]
+    return finite[np.abs(finite) <= sizes[leaps[0]]] if leaps.size else finite

@@ -6,7 +6,15 @@ from typing import TYPE_CHECKING, Any, Literal, NamedTuple, TypeAlias
 
 import numpy as np
 
-from ._drawing import axes_or_new, drawable, legend_if_labelled, name_round_numbers, named_or_first, row_of
+from ._drawing import (
+    axes_or_new,
+    drawable,
+    legend_if_labelled,
+    name_round_numbers,
+    named_or_first,
+    row_of,
+    without_runaways,
+)
 from ._types import Array, Floats
 
 if TYPE_CHECKING:
@@ -18,8 +26,6 @@ Statistic: TypeAlias = Literal["mean", "var", "std", "sem"]
 Mask: TypeAlias = np.ndarray[Any, np.dtype[np.bool_]]
 
 _BLANK_COLOURS = {"diverged": "0.6", "overflowed or undefined": "0.85", "off the scale": "black"}
-#: A value this many times the next smaller one has run away.
-_RUNAWAY_LEAP = 1e4
 
 
 class _Quantity(NamedTuple):
@@ -29,12 +35,14 @@ class _Quantity(NamedTuple):
     is_lower_bound: Mask | None = None
 
 
-def _choose(result: Result, name: str | Array | None, statistic: Statistic, step: int | None) -> _Quantity:
+def _choose(result: Result, name: str | Array | None, statistic: Statistic | None, step: int | None) -> _Quantity:
     if name is not None and not isinstance(name, str):
         values = np.asarray(name, dtype=np.float64)
         if values.shape != result.shape:
             raise ValueError(f"the array has the shape {values.shape}, and the sweep has {result.shape}")
         return _Quantity("", values)
+    levels = result.quantile_levels if statistic is None else np.empty(0)
+    statistic = statistic or "mean"
     if statistic not in ("mean", "var", "std", "sem"):
         raise ValueError(f"statistic is {statistic!r}; it must be one of mean, var, std, sem")
     if (passage := result.passage) is not None and name in (None, "stop_time"):
@@ -48,11 +56,16 @@ def _choose(result: Result, name: str | Array | None, statistic: Statistic, step
         where: Any = ...
     else:
         row = row_of(result, step)
+        if levels.size:
+            # Under heavy tails the mean says nothing, and that is when quantiles are asked for.
+            middle = int(np.argmin(np.abs(levels - 0.5)))
+            label = f"quantile {levels[middle]:g} of {name} at step {result.steps[row]}"
+            return _Quantity(label, result[name].quantiles[..., row, middle])
         series, label, where = result[name], f"{statistic} of {name} at step {result.steps[row]}", (..., row)
     return _Quantity(label, getattr(series, statistic)[where], series.sem[where] if statistic == "mean" else None)
 
 
-def _quantity(result: Result, name: str | Array | None, statistic: Statistic, step: int | None) -> _Quantity:
+def _quantity(result: Result, name: str | Array | None, statistic: Statistic | None, step: int | None) -> _Quantity:
     """With NaN in the cells that diverged."""
     quantity = _choose(result, name, statistic, step)
     return quantity._replace(values=np.where(result.diverged > 0, np.nan, drawable(quantity.values)))
@@ -90,15 +103,6 @@ def _wants_log(finite: Floats, log: bool | None) -> bool:
     return log
 
 
-def _without_runaways(values: Floats) -> Floats:
-    """The finite values, less those of cells that are on their way to diverging and would use up the whole scale."""
-    finite = values[np.isfinite(values)]
-    sizes = np.sort(np.abs(finite[finite != 0]))
-    leaps = np.flatnonzero(sizes[1:] / _RUNAWAY_LEAP > sizes[:-1])
-    leaps = leaps[(leaps >= (len(sizes) - 1) // 2) & (sizes[leaps + 1] > _RUNAWAY_LEAP)]
-    return finite[np.abs(finite) <= sizes[leaps[0]]] if leaps.size else finite
-
-
 def _blanks(result: Result, values: Floats) -> dict[str, Mask]:
     """The cells that have no number to show, by the reason."""
     diverged = result.diverged > 0
@@ -110,7 +114,7 @@ def plot_sweep(
     result: Result,
     name: str | Array | None = None,
     *,
-    statistic: Statistic = "mean",
+    statistic: Statistic | None = None,
     step: int | None = None,
     log: bool | None = None,
     ax: Axes | None = None,
@@ -122,7 +126,7 @@ def plot_sweep(
     ((axis_name, swept),) = _varying_axes(result, 1, "plot_sweep")
     quantity = _quantity(result, name, statistic, step)
     order = np.argsort(swept)
-    bulk = _without_runaways(quantity.values)
+    bulk = without_runaways(quantity.values)
     is_runaway = np.abs(quantity.values) > np.abs(bulk).max(initial=0)
     x, y = swept[order], np.where(is_runaway, np.nan, quantity.values).ravel()[order]
     errors = None if quantity.sem is None else drawable(quantity.sem).ravel()[order]
@@ -164,7 +168,7 @@ def plot_heatmap(
     result: Result,
     name: str | Array | None = None,
     *,
-    statistic: Statistic = "mean",
+    statistic: Statistic | None = None,
     step: int | None = None,
     log: bool | None = None,
     limits: tuple[float, float] | None = None,
@@ -173,8 +177,9 @@ def plot_heatmap(
     """Colours one number for each cell of a grid, the first axis across. Diverged cells are grey.
 
     `name` is "stop_time", a time average or an observable, and by default the first of those that the study has; or
-    it is your own array with the sweep's shape. An observable is taken at `step`, by default the last. The colours
-    span `limits`, by default all values but those that have run away, and are logarithmic by default if those are
+    it is your own array with the sweep's shape. An observable is taken at `step`, by default the last, and
+    by default its statistic is the mean or, if there are quantiles, the one nearest the median. The colours span
+    `limits`, by default all values but those that have run away, and are logarithmic by default if those are
     positive and span more than two decades.
     """
     (x_name, x), (y_name, y) = _varying_axes(result, 2, "a heat map")
@@ -184,7 +189,7 @@ def plot_heatmap(
         return per_cell.reshape(len(x), len(y))[np.ix_(np.argsort(x), np.argsort(y))].T
 
     values = as_image(quantity.values)
-    bulk = _without_runaways(values)
+    bulk = without_runaways(values)
     scale = "log" if _wants_log(bulk, log) else "linear"
     bulk = bulk[bulk > 0] if scale == "log" else bulk
     low, high = limits or ((bulk.min(), bulk.max()) if bulk.size else (1, 10))

@@ -154,6 +154,22 @@ def test_final_states_open_in_numpy(jostle):
     assert np.concatenate([np.load(f"{index}.npy") for index in range(5)], axis=1).tobytes() == final.tobytes()
 
 
+def test_shards_never_replace_each_others_final_states(jostle):
+    for _ in range(2):
+        jostle("run --trajectories 2000 --shard 0/3 --output 0.json --final f.npy")
+    assert (
+        "a name of its own"
+        in jostle("run --trajectories 2000 --shard 1/3 --output 1.json --final f.npy", code=2).stderr
+    )
+    assert np.load("f.npy").shape == (768,)
+
+
+def test_a_flag_overrides_the_files_sweep_but_not_its_own(jostle):
+    Path("a.toml").write_text('sweep = ["beta=0,0.5", "lr=0.1,0.2"]\ntrajectories = 1\nbounds = [-1, 9]')
+    assert json.loads(jostle("run --config a.toml --beta 0.3 --format json").stdout)["study"]["sweep"] == ["lr=0.1,0.2"]
+    assert "note: lr is swept" in jostle("run --sweep lr=0.1,0.2 --lr 0.5 --trajectories 1").stderr
+
+
 def test_the_manual_lists_every_flag(jostle):
     manual = (ROOT / "docs/reference.md").read_text()
     flags = set(

@@ -110,3 +110,15 @@ def test_a_plot_that_cannot_be_made_says_why_and_opens_no_figure(pyplot, method,
     with pytest.raises(ValueError, match=message):
         getattr(jostle.exact(sweep={"lr": [0.1, 0.2]}, record_every=10), method)(**arguments)
     assert not pyplot.get_fignums()
+
+
+def test_a_long_sweep_with_quantiles_shows_the_median():
+    sweep = {"lr": np.geomspace(0.01, 0.3, 12)}
+    result = jostle.simulate(distribution="stable", alpha=0.8, quantiles=[0.05, 0.5], sweep=sweep, trajectories=100)
+    assert result.plot("x").lines[0].get_ydata().tolist() == result["x"].quantiles[:, -1, 1].tolist()
+
+
+def test_a_cell_that_runs_away_leaves_the_picture():
+    result = jostle.simulate(sweep={"lr": [0.01, 0.1, 2.5]}, steps=200, trajectories=100)
+    assert not result.diverged.any()
+    assert max(map(abs, result.plot("x").get_ylim())) < 10
