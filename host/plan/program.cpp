@@ -70,7 +70,7 @@ class Splitter {
 
 double cost_of(Op op) {
   switch (op) {
-    case Op::draw: return 0.6;
+    case Op::draw: return Program::kDrawCost;
     case Op::functor: return 4;
     case Op::pow: return 2.5;
     case Op::div:

@@ -28,6 +28,8 @@ struct Program {
   [[nodiscard]] int state_size() const { return static_cast<int>(next.size()); }
   /// The time that a tick takes, in ticks of the reference problem. A rough figure, for sizing slices.
   [[nodiscard]] double cost() const;
+  /// What each draw adds to that.
+  static constexpr double kDrawCost = 0.6;
 };
 
 Program make_program(const Recording& recording);

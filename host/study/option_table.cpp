@@ -240,6 +240,5 @@ void check_execution(const Execution& execution) {
 
 Text name_of(Optimizer optimizer) { return kOptimizers.at(static_cast<std::size_t>(optimizer)); }
 Text name_of(Distribution distribution) { return kDistributions.at(static_cast<std::size_t>(distribution)); }
-Text name_of(Backend backend) { return kBackends.at(static_cast<std::size_t>(backend)); }
 
 }  // namespace jostle

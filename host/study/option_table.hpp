@@ -60,6 +60,5 @@ void check_execution(const Execution& execution);
 
 std::string_view name_of(Optimizer optimizer);
 std::string_view name_of(Distribution distribution);
-std::string_view name_of(Backend backend);
 
 }  // namespace jostle

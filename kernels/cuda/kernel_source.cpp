@@ -58,7 +58,7 @@ std::string table_text(std::string_view type, std::string_view name, const Entri
 
 /// The work of one more cell on the same draws.
 double cost_without_draws(const Program& program) {
-  return program.cost() - 0.6 * static_cast<double>(program.draws.size());
+  return program.cost() - Program::kDrawCost * static_cast<double>(program.draws.size());
 }
 
 }  // namespace
