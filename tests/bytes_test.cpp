@@ -46,8 +46,7 @@ TEST_P(Bytes, AreGolden) {
 
 TEST_P(Bytes, OfRandomStudiesEqualReference) {
   // Each study on a GPU, real or emulated, costs a compilation.
-  const bool compiles = GetParam() == "cuda" || GetParam().ends_with("emulator");
-  const int studies = (compiles ? 25 : 300) * (is_long_run() ? 8 : 1);
+  const int studies = (compiles_each_study() ? 25 : 300) * (is_long_run() ? 8 : 1);
   std::mt19937_64 random(GetParam().size());
   for (int i = 0; i < studies; ++i) {
     const Study study = random_study(random);

@@ -75,10 +75,9 @@ TEST_P(Slices, OfAnyLengthGiveTheSameBits) {
 }
 
 TEST_P(Slices, ResumeAnywhereAfterAnyPause) {
-  const bool compiles = GetParam() == "cuda" || GetParam().ends_with("emulator");
   std::mt19937_64 random(9);
   int paused_mid_trajectory = 0;
-  for (int i = 0; i < (compiles ? 10 : 60); ++i) {
+  for (int i = 0; i < (compiles_each_study() ? 10 : 60); ++i) {
     const Study study = random_study(random);
     Plan plan = make_plan(study);
     plan.histogram_ranges = find_histogram_ranges(plan, {}, {});

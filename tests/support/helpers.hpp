@@ -42,6 +42,7 @@ void require_gpu();
 class OnEveryBackEnd : public testing::TestWithParam<std::string> {
  protected:
   void SetUp() override;
+  static bool compiles_each_study() { return GetParam() == "cuda" || GetParam().ends_with("emulator"); }
   static Result run(const Study& study, const Execution& execution = {}) {
     return simulate_with(study, execution, hiring(GetParam()));
   }
