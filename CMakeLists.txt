@@ -45,7 +45,8 @@ target_compile_options(jostle_functor INTERFACE $<$<COMPILE_LANGUAGE:CUDA>:-std=
 target_include_directories(jostle_functor INTERFACE $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}>
                                                     $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}/jostle/detail>)
 
-if(TARGET MPI::MPI_CXX)
+# FindMPI defines its target even when it finds nothing.
+if(MPI_CXX_FOUND)
   include(cmake/jostle-mpi.cmake)
 endif()
 

@@ -5,10 +5,10 @@
 
 #include <fstream>
 
+#include "host/backends/cuda/compiler/kernel_source.hpp"
+#include "host/backends/cuda/device.hpp"
 #include "host/support/stopwatch.hpp"
 #include "jostle/options.hpp"
-#include "kernels/cuda/device.hpp"
-#include "kernels/cuda/kernel_source.hpp"
 
 int main(int argc, char** argv) {  // NOLINT(bugprone-exception-escape): a bad option should end the benchmark
   using namespace jostle;
@@ -21,7 +21,7 @@ int main(int argc, char** argv) {  // NOLINT(bugprone-exception-escape): a bad o
   const Plan plan = make_plan(study);
   const cuda::Shape shape = cuda::choose_shape(plan, 132, false);
   const Stopwatch watch;
-  const std::vector<char> cubin = cuda::compile_to_cubin(cuda::kernel_source(plan, shape, plan.has_quantiles()), 90);
+  const std::vector<char> cubin = cuda::compile_kernel(cuda::kernel_source(plan, shape, plan.has_quantiles()), 90);
   fmt::print("{} trajectories in {} cells a thread; loading NVRTC and compiling took {:.2f} s\n", shape.trajectories,
              shape.cells, watch.seconds());
   std::ofstream(argv[1], std::ios::binary).write(cubin.data(), std::ssize(cubin));

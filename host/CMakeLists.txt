@@ -1,13 +1,33 @@
 # The command needs these too, and the library does not export them.
-add_library(jostle_support STATIC files/file_io.cpp support/text.cpp)
-target_link_libraries(jostle_support PUBLIC jostle_flags fmt::fmt)
+file(GLOB support CONFIGURE_DEPENDS support/*.cpp)
+add_library(jostle_support STATIC ${support})
+target_link_libraries(jostle_support PUBLIC jostle_flags fmt::fmt ZLIB::ZLIB)
 
 # The tests link these objects directly, to reach what the library hides.
-file(GLOB sources CONFIGURE_DEPENDS api/*.cpp expression/*.cpp files/*.cpp plan/*.cpp plot/*.cpp result/*.cpp run/*.cpp study/*.cpp)
-list(FILTER sources EXCLUDE REGEX "/file_io.cpp$")
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS
+     api/*.cpp backends/*.cpp backends/*.cu expression/*.cpp files/*.cpp plan/*.cpp plot/*.cpp result/*.cpp run/*.cpp
+     study/*.cpp tally/*.cpp)
+if(JOSTLE_HAS_CUDA)
+  list(FILTER sources EXCLUDE REGEX "/without_cuda.cpp$")
+else()
+  list(FILTER sources EXCLUDE REGEX "/cuda/(cuda_device.cpp|failures.cpp|compiler/nvrtc.cpp|[a-z_]*.cu)$")
+endif()
 add_library(jostle_objects OBJECT ${sources})
 target_link_libraries(jostle_objects PUBLIC jostle_support hwy::hwy hwy::hwy_contrib nlohmann_json::nlohmann_json taocpp::pegtl
-                                            Threads::Threads ZLIB::ZLIB)
+                                            Threads::Threads)
 # Optimised in any build type: a parent project that sets none would otherwise get a library fifty times slower.
 target_compile_options(jostle_objects PRIVATE $<$<CONFIG:>:-O3>)
+target_compile_options(jostle_support PRIVATE $<$<CONFIG:>:-O3>)
 set_source_files_properties(api/simulate.cpp PROPERTIES COMPILE_DEFINITIONS JOSTLE_VERSION="${PROJECT_VERSION}")
+
+if(JOSTLE_HAS_CUDA)
+  target_link_libraries(jostle_objects PUBLIC CUDA::cudart_static ${CMAKE_DL_LIBS})
+  list(JOIN CMAKE_CUDA_ARCHITECTURES " " built_for)
+  list(JOIN JOSTLE_TOOLKIT_ARCHITECTURES "," known_to_nvcc)
+  set_property(SOURCE backends/cuda/failures.cpp PROPERTY COMPILE_DEFINITIONS
+               JOSTLE_CUDA_ARCHITECTURES="${built_for}" JOSTLE_TOOLKIT_ARCHITECTURES=${known_to_nvcc})
+  set_property(SOURCE backends/cuda/compiler/nvrtc.cpp PROPERTY COMPILE_DEFINITIONS
+               JOSTLE_NVRTC_DIRECTORY="${CUDAToolkit_LIBRARY_DIR}"
+               JOSTLE_NVRTC="libnvrtc.so.${CUDAToolkit_VERSION_MAJOR}"
+               JOSTLE_NVRTC_BUILTINS="libnvrtc-builtins.so.${CUDAToolkit_VERSION_MAJOR}.${CUDAToolkit_VERSION_MINOR}")
+endif()

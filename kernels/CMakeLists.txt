@@ -1,10 +1,15 @@
-target_sources(jostle_objects PRIVATE cpu/targets.cpp cpu/tile_program.cpp cuda/kernel_source.cpp cuda/runner.cpp)
+target_sources(jostle_objects PRIVATE cpu/targets.cpp)
 function(set_source_property file)
   set_property(SOURCE ${file} TARGET_DIRECTORY jostle_objects PROPERTY ${ARGN})
 endfunction()
 # SSE4 and older have no fma, and the vectors of SVE and RVV cannot be held in arrays. The fallback is SCALAR.
+set(kept_targets "HWY_AVX3|HWY_AVX2|HWY_NEON|HWY_SCALAR")
+# From this version on, HWY_NEON needs AES, and the baseline of 64-bit Arm has a name of its own.
+if(hwy_VERSION VERSION_GREATER_EQUAL 1.0.4)
+  string(APPEND kept_targets "|HWY_NEON_WITHOUT_AES")
+endif()
 set_source_property(cpu/targets.cpp COMPILE_DEFINITIONS HWY_BROKEN_EMU128=1
-                    "HWY_DISABLED_TARGETS=(~(HWY_AVX3|HWY_AVX2|HWY_NEON|HWY_SCALAR))")
+                    "HWY_DISABLED_TARGETS=(~(${kept_targets}))")
 # The vectoriser does most of the work here, and -O2 holds it back. Early scheduling interleaves the long chains
 # of dependent operations in Philox and in the merges.
 set_source_property(cpu/targets.cpp COMPILE_OPTIONS $<$<NOT:$<BOOL:${JOSTLE_SANITIZE}>>:-O3>
@@ -14,7 +19,6 @@ set(kernel_headers kernels/tables.hpp kernels/cuda/launches.hpp kernels/cuda/ste
 set(JOSTLE_KERNEL_HEADERS ${kernel_headers} PARENT_SCOPE)
 
 if(NOT JOSTLE_HAS_CUDA)
-  target_sources(jostle_objects PRIVATE cuda/without_cuda.cpp)
   return()
 endif()
 
@@ -29,12 +33,5 @@ foreach(header IN LISTS model_headers kernel_headers)
 endforeach()
 file(CONFIGURE OUTPUT embedded_headers.inc CONTENT "@embedded@" @ONLY)
 
-target_sources(jostle_objects PRIVATE cuda/cuda_device.cu cuda/nvrtc.cpp cuda/precompiled.cu)
+target_sources(jostle_objects PRIVATE cuda/precompiled.cu)
 target_include_directories(jostle_objects PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
-target_link_libraries(jostle_objects PUBLIC CUDA::cudart_static ${CMAKE_DL_LIBS})
-list(JOIN CMAKE_CUDA_ARCHITECTURES " " architectures)
-set_source_property(cuda/cuda_device.cu COMPILE_DEFINITIONS JOSTLE_CUDA_ARCHITECTURES="${architectures}")
-set_source_property(cuda/nvrtc.cpp COMPILE_DEFINITIONS
-                    JOSTLE_NVRTC_DIRECTORY="${CUDAToolkit_LIBRARY_DIR}"
-                    JOSTLE_NVRTC="libnvrtc.so.${CUDAToolkit_VERSION_MAJOR}"
-                    JOSTLE_NVRTC_BUILTINS="libnvrtc-builtins.so.${CUDAToolkit_VERSION_MAJOR}.${CUDAToolkit_VERSION_MINOR}")

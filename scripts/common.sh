@@ -40,11 +40,39 @@ quietly() {
   log=$("$@" 2>&1) || { echo "$log" >&2; return 1; }
 }
 
-# build FOLDER [CMAKE OPTION]...
-build() {
-  quietly cmake -S "$root" -B "$1" -G Ninja "${@:2}"
-  cmake --build "$1" >&2
+# The architectures of the cards in this machine, each as the newest that nvcc knows and the card can run.
+architectures_present() {
+  command -v nvcc >/dev/null || return 0
+  local card
+  for card in $(nvidia-smi --query-gpu=compute_cap --format=csv,noheader 2>/dev/null | grep -E '^[0-9]+\.[0-9]$' | tr -d .); do
+    nvcc --list-gpu-arch | tr -dc '0-9\n' | sort -n | awk -v card="$card" '$1 <= card' | tail -n 1
+  done | sort -nu | paste -sd ';'
 }
+
+# configure FOLDER [CMAKE OPTION]...
+# Without options it leaves a sound folder alone, and gives a new one no tests.
+# CMake remembers what it found and failed to find. So it starts afresh when the tools or the cards have changed, and
+# after any failure, which removes the record that is compared here.
+configure() {
+  local architectures=${CUDAARCHS:-$(architectures_present)} fresh=()
+  local machine="$(command -v nvcc mpicxx || true) ${CXX:-} $architectures"
+  [[ -f $1/configured-for && $(<"$1/configured-for") == "$machine" ]] || fresh=(--fresh)
+  ((${#fresh[@]} > 0 || $# > 1)) || return 0
+  (($# > 1)) || set -- "$1" -DBUILD_TESTING=OFF
+  rm -f "$1/configured-for"
+  quietly cmake "${fresh[@]}" -S "$root" -B "$1" -G Ninja ${architectures:+"-DCMAKE_CUDA_ARCHITECTURES=$architectures"} "${@:2}" || return
+  echo "$machine" >"$1/configured-for"
+}
+
+# compile FOLDER [TARGET]...
+compile() {
+  # The steps show as they run, and a build with nothing to do is silent.
+  NINJA_STATUS='[%f/%t] ' cmake --build "$1" ${2:+--target "${@:2}"} | sed -uE '/^ninja: no work|Re-checking globbed/d' >&2 ||
+    { rm -f "$1/configured-for"; return 1; }
+}
+
+# build FOLDER [CMAKE OPTION]...
+build() { configure "$@" && compile "$1"; }
 
 build_with_tests() {
   build "$root/build" -DBUILD_TESTING=ON -DJOSTLE_PYTHON=ON -DPython_EXECUTABLE="$venv/bin/python" \

@@ -102,6 +102,46 @@ TEST_P(Bytes, OfOverflowsEqualReference) {
   EXPECT_EQ(bytes_of(run(study)), bytes_of(reference(study)));
 }
 
+TEST_P(Bytes, OfSpecialValuesEqualReference) {
+  // Compilers rewrite arithmetic beside a literal, and go wrong at zeros, infinities and NaN.
+  std::mt19937_64 random(21);
+  const std::vector<std::string> leaves{"x[0]", "x[1]", "x[0]", "x[1]", "0", "0", "1", "(-1)", "0.5", "(1/0)"};
+  const std::vector<std::string> forms{
+      "if(A<B,A,B)",  "if(A>B,A,B)", "if(A<=B,B,A)", "if(A>=B,A,B)",    "if(A<0,-A,A)",    "if(A==B,A,B)",
+      "if(A!=B,A,B)", "min(A,B)",    "max(A,B)",     "min(max(A,0),1)", "max(min(A,1),0)", "((A<B)*A)",
+      "((A>B)*B+A)",  "(A-B)",       "(A*B+A)",      "(A/B)",           "abs(A)",          "(-abs(A))",
+      "sign(A)",      "floor(A)",    "(1/sqrt(A))",  "tanh(A)",         "if(A,B,0)",       "if(A<B,1,A)",
+      "(not A)",      "(A or B)"};
+  const std::function<std::string(int)> expression = [&](int depth) {
+    if (depth == 0) return leaves[random() % leaves.size()];
+    const std::string a = expression(static_cast<int>(random() % depth));
+    const std::string b = expression(static_cast<int>(random() % depth));
+    std::string text;
+    for (const char c : forms[random() % forms.size()]) text += c == 'A' ? a : (c == 'B' ? b : std::string(1, c));
+    return text;
+  };
+  // One step of this gradient turns each cell's start into a/b and c/d.
+  const std::vector<double> numerators{0.0, -0.0, 1, -1, 1e-40}, denominators{0, 1};
+  for (int i = 0; i < (is_long_run() ? 40 : 4); ++i) {
+    Study study{.lr = 1,
+                .beta = 0,
+                .noise = 0,
+                .x0 = "[a,c]",
+                .steps = 1,
+                .trajectories = 1,
+                .precision = i % 2 == 0 ? Precision::float64 : Precision::float32,
+                .gradient = "[if(b==0,-a/b,0), if(d==0,-c/d,0)]",
+                .sweep = {{"a", numerators}, {"b", denominators}, {"c", numerators}, {"d", denominators}}};
+    // Output has no -0, so the sign of a zero shows only in its reciprocal.
+    for (int j = 0; j < 120; ++j) study.observe.push_back({std::to_string(j), "1/" + expression(1 + j % 2)});
+    const Result result = run(study);
+    const Result expected = reference(study);
+    for (const auto& [name, text] : study.observe)
+      ASSERT_THAT(result[name].mean, testing::Pointwise(testing::NanSensitiveDoubleNear(0), expected[name].mean))
+          << text;
+  }
+}
+
 TEST(Results, DoNotDependOnThreads) {
   const Study study{.trajectories = 300'007, .first_trajectory = 12345};
   const std::string expected = bytes_of(simulate(study, {.backend = Backend::cpu, .threads = 1}));

@@ -2,9 +2,12 @@
 #define QUALIFIERS static __forceinline__ __host__ __device__
 #include <thrust/execution_policy.h>
 
+#include <thread>
+
+#include "host/backends/cuda/device.hpp"
+#include "host/backends/cuda/sketch_columns.cuh"
 #include "kernels/cuda/curand_round.cuh"
-#include "kernels/cuda/device.hpp"
-#include "kernels/cuda/sketch_columns.cuh"
+#include "tests/support/emulated_device.hpp"
 #include "tests/support/functors.hpp"
 
 namespace jostle::test {
@@ -39,7 +42,7 @@ TEST(Thrust, MakesTheSketchesThatTheHostDoes) {
     }
   }
   const std::vector<Sketch> sketches =
-      cuda::sketch_columns<thrust::host_vector>(thrust::host, keys.data(), kColumns, kTrajectories);
+      cuda::sketch_columns(thrust::host, *emulated_device(1, 1 << 20), keys.data(), kColumns, kTrajectories);
   for (int column = 0; column < kColumns; ++column) {
     std::vector<std::uint64_t> own(keys.begin() + column * kTrajectories, keys.begin() + (column + 1) * kTrajectories);
     const Sketch expected = sketch_of(own);
@@ -56,6 +59,35 @@ class CudaKernels : public testing::Test {
 };
 
 TEST_F(CudaKernels, RoundEverySquareRootCorrectly) { EXPECT_EQ(cuda::count_wrong_square_roots(0), 0); }
+
+TEST_F(CudaKernels, GiveTheSameBytesFromReusedBuffers) {
+  unsetenv("JOSTLE_FRESH_GPU_BUFFERS");
+  for (const std::int64_t trajectories : {5000, 77, 3001}) {
+    const Study study{.trajectories = trajectories, .stop = "x<-3", .quantiles = {0.5}};
+    EXPECT_EQ(bytes_of(simulate(study, {.backend = Backend::cuda})), bytes_of(reference(study)));
+  }
+}
+
+TEST_F(CudaKernels, LeaveTheCallersGpuAsItWas) {
+  std::jthread([] {
+    const int last = devices().gpus.back().number;
+    simulate({.trajectories = 10}, {.backend = Backend::cuda, .device = last});
+    int current = -1;
+    cudaGetDevice(&current);
+    EXPECT_EQ(current, 0);
+    cudaSetDevice(last);
+    simulate({.trajectories = 10}, {.backend = Backend::cuda, .device = 0});
+    cudaGetDevice(&current);
+    EXPECT_EQ(current, last);
+  }).join();
+}
+
+TEST_F(CudaKernels, RunAfterAnErrorThatWasHandled) {
+  EXPECT_THAT([] { cuda::open_device(0)->reserve(cuda::Device::Buffer::keys, std::size_t{1} << 50); },
+              testing::ThrowsMessage<GpuFailure>(testing::HasSubstr("is out of memory")));
+  const Study study{.trajectories = 100, .quantiles = {0.5}};
+  EXPECT_EQ(bytes_of(simulate(study, {.backend = Backend::cuda})), bytes_of(reference(study)));
+}
 
 TEST_F(CudaKernels, OfFunctorsGiveTheBitsOfTheirExpressions) {
   for (const std::int64_t trajectories : {1100, 300'001}) {

@@ -4,12 +4,12 @@
 #include <fstream>
 #include <sstream>
 
-#include "host/files/encoding.hpp"
-#include "host/files/file_io.hpp"
-#include "host/files/ledger_bytes.hpp"
-#include "host/files/saved_work.hpp"
 #include "host/result/summary.hpp"
-#include "host/run/crew.hpp"
+#include "host/run/ledger_bytes.hpp"
+#include "host/run/saved_work.hpp"
+#include "host/run/worker_pool.hpp"
+#include "host/support/encoding.hpp"
+#include "host/support/file_io.hpp"
 #include "tests/support/helpers.hpp"
 
 namespace jostle::test {
@@ -180,7 +180,7 @@ TEST(Readers, OfCheckpointsSurviveFuzzing) {
   // Behind the checksum too.
   fuzz(data, [&](const std::string& bytes) {
     Ledger ledger = decode_ledger(bytes, plan);
-    Crew(plan, hire_on_target(plan, 0, 1, cpu::best_target()).runners).work(ledger, [] { return true; });
+    WorkerPool(plan).work(runners_on_target({plan, 0}, 1, cpu::best_target()).all, ledger, [] { return true; });
     summarise(plan, ledger.done);
   });
 }

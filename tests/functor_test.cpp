@@ -9,7 +9,7 @@ namespace {
 
 /// What a .cu file adds, for the emulator.
 template <class F, class Real>
-void* emulated_kernel(CompiledGradient::Kernel which) {
+int emulated_kernel(CompiledGradient::Kernel which, void** handle) {
   using Call = FunctorCall<F>;
   using Model = cuda::MomentumModel<Real, Call::kDimensions, Call>;
   static_assert(sizeof(Model) == sizeof(F));
@@ -23,7 +23,8 @@ void* emulated_kernel(CompiledGradient::Kernel which) {
                                    cuda::momentum_kernel<Model, cuda::wide_trajectories(Call::kDimensions)>(
                                        launch, *static_cast<const Model*>(f));
                                  }};
-  return &kernels[static_cast<int>(which)];
+  *handle = &kernels[static_cast<int>(which)];
+  return 0;
 }
 
 template <class F>

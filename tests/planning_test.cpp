@@ -1,7 +1,7 @@
 // What is decided before any work: slice sizes, kernel shapes and the choice of back end.
 #include <limits>
 
-#include "kernels/cuda/kernel_source.hpp"
+#include "host/backends/cuda/compiler/kernel_source.hpp"
 #include "tests/support/emulated_device.hpp"
 #include "tests/support/helpers.hpp"
 
@@ -79,8 +79,13 @@ TEST(KernelSource, CompilesUnderNvrtc) {
     study.trajectories = i % 2 == 0 ? 10'000'000 : 100;
     const Plan plan = make_plan(study);
     const std::string source = cuda::kernel_source(plan, cuda::choose_shape(plan, 132, false), plan.has_quantiles());
-    EXPECT_GT(cuda::compile_to_cubin(source, i % 3 == 0 ? 75 : 90).size(), 1000);
+    EXPECT_GT(cuda::compile_kernel(source, i % 3 == 0 ? 75 : 90).size(), 1000);
   }
+}
+
+TEST(KernelSource, CompilesToPtxForACardThatIsNewerThanNvrtc) {
+  if (!JOSTLE_HAS_CUDA) GTEST_SKIP() << cuda::why_no_compiler();
+  EXPECT_THAT(cuda::compile_kernel(source_of({"loss=x^4"}), 990).data(), testing::HasSubstr(".entry steps"));
 }
 
 TEST(Backends, ThatAreMissingSayWhy) {

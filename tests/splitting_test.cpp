@@ -5,11 +5,13 @@
 #include <fstream>
 #include <sstream>
 
-#include "host/files/file_io.hpp"
-#include "host/files/ledger_bytes.hpp"
+#include "host/backends/interface/small_slices.hpp"
 #include "host/result/summary.hpp"
-#include "host/run/crew.hpp"
+#include "host/run/collective.hpp"
+#include "host/run/ledger_bytes.hpp"
 #include "host/run/pilot.hpp"
+#include "host/run/worker_pool.hpp"
+#include "host/support/file_io.hpp"
 #include "tests/support/helpers.hpp"
 
 namespace jostle::test {
@@ -17,34 +19,14 @@ namespace {
 
 namespace fs = std::filesystem;
 
-/// A runner with a tiny budget, so that even a small study has many tasks and slices.
-class Throttled final : public Runner {
- public:
-  Throttled(std::unique_ptr<Runner> inner, double work) : inner_(std::move(inner)), work_(work) {}
-  [[nodiscard]] Budget budget() const override {
-    Budget budget = inner_->budget();
-    budget.work = work_;
-    return budget;
-  }
-  bool run(const Slice& slice, std::span<Tally> tallies, std::span<std::uint64_t> keys) override {
-    return inner_->run(slice, tallies, keys);
-  }
-  void set_state(std::vector<double> state) override { inner_->set_state(std::move(state)); }
-  std::vector<double> state() override { return inner_->state(); }
-
- private:
-  std::unique_ptr<Runner> inner_;
-  double work_;
-};
-
-Hiring throttled(const std::vector<std::string>& back_ends, double work) {
+RunnerFactory throttled(const std::vector<std::string>& back_ends, double work) {
   return [=](const Plan& plan, double /*ticks*/) {
-    Workforce workforce;
+    Runners runners;
     for (const std::string& name : back_ends) {
-      workforce.runners.push_back(
-          std::make_unique<Throttled>(std::move(OnEveryBackEnd::hiring(name)(plan, 0).runners[0]), work));
+      runners.all.push_back(
+          std::make_unique<SmallSlices>(std::move(OnEveryBackEnd::factory(name)(plan, 0).all[0]), work));
     }
-    return workforce;
+    return runners;
   };
 }
 
@@ -64,10 +46,10 @@ TEST_P(Slices, OfAnyLengthGiveTheSameBits) {
   const Study study{.steps = 11, .trajectories = 300};
   const Plan plan = make_plan(study);
   for (const std::int64_t cut : {1, 3, 5}) {
-    const Workforce workforce = hiring(GetParam())(plan, 0);
+    const Runners runners = factory(GetParam())(plan, 0);
     std::vector tallies{Tally(plan)};
     for (const Span ticks : {Span{0, cut}, Span{cut, 12}})
-      workforce.runners[0]->run({{0, 1}, plan.trajectories, ticks, true}, tallies, {});
+      runners.all[0]->run({{0, 1}, plan.trajectories, ticks, true}, tallies, {});
     Forest forest(plan);
     forest.add(0, {Subtree::around(plan.trajectories), tallies[0]});
     EXPECT_EQ(bytes_of(summarise(plan, forest)), bytes_of(reference(study)));
@@ -83,15 +65,15 @@ TEST_P(Slices, ResumeAnywhereAfterAnyPause) {
     plan.histogram_ranges = find_histogram_ranges(plan, {}, {});
     Ledger ledger{Forest(plan), tasks_for(plan, plan.trajectories)};
     while (!ledger.pending.empty()) {
-      // Deal as if to some ranks, and work a few slices on one back end or another.
-      for (std::vector<Task>& hand :
-           deal(plan, std::exchange(ledger.pending, {}), static_cast<int>(1 + random() % 3))) {
-        std::ranges::move(hand, std::back_inserter(ledger.pending));
+      // Divide as if among some ranks, and work a few slices on one back end or another.
+      for (std::vector<Task>& tasks_of_rank :
+           partition(plan, std::exchange(ledger.pending, {}), std::vector(1 + random() % 3, 1.0))) {
+        std::ranges::move(tasks_of_rank, std::back_inserter(ledger.pending));
       }
-      const Hiring hire_one =
+      const RunnerFactory make_one =
           throttled({random() % 2 == 0 ? GetParam() : "reference"}, 2000.0 * static_cast<double>(1 + random() % 20));
       std::uint64_t slices = random() % 4;
-      Crew(plan, hire_one(plan, 0).runners).work(ledger, [&] { return slices-- > 0; });
+      WorkerPool(plan).work(make_one(plan, 0).all, ledger, [&] { return slices-- > 0; });
       paused_mid_trajectory +=
           std::ranges::any_of(ledger.pending, [](const Task& task) { return task.tick > 0; }) ? 1 : 0;
       ledger = decode_ledger(encode_ledger(ledger, plan), plan);
@@ -103,7 +85,8 @@ TEST_P(Slices, ResumeAnywhereAfterAnyPause) {
 
 TEST(Workers, OfUnequalKindsShareOneStudy) {
   const Study study{.trajectories = 150'001};
-  const Hiring mixed = throttled({"small_emulator", "large_emulator", cpu::best_target().name, "reference"}, 1e5);
+  const RunnerFactory mixed =
+      throttled({"small_emulator", "large_emulator", cpu::best_target().name, "reference"}, 1e5);
   EXPECT_EQ(bytes_of(simulate_with(study, {}, mixed)), bytes_of(simulate(study)));
 }
 
@@ -153,10 +136,32 @@ TEST(Shards, CoverTheStudyEvenly) {
 
 TEST(Ranks, GetEvenSharesInFewPieces) {
   const Plan plan = make_plan({.trajectories = 1000, .sweep = {{"lr", linear_range(0.01, 0.1, 1000)}}});
-  for (std::vector<Task>& hand : deal(plan, tasks_for(plan, plan.trajectories), 24)) {
-    EXPECT_LT(hand.size(), 24);
-    EXPECT_NEAR((Ledger{Forest(plan), std::move(hand)}.ticks_left(plan)), 51e6 / 24, 51e6 / 24 / 50);
+  for (std::vector<Task>& tasks_of_rank : partition(plan, tasks_for(plan, plan.trajectories), std::vector(24, 1.0))) {
+    EXPECT_LT(tasks_of_rank.size(), 24);
+    EXPECT_NEAR((Ledger{Forest(plan), std::move(tasks_of_rank)}.ticks_left(plan)), 51e6 / 24, 51e6 / 24 / 50);
   }
+}
+
+TEST(Ranks, GetWorkInProportionToTheirSpeeds) {
+  const Plan plan = make_plan({.trajectories = 1'000'000'000});
+  const std::vector<double> speeds{0, 1000, 1, 0, 24, 0};
+  std::vector<std::vector<Task>> shares = partition(plan, tasks_for(plan, plan.trajectories), speeds);
+  for (std::size_t rank = 0; rank < speeds.size(); ++rank) {
+    const double expected = 51e9 * speeds[rank] / 1025;
+    EXPECT_NEAR((Ledger{Forest(plan), shares[rank]}.ticks_left(plan)), expected, expected / 50);
+  }
+}
+
+TEST_P(Slices, LeaveOneKindOfNanInAPart) {
+  Plan plan = make_plan({.lr = 5, .steps = 1000, .trajectories = 300, .record_every = 500});
+  const auto encoded = [&](const std::string& back_end) {
+    SingleProcess process;
+    return encode_ledger(jostle::run(plan, {}, {}, process, factory(back_end)).ledger, plan);
+  };
+  const std::string bytes = encoded(GetParam());
+  EXPECT_EQ(bytes, encoded("reference"));
+  EXPECT_THAT(bytes, testing::HasSubstr("\xf8\x7f"));
+  EXPECT_THAT(bytes, testing::Not(testing::HasSubstr("\xf8\xff")));
 }
 
 TEST(Merge, RefusesWhatIsNotOneWholeStudy) {

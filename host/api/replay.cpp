@@ -1,14 +1,13 @@
 #include <algorithm>
 #include <numeric>
 
+#include "host/run/placement.hpp"
 #include "host/run/progress_meter.hpp"
-#include "host/run/subtree.hpp"
-#include "host/run/teamwork.hpp"
-#include "host/run/workforce.hpp"
 #include "host/study/limits.hpp"
 #include "host/study/option_table.hpp"
 #include "host/support/float_mode.hpp"
 #include "host/support/text.hpp"
+#include "host/tally/subtree.hpp"
 #include "jostle/simulate.hpp"
 
 namespace jostle {
@@ -36,6 +35,21 @@ class Replayer {
                    static_cast<double>(plan.ticks()),
                0) {}
 
+  /// `order` has the positions in the list of trajectories, sorted by index.
+  void replay(std::span<const std::int64_t> order) {
+    const std::vector<std::int64_t>& indices = paths_.trajectories;
+    const std::int64_t together = runner_.budget().cells_together;
+    for (auto first = order.begin(); first != order.end();) {
+      const Span block = Subtree::around({indices[*first], indices[*first] + 1}).span();
+      const auto end = std::find_if(first, order.end(), [&](std::int64_t i) { return !block.contains(indices[i]); });
+      for (std::int64_t cell = 0; cell < plan_.cells; cell += together)
+        replay_block({cell, std::min(cell + together, plan_.cells)}, {first, end});
+      first = end;
+    }
+    meter_.finish();
+  }
+
+ private:
   /// `members` are positions in the list, of trajectories that share a block, in order.
   void replay_block(Span cells, std::span<const std::int64_t> members) {
     const Span trajectories{paths_.trajectories[members.front()], paths_.trajectories[members.back()] + 1};
@@ -61,9 +75,6 @@ class Replayer {
     }
   }
 
-  void finish() const { meter_.finish(); }
-
- private:
   [[nodiscard]] std::int64_t path_of(std::int64_t cell, std::int64_t member) const {
     return cell * std::ssize(paths_.trajectories) + member;
   }
@@ -119,18 +130,15 @@ Paths replay(const Study& study, const std::vector<std::int64_t>& trajectories, 
   std::vector<std::int64_t> order(trajectories.size());
   std::iota(order.begin(), order.end(), 0);
   std::ranges::sort(order, {}, [&](std::int64_t i) { return trajectories[i]; });
-  const Workforce workforce = hire(plan, 0, execution, Solo(), true);
-  Replayer replayer(plan, execution, *workforce.runners[0], paths);
-  const std::int64_t together = workforce.runners[0]->budget().cells_together;
-  for (auto first = order.begin(); first != order.end();) {
-    const Span block = Subtree::around({trajectories[*first], trajectories[*first] + 1}).span();
-    const auto end = std::find_if(first, order.end(), [&](std::int64_t i) { return !block.contains(trajectories[i]); });
-    for (std::int64_t cell = 0; cell < plan.cells; cell += together)
-      replayer.replay_block({cell, std::min(cell + together, plan.cells)}, {first, end});
-    first = end;
+  Runners runners = choose_runners({.plan = plan, .ticks = 0, .with_keys = true}, execution);
+  while (true) {
+    try {
+      Replayer(plan, execution, *runners.all[0], paths).replay(order);
+      return paths;
+    } catch (const GpuFailure& failure) {
+      recover(runners, failure);
+    }
   }
-  replayer.finish();
-  return paths;
 }
 
 }  // namespace jostle

@@ -3,11 +3,11 @@
 #include <algorithm>
 #include <map>
 
-#include "host/files/file_io.hpp"
-#include "host/files/saved_work.hpp"
 #include "host/result/summary.hpp"
+#include "host/run/collective.hpp"
 #include "host/run/run.hpp"
-#include "host/run/teamwork.hpp"
+#include "host/run/saved_work.hpp"
+#include "host/support/file_io.hpp"
 #include "host/support/float_mode.hpp"
 #include "host/support/stopwatch.hpp"
 #include "host/support/text.hpp"
@@ -47,8 +47,8 @@ ShardReport simulate_shard(const Study& study, Shard shard, const std::filesyste
   check_writable(part);
   if (is_same_file(part, execution.checkpoint)) refuse("{} cannot be both the part and the checkpoint", part.string());
   Plan plan = make_plan(study);
-  Solo solo;
-  const Outcome outcome = run(plan, shard, execution, solo);
+  SingleProcess process;
+  const Outcome outcome = run(plan, shard, execution, process);
   save_part(part, plan, shard, outcome.ledger);
   const Span own = share_of(plan, shard);
   return {own.begin, own.size(), outcome.report};

@@ -3,8 +3,8 @@
 #include <numeric>
 
 #include "host/result/summary.hpp"
+#include "host/run/collective.hpp"
 #include "host/run/run.hpp"
-#include "host/run/teamwork.hpp"
 #include "host/support/float_mode.hpp"
 
 namespace jostle {
@@ -25,30 +25,30 @@ Result with_outcome(Result result, Outcome& outcome) {
 
 std::string version() { return JOSTLE_VERSION; }
 
-Result simulate_with(const Study& study, const Execution& execution, const Hiring& hiring) {
+Result simulate_with(const Study& study, const Execution& execution, const RunnerFactory& factory) {
   const StandardFloatMode mode;
   Plan plan = make_plan(study);
-  Solo solo;
+  SingleProcess process;
   if (!execution.checkpoint.empty()) {
-    Outcome outcome = run(plan, {}, execution, solo, hiring);
+    Outcome outcome = run(plan, {}, execution, process, factory);
     return with_outcome(summarise(plan, outcome.ledger.done), outcome);
   }
   // With nothing to save, the workers write each cell into the result as it finishes.
   require_memory_for_result(plan);
   Summary summary(plan);
-  Outcome outcome =
-      run(plan, {}, execution, solo, hiring, [&](std::int64_t cell, const Tally& tally) { summary.add(cell, tally); });
+  Outcome outcome = run(plan, {}, execution, process, factory,
+                        [&](std::int64_t cell, const Tally& tally) { summary.add(cell, tally); });
   return with_outcome(std::move(summary).finish(), outcome);
 }
 
 Result simulate(const Study& study, const Execution& execution) { return simulate_with(study, execution, {}); }
 
-std::optional<Result> simulate(const Study& study, const Execution& execution, Team& team) {
+std::optional<Result> simulate(const Study& study, const Execution& execution, Communicator& ranks) {
   const StandardFloatMode mode;
   Plan plan;
-  together(team, [&] { plan = make_plan(study); });
-  Outcome outcome = run(plan, {}, execution, team);
-  if (team.rank() != 0) return std::nullopt;
+  collectively(ranks, [&] { plan = make_plan(study); });
+  Outcome outcome = run(plan, {}, execution, ranks);
+  if (ranks.rank() != 0) return std::nullopt;
   return with_outcome(summarise(plan, outcome.ledger.done), outcome);
 }
 

@@ -3,12 +3,14 @@
 #include <sstream>
 
 #include "host/api/validate.hpp"
+#include "host/backends/cuda/device.hpp"
+#include "host/backends/interface/small_slices.hpp"
 #include "host/run/run.hpp"
-#include "host/run/teamwork.hpp"
 #include "host/support/float_mode.hpp"
+#include "host/support/machine.hpp"
 #include "host/support/text.hpp"
 #include "jostle/files.hpp"
-#include "kernels/cuda/device.hpp"
+#include "jostle/options.hpp"
 
 namespace jostle {
 namespace {
@@ -30,17 +32,80 @@ double variance_score(double ratio, double count) {
   return std::abs(std::cbrt(ratio) - (1 - spread)) / std::sqrt(spread);
 }
 
+struct GpuProbe {
+  const char* reaches;
+  std::vector<std::pair<const char*, std::string>> options;
+};
+
+/// Small studies for the parts of the cuda back end that the user's own may never reach.
+std::vector<GpuProbe> gpu_probes() {
+  GpuProbe special{"zeros, infinities and NaN", {{"steps", "0"}, {"trajectories", "1"}, {"x0", "0"}}};
+  for (const char* value : {"x", "(-x)", "(1/x)", "(-1/x)", "(x/x)"}) {
+    for (const char* form : {"if({0}<0,{0},0)", "if({0}>0,{0},0)", "if({0}<0,-{0},{0})", "min({0},0)", "max(0,{0})",
+                             "min(max({0},0),1)", "(({0}>0)*{0})", "sign({0})", "floor({0})"}) {
+      // Output has no -0, so the sign of a zero shows only in its reciprocal.
+      special.options.emplace_back("observe", "1/" + fmt::format(fmt::runtime(form), value));
+    }
+  }
+  return {{"NVRTC, saved state and two streams",
+           {{"loss", "(x^2-1)^2/4"},
+            {"x0", "-1"},
+            {"noise", "3"},
+            {"sweep", "lr=0.01:0.05:3"},
+            {"record_every", "10"},
+            {"stop", "x>=0"},
+            {"histogram", "x=-2:0:9"},
+            {"average", "x"},
+            {"trajectories", "3001"},
+            {"steps", "100"}}},
+          {"Thrust, heavy tails and single precision",
+           {{"optimizer", "adamw"},
+            {"x0", "[1,2]"},
+            {"x0_spread", "1"},
+            {"distribution", "stable"},
+            {"alpha", "1.5"},
+            {"quantiles", "0.1,0.5"},
+            {"precision", "single"},
+            {"trajectories", "1001"},
+            {"steps", "20"}}},
+          special};
+}
+
+Check run_probe(const GpuProbe& probe, int number, const Execution& execution) {
+  constexpr double kWorkInASlice = 2e4;
+  Study study;
+  Execution on_reference = execution;
+  on_reference.backend = Backend::reference;
+  for (const auto& [name, text] : probe.options) set_option(study, on_reference, name, text);
+  const RunnerFactory on_two_streams = [&](const Plan& plan, double /*ticks*/) {
+    Runners runners{{}, fmt::format("{} on GPU {}", probe.reaches, number)};
+    for (int stream = 0; stream < 2; ++stream)
+      runners.all.push_back(
+          std::make_unique<SmallSlices>(cuda::make_runner(plan, cuda::open_device(number)), kWorkInASlice));
+    return runners;
+  };
+  return compare_bytes(simulate_with(study, execution, on_two_streams), simulate(study, on_reference));
+}
+
+void check_gpu(int number, const Study& study, const Execution& execution, const Result& reference,
+               std::vector<Check>& checks) {
+  Execution on_one = execution;
+  on_one.backend = Backend::cuda;
+  on_one.device = number;
+  checks.push_back(compare_bytes(simulate(study, on_one), reference));
+  for (const GpuProbe& probe : gpu_probes()) checks.push_back(run_probe(probe, number, execution));
+  const std::uint64_t wrong = cuda::count_wrong_square_roots(number);
+  checks.push_back(verdict(fmt::format("square roots on GPU {}", number), wrong == 0,
+                           fmt::format("{} of 2^32 radii are misrounded", wrong)));
+}
+
 void check_gpus(const Study& study, const Execution& execution, const Result& reference, std::vector<Check>& checks) {
-  Execution on_all = execution;
-  on_all.device.every = true;
-  for (const int number : device_numbers(on_all, Solo())) {
-    Execution on_one = execution;
-    on_one.backend = Backend::cuda;
-    on_one.device = number;
-    checks.push_back(compare_bytes(simulate(study, on_one), reference));
-    const std::uint64_t wrong = cuda::count_wrong_square_roots(number);
-    checks.push_back(verdict(fmt::format("square roots on GPU {}", number), wrong == 0,
-                             fmt::format("{} of 2^32 radii are misrounded", wrong)));
+  for (const int number : device_numbers(execution, cuda::find_gpus())) {
+    try {
+      check_gpu(number, study, execution, reference, checks);
+    } catch (const GpuFailure& failure) {
+      checks.push_back(verdict(fmt::format("GPU {}", number), false, failure.what()));
+    }
   }
 }
 
@@ -92,7 +157,7 @@ Validation validate(const Study& study, const Execution& given) {
   const StandardFloatMode mode;
   const Execution execution{given.backend, given.threads, given.device, given.progress, given.stop_token};
   const bool any = execution.backend == Backend::automatic;
-  if (execution.backend == Backend::cuda) cuda::open_device(device_numbers(execution, Solo()).front());
+  if (execution.backend == Backend::cuda) device_numbers(execution, cuda::find_gpus());
   Execution on_reference = execution;
   on_reference.backend = Backend::reference;
   const Result reference = simulate(study, on_reference);
@@ -102,14 +167,14 @@ Validation validate(const Study& study, const Execution& given) {
   if (any || execution.backend == Backend::cpu) {
     const int threads = execution.threads > 0 ? execution.threads : usable_cores();
     for (const cpu::Target& target : cpu::supported_targets()) {
-      const Hiring on_target = [&](const Plan& plan, double ticks) {
-        return hire_on_target(plan, ticks, threads, target);
+      const RunnerFactory on_target = [&](const Plan& plan, double ticks) {
+        return runners_on_target({plan, ticks}, threads, target);
       };
       checks.push_back(compare_bytes(simulate_with(study, execution, on_target), reference));
     }
   }
   if (any || execution.backend == Backend::cuda) {
-    const bool host_functor = any && study.functor && study.functor->float64.kernel == nullptr;
+    const bool host_functor = any && has_functor_without_kernels(study);
     const std::string why_not =
         host_functor ? "the functor was not compiled in a .cu file" : cuda::find_gpus().why_none;
     if (why_not.empty()) {

@@ -1,4 +1,4 @@
-add_executable(jostle_command arguments.cpp config.cpp console.cpp main.cpp request.cpp)
+add_executable(jostle_command arguments.cpp config.cpp console.cpp core_binding.cpp main.cpp request.cpp)
 set_target_properties(jostle_command PROPERTIES OUTPUT_NAME jostle RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 # Only the headers of toml++, since its shared library would be one more to load and to ship.
 target_include_directories(jostle_command SYSTEM PRIVATE $<TARGET_PROPERTY:tomlplusplus::tomlplusplus,INTERFACE_INCLUDE_DIRECTORIES>)

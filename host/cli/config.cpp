@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "host/files/file_io.hpp"
+#include "host/support/file_io.hpp"
 #include "host/support/text.hpp"
 
 namespace jostle::cli {

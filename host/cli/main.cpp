@@ -4,6 +4,7 @@
 #include <iostream>
 
 #include "host/cli/console.hpp"
+#include "host/cli/core_binding.hpp"
 #include "host/cli/mpi_job.hpp"
 #include "host/cli/request.hpp"
 
@@ -86,10 +87,10 @@ int execute(const Arguments& arguments) {
   Request request = understand(arguments);
   if (request.mpi) {
     return run_mpi_job(
-        [&](Team& team) {
-          if (team.rank() == 0) check_files(request, arguments);
-          const Console console(request.execution, request.quiet || team.rank() != 0);
-          if (const std::optional<Result> result = simulate(request.study, request.execution, team))
+        [&](Communicator& ranks) {
+          if (ranks.rank() == 0) check_files(request, arguments);
+          const Console console(request.execution, request.quiet || ranks.rank() != 0);
+          if (const std::optional<Result> result = simulate(request.study, request.execution, ranks))
             conclude(*result, request);
         },
         report_failure);
@@ -119,6 +120,7 @@ int execute(const Arguments& arguments) {
 
 int main(int argc, char** argv) {
   try {
+    jostle::cli::undo_default_core_binding();
     const std::optional<jostle::cli::Arguments> arguments = jostle::cli::parse_arguments(argc, argv);
     return arguments ? jostle::cli::execute(*arguments) : 0;
   } catch (...) {

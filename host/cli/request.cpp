@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "host/cli/config.hpp"
-#include "host/files/file_io.hpp"
+#include "host/support/file_io.hpp"
 #include "host/support/text.hpp"
 
 namespace jostle::cli {

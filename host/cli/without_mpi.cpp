@@ -3,7 +3,7 @@
 
 namespace jostle::cli {
 
-int run_mpi_job(const std::function<void(Team&)>& /*work*/, int (* /*report*/)()) {
+int run_mpi_job(const std::function<void(Communicator&)>& /*work*/, int (* /*report*/)()) {
   throw InvalidInput("this build has no MPI; build from source where CMake can find one, or use shard");
 }
 

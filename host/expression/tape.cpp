@@ -47,6 +47,10 @@ std::vector<int> needed_by(std::span<const Node> nodes, std::span<const int> out
 double evaluate(Op op, double a, double b, double c) { return kOperations<double>[static_cast<int>(op)](a, b, c); }
 float evaluate(Op op, float a, float b, float c) { return kOperations<float>[static_cast<int>(op)](a, b, c); }
 
+void apply_one_by_one(Op op, double* out, const double* a, const double* b, const double* c, int count) {
+  for (int i = 0; i < count; ++i) out[i] = evaluate(op, a[i], b == nullptr ? 0 : b[i], c == nullptr ? 0 : c[i]);
+}
+
 std::string_view name_of(Op op) {
   constexpr std::array kNames{"neg", "abs",    "sign",       "sqrt",  "floor",     "exp", "expm1", "log", "sin",
                               "cos", "sin_pi", "tanh",       "add",   "sub",       "mul", "div",   "min", "max",

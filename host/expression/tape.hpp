@@ -40,6 +40,10 @@ std::vector<int> needed_by(std::span<const Node> nodes, std::span<const int> out
 double evaluate(Op op, double a, double b, double c);
 float evaluate(Op op, float a, float b, float c);
 
+/// One operation on `count` lanes. Operands that it does not take may be null.
+using ApplyToLanes = void (*)(Op op, double* out, const double* a, const double* b, const double* c, int count);
+void apply_one_by_one(Op op, double* out, const double* a, const double* b, const double* c, int count);
+
 /// As it is spelt in model::Op.
 std::string_view name_of(Op op);
 

@@ -3,9 +3,9 @@
 
 #include <cmath>
 
-#include "host/files/json.hpp"
 #include "host/files/text_buffer.hpp"
 #include "host/result/summary.hpp"
+#include "host/study/json.hpp"
 #include "host/support/float_mode.hpp"
 #include "jostle/files.hpp"
 

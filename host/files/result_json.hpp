@@ -1,6 +1,6 @@
 #pragma once
 
-#include "host/files/file_io.hpp"
+#include "host/support/file_io.hpp"
 #include "jostle/result.hpp"
 
 namespace jostle {

@@ -5,7 +5,7 @@
 #include <string_view>
 #include <vector>
 
-#include "host/files/file_io.hpp"
+#include "host/support/file_io.hpp"
 
 namespace jostle {
 

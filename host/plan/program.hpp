@@ -1,5 +1,5 @@
 // The part of a recording that differs between trajectories, which is all that a back end computes. The host works
-// out the rest in float64, and hands it over in three tables (plan/uniforms.hpp).
+// out the rest in float64, and shares it over in three tables (plan/uniforms.hpp).
 #pragma once
 
 #include <vector>

@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include "jostle/result.hpp"
-#include "kernels/cpu/targets.hpp"
 
 namespace jostle {
 namespace {
@@ -33,7 +32,8 @@ void fill_input(const Plan& plan, const Node& node, std::span<const Lane> lanes,
 
 }  // namespace
 
-std::vector<double> evaluate_uniforms(const Plan& plan, std::span<const int> nodes, Span cells, Span ticks) {
+std::vector<double> evaluate_uniforms(const Plan& plan, std::span<const int> nodes, Span cells, Span ticks,
+                                      ApplyToLanes apply) {
   if (nodes.empty()) return {};
   const std::vector<Node>& tape = plan.recording.nodes;
   const std::vector<int> order = needed_by(tape, nodes);
@@ -59,7 +59,7 @@ std::vector<double> evaluate_uniforms(const Plan& plan, std::span<const int> nod
         continue;
       }
       const auto operand = [&](int i) { return node.operands.at(i) < 0 ? nullptr : values[node.operands.at(i)]; };
-      cpu::best_target().apply(node.op, values[id], operand(0), operand(1), operand(2), static_cast<int>(lanes.size()));
+      apply(node.op, values[id], operand(0), operand(1), operand(2), static_cast<int>(lanes.size()));
     }
     for (std::size_t n = 0; n < nodes.size(); ++n) {
       for (std::size_t i = 0; i < lanes.size(); ++i) table[(first + i) * nodes.size() + n] = values[nodes[n]][i];

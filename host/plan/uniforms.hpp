@@ -9,16 +9,17 @@
 namespace jostle {
 
 /// Nodes of the recording, in float64, as [cell][tick][node].
-std::vector<double> evaluate_uniforms(const Plan& plan, std::span<const int> nodes, Span cells, Span ticks = {0, 1});
+std::vector<double> evaluate_uniforms(const Plan& plan, std::span<const int> nodes, Span cells, Span ticks = {0, 1},
+                                      ApplyToLanes apply = apply_one_by_one);
 
 /// A program's three tables for some cells and ticks, each value rounded once.
 template <class Real>
 struct Uniforms {
-  Uniforms(const Plan& plan, Span cells, Span ticks)
-      : shared(rounded(evaluate_uniforms(plan, plan.program.shared, {0, 1}))),
-        per_cell(rounded(evaluate_uniforms(plan, plan.program.per_cell, cells))),
+  Uniforms(const Plan& plan, Span cells, Span ticks, ApplyToLanes apply = apply_one_by_one)
+      : shared(rounded(evaluate_uniforms(plan, plan.program.shared, {0, 1}, {0, 1}, apply))),
+        per_cell(rounded(evaluate_uniforms(plan, plan.program.per_cell, cells, {0, 1}, apply))),
         timed(rounded(evaluate_uniforms(plan, plan.program.timed,
-                                        plan.program.timed_varies_by_cell ? cells : Span{0, 1}, ticks))),
+                                        plan.program.timed_varies_by_cell ? cells : Span{0, 1}, ticks, apply))),
         timed_cell_stride(plan.program.timed_varies_by_cell ? ticks.size() * std::ssize(plan.program.timed) : 0) {}
 
   std::vector<Real> shared;

@@ -1,6 +1,7 @@
 #pragma once
 
-#include "host/run/forest.hpp"
+#include "host/support/canonical.hpp"
+#include "host/tally/forest.hpp"
 #include "jostle/result.hpp"
 
 namespace jostle {
@@ -23,9 +24,6 @@ Result summarise(const Plan& plan, Forest& forest);
 
 /// A result with its study, steps and names, and no figures yet.
 Result empty_result(const Plan& plan);
-
-/// Output has one NaN and no negative zero.
-inline double canonical(double value) { return math::is_nan(value) ? math::not_a_number<double>() : value + 0.0; }
 
 /// What a reader should know before trusting the figures.
 std::vector<std::string> notes_on(const Plan& plan, const Result& result);

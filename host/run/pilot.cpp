@@ -45,7 +45,8 @@ std::filesystem::path pilot_checkpoint(const Execution& execution) {
   return execution.checkpoint.empty() ? "" : execution.checkpoint.string() + ".pilot";
 }
 
-std::vector<Interval> find_histogram_ranges(const Plan& plan, const Execution& execution, const Hiring& hiring) {
+std::vector<Interval> find_histogram_ranges(const Plan& plan, const Execution& execution,
+                                            const RunnerFactory& factory) {
   const std::vector<HistogramSpec>& specs = plan.study.histogram;
   Result pilot;
   if (std::ranges::any_of(specs, [](const HistogramSpec& spec) { return !spec.range; })) {
@@ -54,13 +55,16 @@ std::vector<Interval> find_histogram_ranges(const Plan& plan, const Execution& e
     study.trajectories = kPilotTrajectories;
     study.histogram.clear();
     study.quantiles.assign(kLevels.begin(), kLevels.end());
-    Execution quiet{.stop_token = execution.stop_token,
+    Execution quiet{.backend = execution.backend,
+                    .threads = execution.threads,
+                    .device = execution.device,
+                    .stop_token = execution.stop_token,
                     .checkpoint = pilot_checkpoint(execution),
                     .checkpoint_every = execution.checkpoint_every};
     // The callback is still called, since it may be how a run is ended.
     if (execution.progress)
       quiet.progress = [&](const Progress& p) { execution.progress({0, p.seconds_elapsed, math::infinity<double>()}); };
-    pilot = simulate_with(study, quiet, hiring);
+    pilot = simulate_with(study, quiet, factory);
   }
   std::vector<Interval> ranges;
   const std::size_t per_cell = plan.rows.count() * kLevels.size();

@@ -2,13 +2,13 @@
 
 #include <vector>
 
-#include "host/run/workforce.hpp"
+#include "host/run/placement.hpp"
 
 namespace jostle {
 
 /// [cell][histogram]. A histogram with no range of its own gets one from trajectories 0 to 4095, so that the range is
 /// the same however the study's work is split.
-std::vector<Interval> find_histogram_ranges(const Plan& plan, const Execution& execution, const Hiring& hiring);
+std::vector<Interval> find_histogram_ranges(const Plan& plan, const Execution& execution, const RunnerFactory& factory);
 
 /// The pilot may be long, so it has a checkpoint of its own until the run saves its first.
 std::filesystem::path pilot_checkpoint(const Execution& execution);

@@ -4,8 +4,8 @@
 
 #include <optional>
 
+#include "host/run/placement.hpp"
 #include "host/run/task.hpp"
-#include "host/run/workforce.hpp"
 #include "jostle/result.hpp"
 #include "jostle/shards.hpp"
 
@@ -18,12 +18,12 @@ struct Outcome {
   RunReport report;
 };
 
-/// Fills in the plan's histogram ranges. With no `hiring`, the execution decides where to run. A `harvest`
+/// Fills in the plan's histogram ranges. With no `factory`, the execution decides where to run. `on_cell_done`
 /// takes the finished cells, which then reach no checkpoint and no other rank.
-Outcome run(Plan& plan, Shard shard, const Execution& execution, Team& team, const Hiring& hiring = {},
-            const Forest::Harvest& harvest = {});
+Outcome run(Plan& plan, Shard shard, const Execution& execution, Communicator& ranks, const RunnerFactory& factory = {},
+            const Forest::CellSink& on_cell_done = {});
 
 /// simulate() on runners of the caller's choice.
-Result simulate_with(const Study& study, const Execution& execution, const Hiring& hiring);
+Result simulate_with(const Study& study, const Execution& execution, const RunnerFactory& factory);
 
 }  // namespace jostle

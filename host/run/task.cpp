@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <iterator>
+#include <numeric>
 
 namespace jostle {
 namespace {
@@ -82,18 +83,26 @@ std::vector<Task> tasks_for(const Plan& plan, Span trajectories) {
   return tasks;
 }
 
-std::vector<std::vector<Task>> deal(const Plan& plan, std::vector<Task> tasks, int hands) {
-  const double share = ticks_left_in(plan, tasks) / hands;
-  const double slack = share / 256;
-  std::vector<std::vector<Task>> dealt(hands);
+std::vector<std::vector<Task>> partition(const Plan& plan, std::vector<Task> tasks, std::span<const double> weights) {
+  const double ticks_per_weight = ticks_left_in(plan, tasks) / std::reduce(weights.begin(), weights.end());
+  std::vector<double> ends;
+  double slack = math::infinity<double>();
+  for (const double weight : weights) {
+    ends.push_back((ends.empty() ? 0 : ends.back()) + weight * ticks_per_weight);
+    if (weight > 0) slack = std::min(slack, weight * ticks_per_weight / 256);
+  }
+  const auto last_with_weight = std::ranges::lower_bound(ends, ends.back());
+  const auto share_at = [&](double position) {
+    return std::upper_bound(ends.begin(), last_with_weight, std::max(position, 0.0)) - ends.begin();
+  };
+  std::vector<std::vector<Task>> parts(weights.size());
   double given = 0;
   while (!tasks.empty()) {
     Task task = std::move(tasks.back());
     tasks.pop_back();
     // Only a task that straddles two shares is split, so the pieces stay large enough for a GPU.
     const double size = task.ticks_left(plan);
-    const auto hand_at = [&](double position) { return std::clamp(static_cast<int>(position / share), 0, hands - 1); };
-    const bool straddles = hand_at(given + slack) < hand_at(given + size - slack);
+    const bool straddles = share_at(given + slack) < share_at(given + size - slack);
     if (straddles && (task.spans_several_blocks(plan) || task.cells.size() > 1)) {
       // Cells differ in cost under a stop, so trajectories divide more evenly. But a cell that is split keeps its
       // sketches.
@@ -102,11 +111,11 @@ std::vector<std::vector<Task>> deal(const Plan& plan, std::vector<Task> tasks, i
       tasks.push_back(std::move(task));
       continue;
     }
-    dealt[hand_at(given + size / 2)].push_back(std::move(task));
+    parts[share_at(given + size / 2)].push_back(std::move(task));
     given += size;
   }
-  for (std::vector<Task>& hand : dealt) std::ranges::reverse(hand);
-  return dealt;
+  for (std::vector<Task>& tasks_of_rank : parts) std::ranges::reverse(tasks_of_rank);
+  return parts;
 }
 
 }  // namespace jostle

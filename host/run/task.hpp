@@ -4,7 +4,7 @@
 #include <cstdint>
 #include <vector>
 
-#include "host/run/forest.hpp"
+#include "host/tally/forest.hpp"
 #include "jostle/shards.hpp"
 
 namespace jostle {
@@ -43,7 +43,7 @@ struct Ledger {
 Span share_of(const Plan& plan, Shard shard);
 /// All cells of a range that starts and ends at block boundaries or at the study's own ends.
 std::vector<Task> tasks_for(const Plan& plan, Span trajectories);
-/// Shares of nearly equal work.
-std::vector<std::vector<Task>> deal(const Plan& plan, std::vector<Task> tasks, int hands);
+/// Shares whose work is nearly in proportion to the weights, of which at least one is above 0.
+std::vector<std::vector<Task>> partition(const Plan& plan, std::vector<Task> tasks, std::span<const double> weights);
 
 }  // namespace jostle

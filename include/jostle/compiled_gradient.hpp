@@ -15,8 +15,8 @@ struct CompiledGradient {
   struct Entries {
     /// x and gradient are [coordinate][count]. Points whose `present` is 0 are skipped; null skips none.
     void (*on_host)(const void* functor, const Real* x, const Real* present, Real* gradient, int count) = nullptr;
-    /// A kernel's cudaKernel_t, or null if CUDA cannot give it. Only a .cu file provides this.
-    void* (*kernel)(Kernel which) = nullptr;
+    /// Finds a kernel's cudaKernel_t, and returns a cudaError_t. Only a .cu file provides this.
+    int (*kernel)(Kernel which, void** handle) = nullptr;
   };
 
   /// With `bytes`, this tells the parts and checkpoints of different functors apart.

@@ -12,7 +12,8 @@
 namespace jostle {
 
 enum class Backend : std::uint8_t {
-  /// The GPU when there is one and the job outweighs its start-up; otherwise `cpu`.
+  /// The GPU when there is one and the job outweighs its start-up; otherwise `cpu`. If a GPU fails, another or
+  /// the CPU takes over.
   automatic,
   /// A scalar loop and a recursive merge: slow, and short enough to check by eye.
   reference,
@@ -22,7 +23,7 @@ enum class Backend : std::uint8_t {
 
 /// CUDA device numbers. A card may be listed twice.
 struct Devices {
-  /// Device 0 or, under MPI, the local rank's own.
+  /// The first that works or, under MPI, the rank's own.
   Devices() = default;
   Devices(int number) : numbers{number} {}
   Devices(std::initializer_list<int> list) : numbers(list) {}

@@ -8,33 +8,33 @@
 #include <cstdint>
 #include <cstdio>
 
-#include "jostle/team.hpp"
+#include "jostle/communicator.hpp"
 
 namespace jostle {
 
 /// Only the calling thread calls MPI, so MPI_THREAD_FUNNELED is enough. Errors of MPI itself end the job.
-class MpiTeam final : public Team {
+class MpiCommunicator final : public Communicator {
  public:
   /// Collective. It works on a duplicate, so its messages never meet the caller's.
-  explicit MpiTeam(MPI_Comm communicator) {
+  explicit MpiCommunicator(MPI_Comm communicator) {
     MPI_Comm_dup(communicator, &world_);
     MPI_Comm_set_errhandler(world_, MPI_ERRORS_ARE_FATAL);
     MPI_Comm_rank(world_, &rank_);
     MPI_Comm_size(world_, &size_);
-    MPI_Comm machine = MPI_COMM_NULL;
-    MPI_Comm_split_type(world_, MPI_COMM_TYPE_SHARED, 0, MPI_INFO_NULL, &machine);
-    MPI_Comm_rank(machine, &local_rank_);
-    MPI_Comm_size(machine, &local_size_);
-    MPI_Comm_free(&machine);
+    MPI_Comm_split_type(world_, MPI_COMM_TYPE_SHARED, 0, MPI_INFO_NULL, &machine_);
+    MPI_Comm_rank(machine_, &local_rank_);
+    MPI_Comm_size(machine_, &local_size_);
   }
-  ~MpiTeam() override { MPI_Comm_free(&world_); }
-  MpiTeam(const MpiTeam&) = delete;
-  MpiTeam& operator=(const MpiTeam&) = delete;
+  ~MpiCommunicator() override {
+    MPI_Comm_free(&machine_);
+    MPI_Comm_free(&world_);
+  }
+  MpiCommunicator(const MpiCommunicator&) = delete;
+  MpiCommunicator& operator=(const MpiCommunicator&) = delete;
 
   [[nodiscard]] int rank() const override { return rank_; }
   [[nodiscard]] int size() const override { return size_; }
   [[nodiscard]] int local_rank() const override { return local_rank_; }
-  [[nodiscard]] int local_size() const override { return local_size_; }
 
   void send(int to, const std::string& bytes) override {
     const std::uint64_t size = bytes.size();
@@ -58,12 +58,24 @@ class MpiTeam final : public Team {
     in_pieces(bytes, [&](char* piece, int count) { MPI_Bcast(piece, count, MPI_BYTE, from, world_); });
   }
 
-  void begin_sum(const Totals& mine) override {
-    totals_ = mine;
+  std::vector<std::string> gather_on_machine(const std::string& mine) override {
+    int longest = static_cast<int>(mine.size()) + 1;
+    MPI_Allreduce(MPI_IN_PLACE, &longest, 1, MPI_INT, MPI_MAX, machine_);
+    std::string padded = mine;
+    padded.resize(longest);
+    std::string all(padded.size() * local_size_, '\0');
+    MPI_Allgather(padded.data(), longest, MPI_CHAR, all.data(), longest, MPI_CHAR, machine_);
+    std::vector<std::string> texts;
+    for (std::size_t at = 0; at < all.size(); at += padded.size()) texts.emplace_back(&all[at]);
+    return texts;
+  }
+
+  void begin_sum(std::vector<double> mine) override {
+    totals_ = std::move(mine);
     MPI_Iallreduce(MPI_IN_PLACE, totals_.data(), static_cast<int>(totals_.size()), MPI_DOUBLE, MPI_SUM, world_, &sum_);
   }
 
-  std::optional<Totals> finish_sum(bool wait) override {
+  std::optional<std::vector<double>> finish_sum(bool wait) override {
     int finished = 1;
     if (wait) {
       MPI_Wait(&sum_, MPI_STATUS_IGNORE);
@@ -86,16 +98,16 @@ class MpiTeam final : public Team {
       transfer(bytes.data() + at, static_cast<int>(std::min(kPiece, bytes.size() - at)));
   }
 
-  MPI_Comm world_ = MPI_COMM_NULL;
+  MPI_Comm world_ = MPI_COMM_NULL, machine_ = MPI_COMM_NULL;
   int rank_ = 0, size_ = 1, local_rank_ = 0, local_size_ = 1;
-  Totals totals_{};
+  std::vector<double> totals_;
   MPI_Request sum_ = MPI_REQUEST_NULL;
 };
 
 /// Collective. Rank 0 gets the result, and alone reads and writes the checkpoint.
 inline std::optional<Result> simulate(const Study& study, const Execution& execution, MPI_Comm communicator) {
-  MpiTeam team(communicator);
-  return simulate(study, execution, team);
+  MpiCommunicator ranks(communicator);
+  return simulate(study, execution, ranks);
 }
 
 }  // namespace jostle

@@ -182,7 +182,7 @@ class TileStack {
   std::int64_t columns_ = 0;
 };
 
-Node64 reduce_ending(const Endings& endings, std::int64_t cell, int ending, std::int64_t first) {
+Node64 reduce_ending_in_tiles(const Endings& endings, std::int64_t cell, int ending, std::int64_t first) {
   constexpr int kSize = kWidth<double>;
   const Span trajectories{first, first + endings.state.trajectories};
   thread_local TileReducer<double> reducer;

@@ -37,7 +37,7 @@ class TileRunner final : public HostRunner {
                  (plan.cells == 1 ? 1 : std::clamp(6 / std::max(program_.noise_tiles, 1), 1, 4))),
         noise_(std::max(stretch_ * program_.noise_tiles, model::kStepsPerBlock)),
         work_(program_.work_tiles) {
-    const std::vector<double> shared = evaluate_uniforms(plan, plan.program.shared, {0, 1});
+    const std::vector<double> shared = evaluate_uniforms(plan, plan.program.shared, {0, 1}, {0, 1}, apply<double>);
     for (const Node& node : program_.fixed) {
       fixed_.push_back(static_cast<Real>(node.op == Op::literal ? node.literal : shared[node.index]));
     }
@@ -58,6 +58,8 @@ class TileRunner final : public HostRunner {
             .most_cells = 32,
             .trajectories_per_node = 0};
   }
+
+  [[nodiscard]] MergeNodes merge_function() const override { return merge_nodes; }
 
  private:
   static constexpr int kSize = kWidth<Real>;
@@ -82,10 +84,16 @@ class TileRunner final : public HostRunner {
   };
 
  protected:
+  Node64 reduce_ending(const Endings& endings, std::int64_t cell, int ending, std::int64_t first) override {
+    return reduce_ending_in_tiles(endings, cell, ending, first);
+  }
+
+  Sketch make_sketch(std::span<const std::uint64_t> keys) override { return sketch_of(keys); }
+
   bool advance(const Slice& slice, StateTable state, std::span<Tally> tallies, std::uint64_t* keys) override {
     const Span rows = plan().rows_in(slice.ticks);
     Job job{slice,
-            {plan(), slice.cells, slice.ticks},
+            {plan(), slice.cells, slice.ticks, apply<double>},
             plan().bin_ranges(slice.cells),
             rows,
             plan().observables(),
@@ -313,9 +321,7 @@ std::unique_ptr<Runner> make_runner(const Plan& plan) {
   return std::make_unique<TileRunner<double>>(plan);
 }
 
-Target describe_target() {
-  return {hwy::TargetName(HWY_TARGET), make_runner, apply<double>, merge_nodes, reduce_ending};
-}
+Target describe_target() { return {hwy::TargetName(HWY_TARGET), make_runner, apply<double>, merge_nodes}; }
 
 }  // namespace
 }  // namespace jostle::cpu::HWY_NAMESPACE

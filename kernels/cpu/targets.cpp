@@ -1,6 +1,6 @@
 // Highway includes this file once for each target. Everything that is not target-specific comes before
 // foreach_target.h, so that model/ is compiled for the baseline and is inlined into each target's loops.
-#include "kernels/cpu/targets.hpp"
+#include "host/backends/cpu/targets.hpp"
 
 #include <algorithm>
 #include <array>
@@ -8,11 +8,11 @@
 #include <utility>
 #include <vector>
 
+#include "host/backends/cpu/compiler/tile_program.hpp"
+#include "host/backends/interface/host_runner.hpp"
 #include "host/plan/uniforms.hpp"
-#include "host/run/host_runner.hpp"
 #include "jostle/compiled_gradient.hpp"
 #include "jostle/model/optimizers.hpp"
-#include "kernels/cpu/tile_program.hpp"
 
 /// Before a loop whose iterations are independent. Unrolling it first would keep g++ from vectorising it.
 #ifdef __clang__

@@ -24,14 +24,16 @@ static JOSTLE_KERNEL(1) void gradient_kernel(const StepLaunch launch, const Grad
 #ifdef __CUDACC__
 /// The library has a CUDA runtime of its own, in which this file's function addresses mean nothing. Handles do.
 template <class Real, class Gradient>
-static void* find_functor_kernel(CompiledGradient::Kernel which) {
+static int find_functor_kernel(CompiledGradient::Kernel which, void** handle) {
   using Model = MomentumModel<Real, Gradient::kDimensions, Gradient>;
   const void* const functions[] = {
       reinterpret_cast<const void*>(gradient_kernel<Real, Gradient::kDimensions, Gradient>),
       reinterpret_cast<const void*>(momentum_kernel<Model, 1>),
       reinterpret_cast<const void*>(momentum_kernel<Model, wide_trajectories(Gradient::kDimensions)>)};
-  cudaKernel_t kernel = nullptr;
-  return cudaGetKernel(&kernel, functions[static_cast<int>(which)]) == cudaSuccess ? kernel : nullptr;
+  const cudaError_t status = cudaGetKernel(reinterpret_cast<cudaKernel_t*>(handle), functions[static_cast<int>(which)]);
+  // The library reports it, so it must not come back in the caller's next CUDA call.
+  if (status != cudaSuccess) cudaGetLastError();
+  return status;
 }
 #endif
 

@@ -1,4 +1,4 @@
-// The extension jostle._core. It hands over flat arrays and takes text; python/jostle gives them their shapes.
+// The extension jostle._core. It shares over flat arrays and takes text; python/jostle gives them their shapes.
 #pragma once
 
 #include <nanobind/nanobind.h>

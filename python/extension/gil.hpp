@@ -12,19 +12,24 @@ class ReleasedGil {
   ReleasedGil() : thread_(PyEval_SaveThread()) {}
   ReleasedGil(const ReleasedGil&) = delete;
   ReleasedGil& operator=(const ReleasedGil&) = delete;
-  ~ReleasedGil() { take_back(); }
+  ~ReleasedGil() {
+    unless_python_exits([&] { PyEval_RestoreThread(thread_); });
+  }
 
   /// `action` must not throw.
   void while_held(auto action) {
-    take_back();
-    action();
+    unless_python_exits([&] {
+      PyEval_RestoreThread(thread_);
+      action();
+    });
     thread_ = PyEval_SaveThread();
   }
 
  private:
-  void take_back() noexcept {
+  /// Any Python code may let go of the GIL and ask for it again.
+  static void unless_python_exits(auto needs_gil) noexcept {
     try {
-      PyEval_RestoreThread(thread_);
+      needs_gil();
     } catch (...) {
       // An exiting interpreter ends other threads by unwinding them. This one waits for the process to end instead.
       while (true) pause();

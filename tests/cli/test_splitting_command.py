@@ -46,6 +46,25 @@ def test_more_ranks_than_work(jostle):
     assert jostle(line, ranks=3).stdout == jostle(line).stdout
 
 
+def test_a_slow_rank_hands_its_work_to_a_fast_one(jostle):
+    line = "run --trajectories 2e8 --record-every 50 --format json"
+    slow = jostle.words(f"{line} --backend reference --threads 1", ranks=1)
+    job = [*slow, ":", "-n", "1", *jostle.words(f"{line} --mpi --backend cpu")]
+    done = subprocess.run(job, capture_output=True, text=True, timeout=100, check=True)
+    assert done.stdout == jostle(line).stdout
+    assert "2 ranks (1 on reference (1 thread); 1 on cpu" in done.stderr
+
+
+def test_ranks_divide_the_cores_that_they_may_use(jostle):
+    cores = len(os.sched_getaffinity(0))
+    line = "run --trajectories 2e7 --output a.csv"
+    assert f"{cores} thread" in jostle(line, ranks=1).stderr
+    assert f"{max(cores // 2, 1)} thread" in jostle(line, ranks=2).stderr
+    launcher, *rest = jostle.words(line, ranks=1)
+    bound = subprocess.run([launcher, "--bind-to", "hwthread", *rest], capture_output=True, text=True, check=True)
+    assert "1 thread" in bound.stderr
+
+
 def test_a_failing_rank_ends_the_job_with_its_message(jostle):
     endless = "run --steps 1e10 --record-every 1e9 --trajectories 1e4"
     healthy = jostle.words(endless, ranks=1)
@@ -61,6 +80,8 @@ def test_another_mpis_launcher_is_caught(jostle):
     loopback = {"OMPI_MCA_btl": "self", "OMPI_MCA_oob_tcp_if_include": "lo", "OMPI_MCA_ess_singleton_isolated": "1"}
     done = jostle("run --mpi --output a.csv", code=2, env={**os.environ, **loopback, "PMI_SIZE": "4"})
     assert "started 4 processes" in done.stderr
+    done = jostle("run --mpi --output a.csv", code=2, env={**os.environ, **loopback, "PMIX_RANK": "3"})
+    assert "several processes" in done.stderr
     assert os.listdir() == []
 
 

@@ -106,6 +106,27 @@ def test_the_interpreter_exits_cleanly_while_a_daemon_thread_runs(interpreter, p
     assert process.returncode == 0, process.stderr
 
 
+def test_the_interpreter_exits_cleanly_while_a_daemon_thread_is_in_its_callback(interpreter):
+    process = interpreter(
+        """
+        import threading, time, jostle
+        inside = threading.Event()
+        def report(progress):
+            inside.set()
+            while True:
+                time.sleep(1e-4)
+        class SlowExit:
+            def __del__(self, sleep=time.sleep):
+                sleep(0.2)
+        slow_exit = SlowExit()
+        options = {"trajectories": 1e11, "backend": "cpu", "progress": report}
+        threading.Thread(target=jostle.simulate, kwargs=options, daemon=True).start()
+        inside.wait()
+        """
+    )
+    assert process.returncode == 0, process.stderr
+
+
 def test_a_forked_child_works_after_cpu_runs(interpreter):
     process = interpreter(
         """

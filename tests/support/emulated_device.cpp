@@ -99,18 +99,23 @@ HostKernel compile_for_host(const std::string& source) {
 
 class EmulatedDevice final : public Device {
  public:
-  explicit EmulatedDevice(Spec spec) : spec_(std::move(spec)) {}
+  explicit EmulatedDevice(Spec spec, std::int64_t downloads = INT64_MAX)
+      : spec_(std::move(spec)), downloads_left_(downloads) {}
   [[nodiscard]] const Spec& spec() const override { return spec_; }
 
   std::byte* reserve(Buffer buffer, std::size_t bytes) override {
     std::vector<std::byte>& memory = buffers_[buffer];
-    // Rubbish, so that reading what was never written shows.
-    if (memory.size() < bytes) memory = std::vector(bytes, std::byte{0x5a});
+    // Fresh rubbish of the exact size, so that an overrun or a read of what was never written shows.
+    memory = std::vector(bytes, std::byte{0x5a});
     return memory.data();
   }
   void fill(void* to, unsigned char byte, std::size_t bytes) override { std::memset(to, byte, bytes); }
   void upload(void* to, const void* from, std::size_t bytes) override { std::memcpy(to, from, bytes); }
-  void download(void* to, const void* from, std::size_t bytes) override { std::memcpy(to, from, bytes); }
+  void download(void* to, const void* from, std::size_t bytes) override {
+    if (downloads_left_-- <= 0)
+      throw GpuFailure(spec_.gpu.number, fmt::format("card {} broke", spec_.gpu.number), "mend it");
+    std::memcpy(to, from, bytes);
+  }
 
   Kernel quadratic_kernel(bool single, bool wide) override {
     constexpr int kWide = wide_trajectories(1);
@@ -122,6 +127,12 @@ class EmulatedDevice final : public Device {
     static std::map<std::string, HostKernel> kernels;
     if (!kernels.contains(source)) kernels[source] = compile_for_host(source);
     return &kernels[source];
+  }
+
+  Kernel functor_kernel(int (*find)(CompiledGradient::Kernel, void**), CompiledGradient::Kernel which) override {
+    void* kernel = nullptr;
+    find(which, &kernel);
+    return kernel;
   }
 
   void launch(Kernel kernel, std::int64_t threads, const StepLaunch& launch, const void* functor) override {
@@ -146,6 +157,7 @@ class EmulatedDevice final : public Device {
   static i64 in_whole_blocks(i64 threads) { return (threads + kBlockSize - 1) / kBlockSize * kBlockSize; }
 
   Spec spec_;
+  std::int64_t downloads_left_;
   std::map<Buffer, std::vector<std::byte>> buffers_;
 };
 
@@ -154,6 +166,11 @@ class EmulatedDevice final : public Device {
 std::shared_ptr<Device> emulated_device(int multiprocessors, std::int64_t memory_bytes, int float64_slowdown) {
   return std::make_shared<EmulatedDevice>(
       Device::Spec{{0, "emulator", 90, multiprocessors, memory_bytes}, float64_slowdown});
+}
+
+std::shared_ptr<Device> failing_device(int number, std::int64_t downloads) {
+  return std::make_shared<EmulatedDevice>(Device::Spec{{number, fmt::format("card {}", number), 90, 1, 1 << 17}},
+                                          downloads);
 }
 
 }  // namespace jostle::test

@@ -5,7 +5,7 @@
 #include <functional>
 #include <memory>
 
-#include "kernels/cuda/device.hpp"
+#include "host/backends/cuda/device.hpp"
 
 namespace jostle::test {
 
@@ -14,5 +14,7 @@ using HostKernel = std::function<void(const cuda::StepLaunch&, const void* funct
 
 /// A card with one multiprocessor and little memory gets wide threads and many slices even from a small study.
 std::shared_ptr<cuda::Device> emulated_device(int multiprocessors, std::int64_t memory_bytes, int float64_slowdown = 2);
+/// A small one that throws GpuFailure after this many downloads.
+std::shared_ptr<cuda::Device> failing_device(int number, std::int64_t downloads);
 
 }  // namespace jostle::test

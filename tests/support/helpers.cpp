@@ -4,7 +4,6 @@
 #include <fstream>
 #include <sstream>
 
-#include "host/run/teamwork.hpp"
 #include "host/support/text.hpp"
 #include "tests/support/emulated_device.hpp"
 
@@ -152,6 +151,7 @@ std::vector<std::map<std::string, std::string>> read_cases(const std::string& na
 bool is_long_run() { return is_set("JOSTLE_LONG"); }
 
 void require_gpu() {
+  setenv("JOSTLE_FRESH_GPU_BUFFERS", "1", 1);
   const std::string why_not = devices().why_no_gpu;
   if (why_not.empty()) return;
   if (is_set("JOSTLE_REQUIRE_GPU")) FAIL() << why_not;
@@ -168,17 +168,17 @@ std::vector<std::string> OnEveryBackEnd::names() {
   return all;
 }
 
-Hiring OnEveryBackEnd::hiring(const std::string& name) {
+RunnerFactory OnEveryBackEnd::factory(const std::string& name) {
   return [name](const Plan& plan, double ticks) {
     for (const cpu::Target& target : cpu::supported_targets()) {
-      if (name == target.name) return hire_on_target(plan, ticks, 2, target);
+      if (name == target.name) return runners_on_target({plan, ticks}, 2, target);
     }
     if (!name.ends_with("emulator"))
-      return hire(plan, ticks, {.backend = name == "cuda" ? Backend::cuda : Backend::reference}, Solo());
-    Workforce workforce{{}, name};
-    workforce.runners.push_back(cuda::make_runner(
+      return choose_runners({plan, ticks}, {.backend = name == "cuda" ? Backend::cuda : Backend::reference});
+    Runners runners{{}, name};
+    runners.all.push_back(cuda::make_runner(
         plan, name == "large_emulator" ? emulated_device(132, 80LL << 30) : emulated_device(1, 1 << 19)));
-    return workforce;
+    return runners;
   };
 }
 

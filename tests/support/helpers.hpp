@@ -35,7 +35,8 @@ std::vector<std::map<std::string, std::string>> read_cases(const std::string& na
 /// Whether scripts/test --long is running.
 bool is_long_run();
 
-/// Skips the test where there is no GPU or, under JOSTLE_REQUIRE_GPU=1, fails it. Call it from SetUp().
+/// Skips the test where there is no GPU or, under JOSTLE_REQUIRE_GPU=1, fails it. It also makes buffers
+/// fresh at each use, for a memory checker. Call it from SetUp().
 void require_gpu();
 
 /// Runs a test on each SIMD target, on a large and a small emulated GPU, and on a real one.
@@ -44,12 +45,12 @@ class OnEveryBackEnd : public testing::TestWithParam<std::string> {
   void SetUp() override;
   static bool compiles_each_study() { return GetParam() == "cuda" || GetParam().ends_with("emulator"); }
   static Result run(const Study& study, const Execution& execution = {}) {
-    return simulate_with(study, execution, hiring(GetParam()));
+    return simulate_with(study, execution, factory(GetParam()));
   }
 
  public:
   static std::vector<std::string> names();
-  static Hiring hiring(const std::string& name);
+  static RunnerFactory factory(const std::string& name);
 };
 
 // NOLINTBEGIN(bugprone-macro-parentheses): the argument is a name that is being declared

@@ -28,15 +28,41 @@ JOSTLE_INLINE bool is_nan(Real a) {
   return a != a;
 }
 
+/// `condition ? a : b`, in a form that the GPU's compiler cannot see through. It would turn `x < 0 ? x : 0` into its
+/// own minimum, which treats -0 differently.
+JOSTLE_INLINE double select(bool condition, double a, double b) {
+#ifdef __CUDA_ARCH__
+  double chosen;
+  asm("{.reg .pred p; setp.ne.u32 p, %1, 0; selp.f64 %0, %2, %3, p;}"
+      : "=d"(chosen)
+      : "r"(condition ? 1U : 0U), "d"(a), "d"(b));
+  return chosen;
+#else
+  return condition ? a : b;
+#endif
+}
+
+JOSTLE_INLINE float select(bool condition, float a, float b) {
+#ifdef __CUDA_ARCH__
+  float chosen;
+  asm("{.reg .pred p; setp.ne.u32 p, %1, 0; selp.f32 %0, %2, %3, p;}"
+      : "=f"(chosen)
+      : "r"(condition ? 1U : 0U), "f"(a), "f"(b));
+  return chosen;
+#else
+  return condition ? a : b;
+#endif
+}
+
 /// NaN if either argument is. Unlike fmin, it treats 0 and -0 alike in folded and in run-time code.
 template <class Real>
 JOSTLE_INLINE Real min(Real a, Real b) {
-  return (a < b || is_nan(a)) ? a : b;
+  return select(a < b || is_nan(a), a, b);
 }
 
 template <class Real>
 JOSTLE_INLINE Real max(Real a, Real b) {
-  return (a > b || is_nan(a)) ? a : b;
+  return select(a > b || is_nan(a), a, b);
 }
 
 /// -1 or 1; zeros and NaN are returned as they are.

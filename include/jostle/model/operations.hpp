@@ -79,7 +79,7 @@ JOSTLE_INLINE Real apply(Real a, Real b = 0, Real c = 0) {
   if constexpr (kOp == Op::equal) return a == b ? Real(1) : Real(0);
   if constexpr (kOp == Op::not_equal) return a != b ? Real(1) : Real(0);
   if constexpr (kOp == Op::fma) return math::fma(a, b, c);
-  if constexpr (kOp == Op::select) return a != 0 ? b : c;
+  if constexpr (kOp == Op::select) return math::select(a != 0, b, c);
 }
 
 }  // namespace jostle::model

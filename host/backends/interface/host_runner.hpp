@@ -1,0 +1,32 @@
+#pragma once
+
+#include "host/backends/interface/runner.hpp"
+
+namespace jostle {
+
+/// What the back ends that run on the host share. Each adds only the stepping and the rows.
+class HostRunner : public Runner {
+ public:
+  explicit HostRunner(const Plan& plan) : plan_(plan) {}
+
+  bool run(const Slice& slice, std::span<Tally> tallies, std::span<std::uint64_t> keys) final;
+  void set_state(std::vector<double> state) final { state_ = std::move(state); }
+  std::vector<double> state() final { return state_; }
+
+ protected:
+  /// Reads `state` unless the slice starts at tick 0, and writes it if the slice keeps it. `keys`, if not null, starts
+  /// out as all absent.
+  virtual bool advance(const Slice& slice, StateTable state, std::span<Tally> tallies, std::uint64_t* keys) = 0;
+  /// One ending's node over a state table whose first trajectory has the index `first`.
+  virtual model::Moments<double> reduce_ending(const Endings& endings, std::int64_t cell, int ending,
+                                               std::int64_t first) = 0;
+  virtual Sketch make_sketch(std::span<const std::uint64_t> keys) = 0;
+  [[nodiscard]] const Plan& plan() const { return plan_; }
+
+ private:
+  const Plan& plan_;
+  std::vector<double> state_;
+  std::vector<std::uint64_t> keys_;
+};
+
+}  // namespace jostle

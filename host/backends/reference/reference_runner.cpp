@@ -1,0 +1,213 @@
+// The definition of every result: one trajectory at a time, one operation at a time, and a recursive merge.
+#include "host/backends/reference/reference_runner.hpp"
+
+#include <algorithm>
+
+#include "host/backends/interface/host_runner.hpp"
+#include "host/plan/uniforms.hpp"
+#include "host/tally/subtree.hpp"
+#include "jostle/compiled_gradient.hpp"
+
+namespace jostle {
+namespace {
+
+using Column = std::vector<model::Moments<double>>;
+
+template <class Real>
+class ReferenceCell {
+ public:
+  ReferenceCell(const Plan& plan, const Slice& slice, std::int64_t cell, StateTable state, Tally& tally,
+                std::uint64_t* keys)
+      : plan_(plan),
+        program_(plan.program),
+        slice_(slice),
+        cell_(cell - slice.cells.begin),
+        rows_(plan.rows_in(slice.ticks)),
+        uniforms_(plan, {cell, cell + 1}, slice.ticks),
+        ranges_(plan.bin_ranges({cell, cell + 1})),
+        table_(state),
+        tally_(tally),
+        keys_(keys) {}
+
+  bool run() {
+    std::ranges::copy(merged(Subtree::around(slice_.trajectories)),
+                      tally_.moments.begin() + rows_.begin * plan_.observables());
+    return any_running_;
+  }
+
+ private:
+  Column merged(Subtree subtree) {
+    if (subtree.level == 0) return run_trajectory(subtree.start);
+    if (intersect(subtree.lower().span(), slice_.trajectories).empty()) return merged(subtree.upper());
+    if (intersect(subtree.upper().span(), slice_.trajectories).empty()) return merged(subtree.lower());
+    Column lower = merged(subtree.lower());
+    const Column upper = merged(subtree.upper());
+    for (std::size_t i = 0; i < lower.size(); ++i) {
+      lower[i] = model::merge_at_level(lower[i], upper[i], subtree.level, plan_.single());
+    }
+    return lower;
+  }
+
+  Column run_trajectory(std::int64_t trajectory) {
+    const std::int64_t at = trajectory - slice_.trajectories.begin;
+    Column leaves(rows_.size() * plan_.observables());
+    const bool fresh = slice_.ticks.begin == 0;
+    if (!fresh && table_.stop_step(cell_, at) != StateTable::kRunning) return leaves;
+
+    std::vector<double> sums(table_.averages);
+    for (int i = 0; i < table_.model_slots; ++i) state_[i] = fresh ? start(i, trajectory) : table_.at(cell_, i, at);
+    for (int i = 0; i < table_.averages && !fresh; ++i) sums[i] = table_.at(cell_, table_.model_slots + i, at);
+    double stop_step = StateTable::kRunning;
+    std::int64_t row = rows_.begin;
+    for (std::int64_t t = slice_.ticks.begin; t < slice_.ticks.end; ++t) {
+      evaluate_tick(trajectory, t);
+      if (plan_.has_stop() && values_[program_.stop] != 0) {
+        stop_step = static_cast<double>(t);
+        break;
+      }
+      for (int i = 0; i < table_.averages && t > plan_.study.burn_in; ++i) sums[i] += values_[program_.averages[i]];
+      if (t == plan_.rows.step_of(row)) observe(row++, at, leaves);
+      for (int i = 0; i < table_.model_slots && t < plan_.study.steps; ++i) state_[i] = values_[program_.next[i]];
+    }
+
+    const bool running = stop_step == StateTable::kRunning;
+    any_running_ = any_running_ || running;
+    const bool ended = !running || slice_.ticks.end == plan_.ticks();
+    if (ended && !std::ranges::all_of(state_, [](Real value) { return math::is_finite(value); })) ++tally_.diverged;
+    if (slice_.keep_state) {
+      for (int i = 0; i < table_.model_slots; ++i) table_.at(cell_, i, at) = state_[i];
+      for (int i = 0; i < table_.averages; ++i) table_.at(cell_, table_.model_slots + i, at) = sums[i];
+      if (table_.has_stop) table_.at(cell_, table_.stop_slot(), at) = stop_step;
+    }
+    return leaves;
+  }
+
+  [[nodiscard]] Real start(int slot, std::int64_t trajectory) const {
+    const Real centre = uniforms_.per_cell[slot];
+    if (!program_.has_spread || slot >= program_.dimensions) return centre;
+    return model::spread_start(centre, uniforms_.per_cell[table_.model_slots + slot], plan_.study.seed, trajectory,
+                               slot);
+  }
+
+  void evaluate_tick(std::int64_t trajectory, std::int64_t t) {
+    for (std::size_t i = 0; i < draws_.size() && (t % model::kStepsPerBlock == 0 || t == slice_.ticks.begin); ++i) {
+      const auto [law, stream] = program_.draws[i];
+      const auto block = static_cast<u32>(t / model::kStepsPerBlock);
+      draws_[i] = model::draw_block<Real>(law, model::random_words(plan_.study.seed, trajectory, stream, block));
+    }
+    if (const CompiledGradient* functor = plan_.study.functor.get()) {
+      functor->entries<Real>().on_host(functor->bytes.data(), state_.data(), nullptr, gradient_.data(), 1);
+    }
+    for (std::size_t id = 0; id < values_.size(); ++id) values_[id] = value_of(program_.nodes[id], t);
+  }
+
+  [[nodiscard]] Real value_of(const Node& node, std::int64_t t) const {
+    const auto operand = [&](int id) { return id < 0 ? Real(0) : values_[id]; };
+    switch (node.op) {
+      case Op::literal: return static_cast<Real>(node.literal);
+      case Op::shared: return uniforms_.shared[node.index];
+      case Op::per_cell: return uniforms_.per_cell[node.index];
+      case Op::timed: return uniforms_.timed[(t - slice_.ticks.begin) * program_.timed.size() + node.index];
+      case Op::state: return state_[node.index];
+      case Op::draw: return draws_[node.index].at[t % model::kStepsPerBlock];
+      case Op::functor: return gradient_[node.index];
+      default:
+        return evaluate(node.op, operand(node.operands[0]), operand(node.operands[1]), operand(node.operands[2]));
+    }
+  }
+
+  void observe(std::int64_t row, std::int64_t at, Column& leaves) {
+    for (std::int64_t i = 0; i < plan_.observables(); ++i) {
+      const double value = values_[program_.observables[i]];
+      const std::int64_t column = (row - rows_.begin) * plan_.observables() + i;
+      leaves[column] = model::leaf(value, true);
+      if (keys_ != nullptr)
+        keys_[(cell_ * leaves.size() + column) * table_.trajectories + at] = model::ordered_key(value);
+    }
+    for (std::size_t i = 0; i < ranges_.size(); ++i) {
+      const HistogramLayout& layout = plan_.histograms[i];
+      const int counter = model::counter_of(values_[program_.observables[layout.observable]], ranges_[i], layout.bins,
+                                            layout.logarithmic);
+      ++tally_.counters[row * plan_.counters_per_row + layout.offset + counter];
+    }
+  }
+
+  const Plan& plan_;
+  const Program& program_;
+  const Slice& slice_;
+  std::int64_t cell_;
+  Span rows_;
+  Uniforms<Real> uniforms_;
+  std::vector<model::BinRange> ranges_;
+  StateTable table_;
+  Tally& tally_;
+  std::uint64_t* keys_;
+  bool any_running_ = false;
+  std::vector<Real> state_ = std::vector<Real>(program_.state_size());
+  std::vector<Real> gradient_ = std::vector<Real>(program_.dimensions);
+  std::vector<Real> values_ = std::vector<Real>(program_.nodes.size());
+  std::vector<model::Block<Real>> draws_ = std::vector<model::Block<Real>>(program_.draws.size());
+};
+
+model::Moments<double> merged_ending(const Endings& endings, std::int64_t cell, int ending, Span held,
+                                     Subtree subtree) {
+  if (intersect(subtree.span(), held).empty()) return {};
+  if (subtree.level == 0) return endings.leaf(cell, ending, subtree.start - held.begin);
+  return model::merge(merged_ending(endings, cell, ending, held, subtree.lower()),
+                      merged_ending(endings, cell, ending, held, subtree.upper()));
+}
+
+class ReferenceRunner final : public HostRunner {
+ public:
+  using HostRunner::HostRunner;
+
+  [[nodiscard]] Budget budget() const override {
+    return {.work = 0x1p19,
+            .serial_work = 0x1p19,
+            .bytes = 0x1p20,
+            .fill = 1,
+            .cells_together = 1,
+            .most_cells = 32,
+            .trajectories_per_node = 0};
+  }
+
+  [[nodiscard]] MergeNodes merge_function() const override { return merge_one_by_one; }
+
+ protected:
+  model::Moments<double> reduce_ending(const Endings& endings, std::int64_t cell, int ending,
+                                       std::int64_t first) override {
+    const Span held{first, first + endings.state.trajectories};
+    return merged_ending(endings, cell, ending, held, Subtree::around(held));
+  }
+
+  Sketch make_sketch(std::span<const std::uint64_t> keys) override {
+    std::vector<std::uint64_t> sorted(keys.begin(), keys.end());
+    std::erase(sorted, model::kAbsentKey);
+    if (sorted.empty()) return {};
+    std::ranges::sort(sorted);
+    Sketch sketch{sorted.front(), sorted.back()};
+    const int shift = sketch.shift();
+    for (const std::uint64_t key : sorted) {
+      if (sketch.buckets.empty() || sketch.buckets.back().prefix != key >> shift)
+        sketch.buckets.push_back({key >> shift, 0});
+      ++sketch.buckets.back().count;
+    }
+    return sketch;
+  }
+
+  bool advance(const Slice& slice, StateTable state, std::span<Tally> tallies, std::uint64_t* keys) override {
+    bool any_running = false;
+    for (std::int64_t cell = slice.cells.begin; cell < slice.cells.end; ++cell) {
+      Tally& tally = tallies[cell - slice.cells.begin];
+      any_running |= plan().single() ? ReferenceCell<float>(plan(), slice, cell, state, tally, keys).run()
+                                     : ReferenceCell<double>(plan(), slice, cell, state, tally, keys).run();
+    }
+    return any_running;
+  }
+};
+
+}  // namespace
+
+std::unique_ptr<Runner> make_reference_runner(const Plan& plan) { return std::make_unique<ReferenceRunner>(plan); }
+
+}  // namespace jostle

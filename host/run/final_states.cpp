@@ -1,0 +1,176 @@
+#include "host/run/final_states.hpp"
+
+#include <fcntl.h>
+
+#include <bit>
+#include <fstream>
+#include <random>
+
+#include "host/support/canonical.hpp"
+#include "host/support/encoding.hpp"
+#include "host/support/text.hpp"
+#include "jostle/files.hpp"
+
+namespace jostle {
+namespace fs = std::filesystem;
+namespace {
+
+/// NumPy's format 1.0, for an array of records with the shape (*axes, trajectories).
+std::string npy_header(const Plan& plan, std::int64_t trajectories, std::string_view comment) {
+  const std::string per_coordinate =
+      plan.program.dimensions == 1 ? "" : fmt::format(", ({},)", plan.program.dimensions);
+  std::vector<std::size_t> shape = sweep_shape(plan.study);
+  shape.push_back(trajectories);
+  std::string text = fmt::format(
+      "{{'descr': [('x', '<f8'{0}), ('v', '<f8'{0}), ('stop_step', '<i8')], 'fortran_order': False, 'shape': ({1},), "
+      "}}",
+      per_coordinate, fmt::join(shape, ", "));
+  text += comment;
+  constexpr std::string_view kMagic("\x93NUMPY\x01\x00", 8);
+  text.append(63 - (kMagic.size() + 2 + text.size()) % 64, ' ').push_back('\n');
+  return std::string(kMagic) + static_cast<char>(text.size() & 0xff) + static_cast<char>(text.size() >> 8) + text;
+}
+
+}  // namespace
+
+FinalStateWriter::FinalStateWriter(const Plan& plan, Shard shard, const Execution& execution)
+    : plan_(plan), own_(share_of(plan, shard)), execution_(execution) {
+  if (execution.final.empty()) return;
+  const std::string study = study_to_json(plan.study);
+  if (shard.count > 1) family_ = fmt::format(" # study {:08x}, {} shards, number ", checksum(study), shard.count);
+  header_ = npy_header(plan, own_.size(), family_.empty() ? "" : family_ + fmt::to_string(shard.index));
+  // Other runs that write this file keep out of a partial one that a checkpoint depends on.
+  const std::uint32_t identity =
+      checksum(fmt::format("{} {}/{} {}", study, shard.index, shard.count, execution.checkpoint.empty()));
+  partial_ = beside(execution.final, fmt::format(".{:08x}.partial", identity));
+}
+
+FinalStateWriter::~FinalStateWriter() {
+  std::error_code ignored;
+  if (disposable_) fs::remove(partial_, ignored);
+}
+
+double FinalStateWriter::record_bytes() const {
+  return 8 * static_cast<double>(record_words() * plan_.cells) * static_cast<double>(own_.size());
+}
+
+std::int64_t FinalStateWriter::file_bytes() const {
+  return std::ssize(header_) + static_cast<std::int64_t>(record_bytes());
+}
+
+FinalMark FinalStateWriter::mark_of(const fs::path& path, bool all_rows_written) const {
+  std::ifstream file(path, std::ios::binary);
+  std::uint32_t mark = 0;
+  if (!all_rows_written) file.seekg(file_bytes()).read(reinterpret_cast<char*>(&mark), sizeof mark);
+  std::string piece;
+  for (std::int64_t left = file_bytes(); all_rows_written && left > 0 && file; left -= std::ssize(piece)) {
+    piece.resize(std::min<std::int64_t>(left, 1 << 20));
+    file.read(piece.data(), std::ssize(piece));
+    mark = checksum(piece, mark);
+  }
+  return file ? FinalMark(mark) : std::nullopt;
+}
+
+FinalMark FinalStateWriter::mark(bool all_rows_written) const {
+  if (partial_.empty()) return std::nullopt;
+  const FinalMark found = mark_of(partial_, all_rows_written);
+  if (!found) throw Failure(fmt::format("{} has gone, or cannot be read", partial_.string()));
+  return found;
+}
+
+void FinalStateWriter::check() const {
+  if (execution_.keep_final) require_memory(record_bytes(), "the final states", "give final a file name instead");
+  if (partial_.empty()) return;
+  if (lower_extension(execution_.final) != ".npy") refuse_value("final", execution_.final.string(), "a .npy file");
+  check_writable(execution_.final);
+  if (holds_another_shard())
+    refuse("{} holds another shard's final states; give each shard a name of its own", execution_.final.string());
+}
+
+bool FinalStateWriter::holds_another_shard() const {
+  std::string opening(header_.size() + 64, '\0');
+  std::ifstream(execution_.final, std::ios::binary).read(opening.data(), std::ssize(opening));
+  return !family_.empty() && opening.find(family_) != std::string::npos && !opening.starts_with(header_);
+}
+
+void FinalStateWriter::create() {
+  if (execution_.keep_final) {
+    const std::int64_t points = plan_.cells * own_.size();
+    const std::int64_t dimensions = plan_.program.dimensions;
+    states_ = {dimensions, std::vector<double>(points * dimensions), std::vector<double>(points * dimensions),
+               std::vector<std::int64_t>(points)};
+  }
+  if (partial_.empty()) return;
+  const auto room = static_cast<double>(fs::space(partial_.parent_path()).available);
+  if (record_bytes() > room) {
+    refuse("{} would take {:.3g} GB, and its disk has {:.3g} GB free; use fewer trajectories or another disk",
+           execution_.final.string(), record_bytes() / 1e9, room / 1e9);
+  }
+  file_ = std::make_unique<OpenFile>(partial_, O_WRONLY | O_CREAT | O_TRUNC, execution_.final);
+  disposable_ = true;
+  file_->write_at(0, header_);
+  const std::uint32_t mark = std::random_device()();
+  file_->write_at(file_bytes(), {reinterpret_cast<const char*>(&mark), sizeof mark});
+  flush();
+}
+
+void FinalStateWriter::resume(FinalMark mark, bool all_rows_written) {
+  if (partial_.empty()) return;
+  if (mark_of(partial_, all_rows_written) == mark) return open_file();
+  if (all_rows_written && mark_of(execution_.final, true) == mark) return;
+  refuse(
+      "cannot resume from {}: the final states that it had written, in {}, are gone or changed; remove the checkpoint "
+      "to start again",
+      execution_.checkpoint.string(), (all_rows_written ? execution_.final : partial_).string());
+}
+
+void FinalStateWriter::open_file() {
+  if (!partial_.empty()) file_ = std::make_unique<OpenFile>(partial_, O_WRONLY, partial_);
+}
+
+WorkerPool::FinalStateSink FinalStateWriter::sink() {
+  if (partial_.empty() && !states_) return {};
+  return [this](const Task& task, StateTable table) { write(task, table); };
+}
+
+void FinalStateWriter::write(const Task& task, StateTable table) {
+  const int dimensions = plan_.program.dimensions;
+  std::vector<double> records(file_ ? table.trajectories * record_words() : 0);
+  for (std::int64_t cell = 0; cell < task.cells.size(); ++cell) {
+    const std::int64_t first = (task.cells.begin + cell) * own_.size() + task.trajectories(plan_).begin - own_.begin;
+    for (std::int64_t i = 0; i < table.trajectories; ++i) {
+      const auto stop_step = static_cast<std::int64_t>(table.stop_step(cell, i));
+      for (int slot = 0; slot < 2 * dimensions; ++slot) {
+        const double value = canonical(table.at(cell, slot, i));
+        if (file_) records[i * record_words() + slot] = value;
+        if (states_)
+          (slot < dimensions ? states_->x[(first + i) * dimensions + slot]
+                             : states_->v[(first + i - 1) * dimensions + slot]) = value;
+      }
+      if (file_) records[(i + 1) * record_words() - 1] = std::bit_cast<double>(stop_step);
+      if (states_) states_->stop_step[first + i] = stop_step;
+    }
+    if (file_)
+      file_->write_at(std::ssize(header_) + first * record_words() * 8,
+                      {reinterpret_cast<const char*>(records.data()), records.size() * 8});
+  }
+}
+
+void FinalStateWriter::flush() const {
+  if (file_) file_->sync();
+}
+
+void FinalStateWriter::finish_file() {
+  if (!file_) return;
+  file_->resize(file_bytes());
+  flush();
+  if (holds_another_shard()) {
+    disposable_ = false;
+    throw Failure(fmt::format("another shard has written {}, so this one's final states stay in {}",
+                              execution_.final.string(), partial_.string()));
+  }
+  move_into_place(partial_, execution_.final);
+  disposable_ = false;
+}
+
+}  // namespace jostle

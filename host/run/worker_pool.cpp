@@ -1,0 +1,123 @@
+#include "host/run/worker_pool.hpp"
+
+#include <chrono>
+#include <limits>
+#include <thread>
+#include <utility>
+
+#include "host/support/float_mode.hpp"
+
+namespace jostle {
+
+void WorkerPool::work(std::span<const std::unique_ptr<Runner>> runners, Ledger& ledger,
+                      const std::function<bool()>& keep_going) {
+  if (runners.empty()) return;
+  ledger_ = &ledger;
+  pausing_ = false;
+  working_ = runners.size();
+  share_ = runners.size() == 1 ? std::numeric_limits<double>::infinity() : 0;
+  for (const Task& task : ledger.pending) share_ += task.width(plan_) / static_cast<double>(runners.size());
+
+  const auto keep_all_going = [&] {
+    if (!keep_going()) pausing_ = true;
+    return !pausing_;
+  };
+  std::vector<std::jthread> helpers;
+  try {
+    for (std::size_t i = 1; i < runners.size(); ++i) {
+      helpers.emplace_back([this, runners, i] { work_as(*runners[i], [this] { return !pausing_; }); });
+    }
+    work_as(*runners[0], keep_all_going);
+    std::unique_lock lock(mutex_);
+    while (!finished_.wait_for(lock, std::chrono::milliseconds(10), [&] { return working_ == 0; })) {
+      lock.unlock();
+      keep_all_going();
+      lock.lock();
+    }
+  } catch (...) {
+    pausing_ = true;
+    throw;
+  }
+  if (failure_) std::rethrow_exception(failure_);
+  if (gpu_failure_) std::rethrow_exception(std::exchange(gpu_failure_, {}));
+}
+
+void WorkerPool::work_as(Runner& runner, const std::function<bool()>& keep_going) {
+  const StandardFloatMode mode;
+  std::exception_ptr failure;
+  try {
+    const TaskSize size = task_size(plan_, runner.budget(), share_);
+    while (std::optional<Task> task = take(size)) {
+      if (!run(runner, *task, keep_going) || !keep_going()) break;
+    }
+  } catch (const GpuFailure&) {
+    const std::scoped_lock lock(mutex_);
+    gpu_failure_ = std::current_exception();
+    pausing_ = true;
+  } catch (...) {
+    failure = std::current_exception();
+    pausing_ = true;
+  }
+  const std::scoped_lock lock(mutex_);
+  if (!failure_) failure_ = failure;
+  --working_;
+  finished_.notify_one();
+}
+
+std::optional<Task> WorkerPool::take(TaskSize size) {
+  const std::scoped_lock lock(mutex_);
+  std::vector<Task>& pending = ledger_->pending;
+  if (pending.empty()) return std::nullopt;
+  Task task = std::move(pending.back());
+  pending.pop_back();
+  // Cells first, so that each finishes, and frees its partial results, before many others start.
+  if (task.cells.size() > size.cells) pending.push_back(task.split_cells(plan_, size.cells));
+  while (task.trajectories(plan_).size() > size.trajectories) pending.push_back(task.split_trajectories(plan_));
+  return task;
+}
+
+void WorkerPool::put_back(Task task) {
+  const std::scoped_lock lock(mutex_);
+  ledger_->pending.push_back(std::move(task));
+}
+
+void WorkerPool::advance(Runner& runner, Task& task, const std::function<bool()>& keep_going) {
+  const Span trajectories = task.trajectories(plan_);
+  if (task.tick > 0) runner.set_state(std::move(task.state));
+  while (std::ssize(task.tallies) < task.cells.size()) task.tallies.emplace_back(plan_);
+  const std::int64_t stride =
+      ticks_per_slice(plan_, runner.budget(), task.cells.size(), trajectories.size(), plan_.has_quantiles());
+  bool last = false;
+  do {
+    const Span ticks{task.tick, std::min(task.tick + stride, plan_.ticks())};
+    last = ticks.end == plan_.ticks();
+    const bool any_running =
+        runner.run({task.cells, trajectories, ticks, !last || sink_ || plan_.ending_count() > 0}, task.tallies, {});
+    // Once all have stopped, only the last tick is left to run, for its endings.
+    task.tick = any_running || last ? ticks.end : plan_.study.steps;
+    ticks_done_ += task.width(plan_) * static_cast<double>(task.tick - ticks.begin);
+  } while (!last && keep_going());
+  if (!last || sink_) task.state = runner.state();
+}
+
+bool WorkerPool::run(Runner& runner, Task& task, const std::function<bool()>& keep_going) {
+  std::optional<Task> as_taken = runner.may_fail() ? std::optional(task) : std::nullopt;
+  try {
+    advance(runner, task, keep_going);
+  } catch (const GpuFailure&) {
+    ticks_done_ -= as_taken.value().ticks_left(plan_) - task.ticks_left(plan_);
+    put_back(std::move(*as_taken));
+    throw;
+  }
+  if (task.tick < plan_.ticks()) {
+    put_back(std::move(task));
+    return false;
+  }
+  if (sink_) sink_(task, plan_.state_table(task.state.data(), task.trajectories(plan_).size()));
+  for (std::int64_t cell = task.cells.begin; cell < task.cells.end; ++cell) {
+    ledger_->done.add(cell, {task.subtree, std::move(task.tallies[cell - task.cells.begin])}, runner.merge_function());
+  }
+  return true;
+}
+
+}  // namespace jostle

@@ -1,0 +1,95 @@
+#include "host/study/json.hpp"
+
+#include <cmath>
+
+#include "host/study/limits.hpp"
+#include "host/study/option_table.hpp"
+#include "host/support/encoding.hpp"
+#include "jostle/compiled_gradient.hpp"
+#include "jostle/files.hpp"
+#include "jostle/simulate.hpp"
+
+namespace jostle {
+namespace {
+
+struct ToJson {
+  Json operator()(std::monostate /*unset*/) const { return nullptr; }
+  Json operator()(const Parameter::Schedule& schedule) const { return {{"schedule", schedule.values}}; }
+  Json operator()(const auto& value) const { return value; }
+};
+
+Json functor_json(const CompiledGradient& functor) {
+  const std::string_view bytes(reinterpret_cast<const char*>(functor.bytes.data()), functor.bytes.size());
+  return {{"name", functor.name}, {"dimensions", functor.dimensions}, {"bytes", to_base64(bytes)}};
+}
+
+/// It identifies the functor, and cannot be run.
+std::shared_ptr<const CompiledGradient> functor_from(const Json& json) {
+  const std::string bytes = from_base64(json.at("bytes").get<std::string>());
+  const auto raw = std::as_bytes(std::span(bytes));
+  check_count("the functor's dimensions", {nullptr, 1, kMostDimensions}, json.at("dimensions").get<std::int64_t>());
+  return std::make_shared<CompiledGradient>(
+      CompiledGradient{json.at("name"), json.at("dimensions"), {raw.begin(), raw.end()}, {}, {}});
+}
+
+/// The JSON library recurses when it copies or prints a value, so a file of nothing but brackets would overflow the
+/// stack.
+bool limit_depth(int depth, Json::parse_event_t /*event*/, Json& /*value*/) {
+  if (depth > 16) refuse("it is nested too deeply");
+  return true;
+}
+
+}  // namespace
+
+Json to_json(const Study& study) {
+  Json json = Json::object();
+  for (const StudyOption& option : study_option_table()) {
+    Json value = std::visit(ToJson{}, value_of(option, study));
+    if (!value.is_null()) json[std::string(option.about.name)] = std::move(value);
+  }
+  if (study.functor) json["functor"] = functor_json(*study.functor);
+  return json;
+}
+
+std::string study_to_json(const Study& study) { return to_json(study).dump(); }
+
+Study study_from_json(const Json& json) {
+  Study study;
+  Execution ignored;
+  for (const auto& [name, value] : json.get_ref<const Json::object_t&>()) {
+    if (name == "functor") {
+      study.functor = functor_from(value);
+    } else if (value.is_object()) {
+      set_parameter(study, name, Parameter::schedule(value.at("schedule")));
+    } else if (value.is_array() && value.at(0).is_string()) {
+      for (const Json& entry : value) set_option(study, ignored, name, entry.get<std::string>());
+    } else {
+      set_option(study, ignored, name, value.is_string() ? value.get<std::string>() : value.dump());
+    }
+  }
+  return study;
+}
+
+Json file_header(std::string_view kind, const Study& study) {
+  return {{"format", fmt::format("jostle-{}", kind)},
+          {"format_version", kFormatVersion},
+          {"numerics_version", kNumericsVersion},
+          {"study", to_json(study)}};
+}
+
+Json parse_file(std::string_view text, std::string_view kind) {
+  Json json = Json::parse(text, limit_depth);
+  const std::string format = json.is_object() ? json.value("format", "") : "";
+  if (!format.starts_with("jostle-")) refuse("it is not a file that Jostle wrote");
+  if (format.substr(7) != kind) {
+    refuse("it is a {} file, and a {} file is needed{}", excerpt(format.substr(7)), kind,
+           format == "jostle-part" && kind == "result" ? "; merge the parts first" : "");
+  }
+  if (json.at("format_version") != kFormatVersion) {
+    refuse("its format version is {}, and this release reads {}; use a newer Jostle",
+           excerpt(json["format_version"].dump()), kFormatVersion);
+  }
+  return json;
+}
+
+}  // namespace jostle

@@ -1,0 +1,36 @@
+#pragma once
+
+#include <cstdint>
+#include <vector>
+
+#include "host/plan/plan.hpp"
+#include "host/tally/sketch.hpp"
+
+namespace jostle {
+
+/// Merges each of `upper` into its `lower`.
+using MergeNodes = void (*)(model::Moments<double>* lower, const model::Moments<double>* upper, std::int64_t count);
+void merge_one_by_one(model::Moments<double>* lower, const model::Moments<double>* upper, std::int64_t count);
+
+/// All that is known of one cell from the trajectories of one subtree. It starts out empty.
+struct Tally {
+  Tally() = default;
+  explicit Tally(const Plan& plan);
+
+  /// [row][observable], and then the endings.
+  std::vector<model::Moments<double>> moments;
+  /// [row][counter]
+  std::vector<std::int64_t> counters;
+  std::int64_t diverged = 0;
+  /// [row][observable], until settle().
+  std::vector<Sketch> sketches;
+  /// [row][observable][level], after settle().
+  std::vector<double> quantiles;
+
+  /// Becomes the parent of this subtree and its upper sibling.
+  void merge_with(const Tally& upper, MergeNodes merge_nodes);
+  /// For a cell whose trajectories are all in: its quantiles replace the far larger sketches.
+  void settle(const Plan& plan);
+};
+
+}  // namespace jostle
