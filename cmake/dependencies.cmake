@@ -27,7 +27,6 @@ jostle_require(CLI11 2.1 CLIUtils/CLI11 v2.1.2)
 jostle_require(tomlplusplus 3.3 marzer/tomlplusplus v3.3.0)
 if(NOT TARGET hwy::hwy)
   add_library(hwy::hwy ALIAS hwy)
-  add_library(hwy::hwy_contrib ALIAS hwy_contrib)
 endif()
 
 if(JOSTLE_MPI)

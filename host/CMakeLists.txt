@@ -13,7 +13,7 @@ else()
   list(FILTER sources EXCLUDE REGEX "/cuda/(cuda_device.cpp|failures.cpp|compiler/nvrtc.cpp|[a-z_]*.cu)$")
 endif()
 add_library(jostle_objects OBJECT ${sources})
-target_link_libraries(jostle_objects PUBLIC jostle_support hwy::hwy hwy::hwy_contrib nlohmann_json::nlohmann_json taocpp::pegtl
+target_link_libraries(jostle_objects PUBLIC jostle_support hwy::hwy nlohmann_json::nlohmann_json taocpp::pegtl
                                             Threads::Threads)
 # Optimised in any build type: a parent project that sets none would otherwise get a library fifty times slower.
 target_compile_options(jostle_objects PRIVATE $<$<CONFIG:>:-O3>)

@@ -35,7 +35,7 @@ install(TARGETS jostle LIBRARY DESTINATION jostle/lib)
 install(TARGETS jostle_command RUNTIME DESTINATION jostle/bin)
 install(FILES _jostle_command.py DESTINATION .)
 
-foreach(library IN ITEMS hwy::hwy hwy::hwy_contrib fmt::fmt)
+foreach(library IN ITEMS hwy::hwy fmt::fmt)
   get_target_property(type ${library} TYPE)
   if(type STREQUAL SHARED_LIBRARY)
     # A wheel cannot hold links, so the file takes the name that the loader asks for.

@@ -57,7 +57,18 @@ TEST(Expressions, HaveTheUsualMeaning) {
                                                              {"grad", 6},
                                                              {"lr*x", 0.05 * 3},
                                                              {"if(x<0, sqrt(-x), 1)", 1},
-                                                             {"floor(10*x/30)", 1}};
+                                                             {"floor(10*x/30)", 1},
+                                                             {"ceil(x/2)", 2},
+                                                             {"round(x-0.5)", 2},
+                                                             {"relu(-x)+relu(x)", 3},
+                                                             {"mod(-x,2)", 1},
+                                                             {"mod(x,-2)", -1},
+                                                             {"where(x>2,1,2)", 1},
+                                                             {"hypot(x,4)", 5},
+                                                             {"log2(x+5)", 3},
+                                                             {"log10(x+997)", 3},
+                                                             {"min(x,inf)", 3},
+                                                             {"steps", 0}};
   for (const auto& [expression, expected] : at_three) EXPECT_EQ(value_at(expression, 3), expected) << expression;
 }
 
@@ -131,7 +142,13 @@ TEST(Mistakes, AreShownWithTheirColumn) {
       {"x[16]", "the limit is 16 coordinates"},
       {"x[1]+x", "column 6: the study has 2 coordinates, so write x[0] to x[1]"},
       {"exp", "exp is a function"},
-      {"x\u22121", "column 2"},
+      {"x\u22121", "column 2: write '-' for"},
+      {"x>0 && x<1", "write 'and' for '&&'"},
+      {"x>0 || x<1", "write 'or' for '||'"},
+      {"!x", "write 'not' for '!'"},
+      {"x\u00b2", "write '^2'"},
+      {"np.exp(x)", "leave out 'np.'"},
+      {"2*math.pi", "leave out 'math.'"},
       {"1e999*x", "outside the range"},
       {"[x,x]", "not a list"},
       {"z[64]", "the limit is 64 draws"},

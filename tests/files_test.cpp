@@ -4,7 +4,7 @@
 #include <fstream>
 #include <sstream>
 
-#include "host/result/summary.hpp"
+#include "host/api/conclude.hpp"
 #include "host/run/ledger_bytes.hpp"
 #include "host/run/saved_work.hpp"
 #include "host/run/worker_pool.hpp"
@@ -80,7 +80,10 @@ TEST(Json, OfRandomStudiesReadsBackWhole) {
 
 TEST(Files, AreReplacedOnlyByCompleteOnes) {
   const Folder folder;
-  const Execution execution{.checkpoint = folder / "state", .checkpoint_every = 1e-9};
+  std::vector<std::string> warnings;
+  const Execution execution{.checkpoint = folder / "state",
+                            .checkpoint_every = 1e-9,
+                            .warn = [&](const std::string& text) { warnings.push_back(text); }};
   const Result result = simulate({.trajectories = 10});
   std::ofstream(folder / "run.json") << "old";
   fs::copy_file("tests/stored/checkpoint-1.json", execution.checkpoint);
@@ -88,8 +91,9 @@ TEST(Files, AreReplacedOnlyByCompleteOnes) {
   {
     const FullDisk full(500);
     EXPECT_THROW(save(result, folder / "run.json"), Failure);
-    EXPECT_THROW(simulate(study, execution), Failure);
+    EXPECT_EQ(simulate(study, execution).count[0], 300);
   }
+  EXPECT_THAT(warnings, ElementsAre(StartsWith("The checkpoint was not saved")));
   EXPECT_EQ(read_file(folder / "run.json"), "old");
   EXPECT_EQ(read_file(execution.checkpoint), read_file("tests/stored/checkpoint-1.json"));
   EXPECT_THAT(folder.names(), ElementsAre("run.json", "state"));
@@ -114,17 +118,63 @@ TEST(Encodings, AreTheStandardOnes) {
   }
 }
 
+/// Notes are worded anew in each release.
+std::string figures_of(Result result) {
+  result.notes.clear();
+  result.numerics_version = 0;
+  return bytes_of(result);
+}
+
 // Every later release must open these files, and get these figures from them.
 TEST(StoredFiles, OfFormatOneStillOpen) {
   const Result stored = load("tests/stored/result-1.json");
-  const std::string expected = bytes_of(stored);
-  EXPECT_EQ(bytes_of(simulate(stored.study)), expected);
-  EXPECT_EQ(bytes_of(merge({"tests/stored/part-1-1.json", "tests/stored/part-1-0.json"})), expected);
+  EXPECT_EQ(bytes_of(stored), read_file("tests/stored/result-1.json"));
+  const std::string expected = figures_of(stored);
+  EXPECT_EQ(figures_of(simulate(stored.study)), expected);
+  EXPECT_EQ(figures_of(merge({"tests/stored/part-1-1.json", "tests/stored/part-1-0.json"})), expected);
   const Folder folder;
   fs::copy_file("tests/stored/checkpoint-1.json", folder / "state");
   const Result resumed = simulate(stored.study, {.checkpoint = folder / "state"});
-  EXPECT_EQ(bytes_of(resumed), expected);
+  EXPECT_EQ(figures_of(resumed), expected);
   EXPECT_GT(resumed.report.updates, 0);
+  simulate_shard(stored.study, {0, 2}, folder / "new.json");
+  EXPECT_EQ(bytes_of(merge({"tests/stored/part-1-1.json", folder / "new.json"})), bytes_of(resumed));
+  EXPECT_EQ(bytes_of(merge({folder / "new.json", "tests/stored/part-1-1.json"})), bytes_of(resumed));
+}
+
+TEST(StoredFiles, OfAStudyThatIsNowRefusedStillOpen) {
+  const fs::path folder = "tests/stored/numerics-1";
+  const Result stored = load(folder / "refused-result.json");
+  EXPECT_EQ(bytes_of(stored), read_file(folder / "refused-result.json"));
+  const Result merged = merge({folder / "refused-part-0.json", folder / "refused-part-1.json"});
+  EXPECT_EQ(merged.numerics_version, 1);
+  EXPECT_EQ(figures_of(merged), figures_of(stored));
+  EXPECT_THROW(simulate(stored.study), InvalidInput);
+}
+
+TEST(StoredCheckpoints, ResumeUnlessTheirStudysBitsHaveChanged) {
+  const Folder folder;
+  const auto resume = [&](const std::string& name) {
+    fs::copy_file("tests/stored/numerics-1/" + name, folder / name);
+    return simulate(SavedWork(folder / name, SavedWork::Kind::checkpoint).study(), {.checkpoint = folder / name});
+  };
+  const Result resumed = resume("kinked.json");
+  EXPECT_EQ(resumed.report.updates, 0);
+  EXPECT_EQ(bytes_of(resumed), bytes_of(simulate(resumed.study)));
+  for (const auto& changed : {std::pair<std::string, std::string>("tie.json", "a tie"),
+                              {"softplus.json", "safer form"},
+                              {"branch.json", "a zero"},
+                              {"edge.json", "edge of a bin"},
+                              {"rank.json", "one rank too high"}}) {
+    EXPECT_REFUSED(resume(changed.first), changed.second);
+    EXPECT_EQ(read_file(folder / changed.first), read_file("tests/stored/numerics-1/" + changed.first));
+  }
+}
+
+TEST(Load, SaysThatOnlyJsonLoads) {
+  const Folder folder;
+  save(simulate({.trajectories = 1}), folder / "run.csv");
+  EXPECT_REFUSED(load(folder / "run.csv"), "only JSON");
 }
 
 std::string mutated(std::string bytes, std::mt19937_64& random) {

@@ -1,3 +1,5 @@
+#include <cmath>
+
 #include "host/study/option_table.hpp"
 #include "host/support/text.hpp"
 #include "tests/support/helpers.hpp"
@@ -12,7 +14,17 @@ TEST(Input, ThatIsBadNamesTheOptionTheValueAndTheRule) {
       {{"lr=-1/2"}, "lr is -0.5"},
       {{"lr=0.1-t/100"}, "at t = 11"},
       {{"lr=0.1*cos(t/8)"}, "at t = 13"},
-      {{"lr=1-t/2e6", "steps=3e6"}, "at t = 2999999"},
+      {{"lr=1-t/2e6", "steps=3e6"}, "at t = 2000001"},
+      {{"lr=a*cos(2*pi*t/6000)", "sweep=a=0.01:0.05:1000", "steps=6000"}, "at t = 1501"},
+      {{"lr=if(t==77777,-1,0.1)", "steps=1e5", "trajectories=1"}, "lr is -1 at t = 77777"},
+      {{"lr=beta/9", "beta=noise", "noise=lr"}, "round in a circle"},
+      {{"x0=lr", "lr=1/(1+t)"}, "x0 cannot change with t"},
+      {{"lr=noise", "noise=abs(x)"}, "lr cannot change with x"},
+      {{"x0_spread=0.23", "observe=x*x0"}, "this trajectory's own start"},
+      {{"stop=x<0", "average=stop_time=x"}, "cannot be named stop_time"},
+      {{"loss=x_var*x", "sweep=x_var=1,2"}, "as a column of the result is"},
+      {{"stop=x<0) or (x>1", "stop=x>9"}, "stop, column 4"},
+      {{"trajectories=2^53+1"}, "whole number"},
       {{"lr=1e40", "precision=single"}, "range of single precision"},
       {{"steps=-1"}, "steps is -1; it must be a whole number from 0 to 17179869183"},
       {{"steps=1e30"}, "steps is 1e30"},
@@ -59,6 +71,58 @@ TEST(Input, MayBorrowTheNameOfAnUnusedSetting) {
   const Result result = simulate(
       study_of({"param=alpha=3", "sweep=alpha=3,4", "gradient=alpha", "steps=1", "noise=0", "trajectories=1"}));
   EXPECT_EQ(result.cell(1)["v"].mean[1], 4);
+}
+
+TEST(Input, AsPeopleWriteItIsRead) {
+  const auto json_of = [](const std::vector<std::string>& options) { return study_to_json(study_of(options)); };
+  EXPECT_EQ(json_of({"trajectories=10^6", "steps=3^20", "burn_in=10^10", "param=a=1/4", "bounds=-pi:pi",
+                     "optimizer=Adam", "sweep=lr=1/2:1:2^1"}),
+            json_of({"trajectories=1e6", "steps=3486784401", "burn_in=1e10", "param=a=0.25",
+                     "bounds=-3.141592653589793:3.141592653589793", "optimizer=adam", "sweep=lr=0.5,1"}));
+  const auto last_x = [](std::vector<std::string> options) {
+    options.emplace_back("trajectories=9");
+    const Result result = simulate(study_of(options));
+    EXPECT_EQ(bytes_of(parse_result(bytes_of(result))), bytes_of(result));
+    return result["x"].mean.back();
+  };
+  EXPECT_EQ(last_x({"lr=0.1*cos(pi*t/steps/2)"}), last_x({"lr=0.1*cos(pi*t/a/2)", "param=a=50"}));
+  EXPECT_EQ(last_x({"noise=sqrt(2/lr)", "sweep=lr=0.1,0.5"}), last_x({"noise=2", "lr=0.5"}));
+  EXPECT_EQ(last_x({"loss=alpha*x^2", "sweep=alpha=1,2"}), last_x({"loss=2*x^2"}));
+  EXPECT_EQ(last_x({"loss=sigmoid*x^2+steps*x", "param=sigmoid=1", "param=steps=0"}), last_x({}));
+  EXPECT_EQ(last_x({"sweep=clip=1,inf"}), last_x({"clip=inf"}));
+  EXPECT_EQ(last_x({"clip=inf", "x0=[5]"}), last_x({}));
+  EXPECT_TRUE(std::isfinite(last_x({"lr=0.3-t*0.003", "steps=101"})));
+}
+
+TEST(Ranges, ThatCrossZeroHitIt) {
+  for (int below = 1; below < 40; ++below) {
+    for (int above = 1; above < 40; ++above)
+      ASSERT_EQ(linear_range(-below / 10.0, above / 10.0, below + above + 1)[below], 0);
+  }
+  EXPECT_EQ(linear_range(-1e-300, 1, 3)[0], -1e-300);
+}
+
+TEST(Hints, OfferOnlyNearMissesAndSynonyms) {
+  const auto hint = [](const std::string& option) {
+    try {
+      make_plan(study_of({option}));
+    } catch (const InvalidInput& error) {
+      const std::string_view message = error.what();
+      const std::size_t at = message.find("did you mean ");
+      return at == std::string::npos ? "" : std::string(split(message.substr(at + 13), '?').front());
+    }
+    return std::string("accepted");
+  };
+  for (const char* option : {"temperature=1", "beta3=1", "mu=1", "speed=1", "loss=asin(x)", "loss=atanh(x)",
+                             "loss=log3(x)", "loss=gelu(x)", "loss=a*x", "sweep=gamma=1,2"})
+    EXPECT_EQ(hint(option), "") << option;
+  for (const auto& [option, meant] : {std::pair("learning-rate=1", "'lr'"),
+                                      {"beta1=0", "'beta'"},
+                                      {"nosie=1", "'noise'"},
+                                      {"loss=sigmod(x)", "'sigmoid'"},
+                                      {"loss=maximum(x,0)", "'max'"},
+                                      {"loss=Exp(x)", "'exp'"}})
+    EXPECT_EQ(hint(option), meant) << option;
 }
 
 TEST(Numbers, AreReadExactly) {

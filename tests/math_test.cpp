@@ -1,5 +1,5 @@
 // The errors that docs/models.md states, against long double.
-#include "jostle/model/math.hpp"
+#include "jostle/model/loss_functions.hpp"
 
 #include <cmath>
 #include <limits>
@@ -83,6 +83,54 @@ TYPED_TEST(Math, Pow) {
   EXPECT_LT(this->worst(-100, 100, error), 2);
 }
 
+TYPED_TEST(Math, FunctionsOfLosses) {
+  using Real = TypeParam;
+  const double top = this->kDouble ? 1023 : 127;
+  const auto worst_of = [&](double highest, Real (*ours)(Real), long double (*exact)(long double)) {
+    const auto error = [&](Real x) {
+      return std::isnan(exact(x)) && std::isnan(ours(x)) ? 0 : TestFixture::error(ours(x), exact(x));
+    };
+    return std::max({this->worst(-60, -4, error), this->worst(-4, 4, error), this->worst(4, highest, error)});
+  };
+  EXPECT_LT(worst_of(top, math::log1p, log1pl), 1);
+  EXPECT_LT(worst_of(top, math::log2, log2l), 1);
+  EXPECT_LT(worst_of(top, math::log10, log10l), 1);
+  EXPECT_LT(worst_of(top, math::atan, atanl), 3);
+  EXPECT_LT(worst_of(top, math::erf, erfl), 2);
+  EXPECT_LT(worst_of(10, math::sinh, sinhl), 4);
+  EXPECT_LT(worst_of(10, math::cosh, coshl), 2);
+  EXPECT_LT(worst_of(6, math::tan, tanl), 6);
+  EXPECT_LT(worst_of(13, math::sigmoid, [](long double x) { return 1 / (1 + expl(-x)); }), 3);
+  EXPECT_LT(worst_of(13, math::softplus, [](long double x) { return log1pl(expl(x)); }), 3);
+  EXPECT_LT(worst_of(13, math::log_cosh, [](long double x) { return log1pl(2 * sinhl(x / 2) * sinhl(x / 2)); }), 7);
+}
+
+TYPED_TEST(Math, FunctionsOfTwoArguments) {
+  using Real = TypeParam;
+  std::mt19937_64 random(3);
+  const auto other = [&](Real x) {
+    return static_cast<Real>(x * std::uniform_real_distribution<double>(-2, 2)(random));
+  };
+  const auto of_hypot = [&](Real x) {
+    const Real y = other(x);
+    return TestFixture::error(math::hypot(x, y), hypotl(x, y));
+  };
+  EXPECT_LT(this->worst(this->kDouble ? -1070 : -145, this->kDouble ? 1021 : 125, of_hypot), 1.5);
+  const auto of_mod = [&](Real x) {
+    const Real y = other(3);
+    const long double rest = fmodl(x, y);
+    return std::abs(x / y) > 1e6
+               ? 0
+               : TestFixture::error(math::mod(x, y), rest != 0 && (rest < 0) != (y < 0) ? rest + y : rest);
+  };
+  EXPECT_LT(this->worst(-10, 15, of_mod), 1);
+  const auto of_logaddexp = [&](Real x) {
+    const Real y = other(x);
+    return TestFixture::error(math::logaddexp(x, y), logl(expl(x) + expl(y)), 2 * TestFixture::Limits::epsilon());
+  };
+  EXPECT_LT(this->worst(-10, 11, of_logaddexp), 1);
+}
+
 TYPED_TEST(Math, SpecialValuesAreThoseOfC) {
   using Limits = std::numeric_limits<TypeParam>;
   const TypeParam inf = Limits::infinity();
@@ -105,6 +153,12 @@ TYPED_TEST(Math, SpecialValuesAreThoseOfC) {
     this->expect_same(math::exp(x), std::exp(x), x);
     this->expect_same(math::log(x), std::log(x), x);
     this->expect_same(math::tanh(x), std::tanh(x), x);
+    this->expect_same(math::log1p(x), std::log1p(x), x);
+    this->expect_same(math::log2(x), std::log2(x), x);
+    this->expect_same(math::sinh(x), std::sinh(x), x);
+    this->expect_same(math::cosh(x), std::cosh(x), x);
+    this->expect_same(math::atan(x), std::atan(x), x);
+    this->expect_same(math::erf(x), std::erf(x), x);
     if (std::abs(x) != Limits::max()) this->expect_same(math::sin(x), std::sin(x), x);
     if (std::abs(x) != Limits::max()) this->expect_same(math::cos(x), std::cos(x), x);
     for (const TypeParam y : specials) this->expect_same(math::pow(x, y), std::pow(x, y), x, y);
@@ -122,10 +176,14 @@ TEST_P(Functions, GiveTheReferenceBitsOverTheWholeRange) {
     // With one trajectory a cell, each statistic is one value of the function.
     std::vector<std::string> options{precision, "steps=0", "trajectories=1", "sweep=x0=-3:3:41",
                                      "sweep=a=-760,-104,-90,-20,0,1,20,88,709,800"};
-    for (const std::string f : {"exp(x*a)", "log(y)", "sin(y)", "cos(y)", "tanh(y)", "pow(y,x)", "pow(x,a)", "sqrt(y)",
-                                "floor(y)", "min(y,x)", "x/y"}) {
+    for (const std::string f :
+         {"exp(x*a)",   "log(y)",      "sin(y)",   "cos(y)",   "tanh(y)",        "pow(y,x)",    "pow(x,a)",
+          "sqrt(y)",    "floor(y)",    "min(y,x)", "x/y",      "log1p(y)",       "log2(y)",     "log10(y)",
+          "sigmoid(y)", "softplus(y)", "sinh(y)",  "cosh(y)",  "log(cosh(y))",   "tan(y)",      "atan(y)",
+          "erf(y)",     "expm1(y)",    "round(y)", "mod(y,x)", "logaddexp(y,x)", "hypot(x*a,x)"}) {
       std::string text = f;
-      if (const std::size_t y = text.find('y'); y != std::string::npos) text.replace(y, 1, "(x*exp(x-x*x/x+a))");
+      if (const std::size_t y = text.rfind('y'); y != std::string::npos && !text.starts_with("hypot"))
+        text.replace(y, 1, "(x*exp(x-x*x/x+a))");
       options.push_back("observe=" + text);
     }
     const Study study = study_of(options);

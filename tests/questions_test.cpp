@@ -90,6 +90,40 @@ TEST(Histograms, IncludeBothEnds) {
   EXPECT_THAT(result.histogram("x").counts, ElementsAre(1, 0, 0, 1));
 }
 
+JOSTLE_ON_EVERY_BACK_END(Bins);
+
+TEST_P(Bins, AreThoseThatThePrintedEdgesGive) {
+  for (const HistogramSpec& spec : std::vector<HistogramSpec>{{"x", Interval{0.9, 1.1}, 10},
+                                                              {"x", Interval{-1, 1}, 20},
+                                                              {"x", Interval{-0.3, 7.1}, 37},
+                                                              {"x", Interval{1e-3, 1e3}, 18, true}}) {
+    const std::vector<double> edges =
+        simulate({.steps = 0, .trajectories = 1, .histogram = {spec}}).histograms[0].edges;
+    Axis starts{"x0"};
+    for (const double edge : edges)
+      starts.values.insert(starts.values.end(), {std::nextafter(edge, -1e9), edge, std::nextafter(edge, 1e9)});
+    const Histogram counted =
+        run({.steps = 0, .trajectories = 1, .sweep = {starts}, .histogram = {spec}}).histograms[0];
+    for (std::size_t i = 0; i < starts.values.size(); ++i) {
+      const double x = starts.values[i];
+      const std::int64_t bin =
+          x == edges.back() ? spec.bins - 1 : std::ranges::upper_bound(edges, x) - edges.begin() - 1;
+      EXPECT_EQ(
+          bin < 0 ? counted.below[i] : (bin == spec.bins ? counted.above[i] : counted.counts[i * spec.bins + bin]), 1)
+          << x;
+    }
+  }
+}
+
+TEST(Quantiles, AtADecimalLevelTakeThatShare) {
+  for (int percent = 1; percent <= 100; ++percent) {
+    for (const std::int64_t hundreds : {1, 3, 1'000'000})
+      ASSERT_EQ(rank_of_quantile(percent / 100.0, 100 * hundreds), percent * hundreds);
+  }
+  const Result result = simulate({.trajectories = 100, .quantiles = {0.07}}, {.keep_final = true});
+  EXPECT_NEAR(result["x"].quantiles.back(), sorted_final_x(result)[6], 5e-4);
+}
+
 TEST(Histograms, TakeABareRangeFromThePilotAlone) {
   const Histogram small =
       simulate({.trajectories = 10, .first_trajectory = 1'000'000, .histogram = {{"v"}}}).histogram("v");

@@ -5,11 +5,11 @@
 #include <fstream>
 #include <sstream>
 
+#include "host/api/conclude.hpp"
+#include "host/api/pilot.hpp"
 #include "host/backends/interface/small_slices.hpp"
-#include "host/result/summary.hpp"
 #include "host/run/collective.hpp"
 #include "host/run/ledger_bytes.hpp"
-#include "host/run/pilot.hpp"
 #include "host/run/worker_pool.hpp"
 #include "host/support/file_io.hpp"
 #include "tests/support/helpers.hpp"
@@ -156,7 +156,7 @@ TEST_P(Slices, LeaveOneKindOfNanInAPart) {
   Plan plan = make_plan({.lr = 5, .steps = 1000, .trajectories = 300, .record_every = 500});
   const auto encoded = [&](const std::string& back_end) {
     SingleProcess process;
-    return encode_ledger(jostle::run(plan, {}, {}, process, factory(back_end)).ledger, plan);
+    return encode_ledger(jostle::run(plan, {}, process, {.factory = factory(back_end)}).ledger, plan);
   };
   const std::string bytes = encoded(GetParam());
   EXPECT_EQ(bytes, encoded("reference"));
@@ -178,7 +178,7 @@ TEST(Merge, RefusesWhatIsNotOneWholeStudy) {
   EXPECT_REFUSED(with_last(run_shards({.trajectories = 2000, .seed = 1}, 5, folder, "seed")[4]),
                  "another study, in which seed is \"1\"");
   EXPECT_REFUSED(with_last(run_shards({.trajectories = 2000}, 6, folder, "six")[4]), "one of 6 shards");
-  EXPECT_REFUSED(with_last(edited("\"numerics_version\":1", "\"numerics_version\":2")), "numerics version is 2");
+  EXPECT_REFUSED(with_last(edited("\"numerics_version\":2", "\"numerics_version\":3")), "numerics version is 3");
   EXPECT_REFUSED(with_last(edited("\"format_version\":1", "\"format_version\":2")), "format version is 2");
   EXPECT_REFUSED(with_last(edited("AAAA", "AAAB")), "checksum");
   EXPECT_REFUSED(with_last(edited("\"}", "")), "truncated");
@@ -224,8 +224,11 @@ TEST(Checkpoints, NeverTakeUpTheFinalStatesOfAnotherRun) {
   const Execution second{.checkpoint = folder / "second", .final = folder / "final.npy"};
   interrupt(study, first);
   interrupt(study, second);
-  EXPECT_REFUSED(simulate(study, first), "gone or changed");
+  fs::rename(first.checkpoint, folder / "renamed");
+  simulate(study, {.checkpoint = folder / "renamed", .final = first.final});
+  const std::string expected = read_file(first.final);
   simulate(study, second);
+  EXPECT_EQ(read_file(second.final), expected);
   simulate({.trajectories = 700}, {.final = second.final});
   EXPECT_REFUSED(simulate(study, second), "gone or changed");
 }

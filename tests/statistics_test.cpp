@@ -130,8 +130,9 @@ TEST(Replay, GivesTheTrajectoriesThatSimulateRuns) {
   for (int i = 0; i < 100; ++i) {
     Study study = random_study(random);
     const std::int64_t index = study.first_trajectory + 5;
-    const Paths paths = replay(study, {index + 1000, index, index + 2, index},
-                               {.backend = i % 2 == 0 ? Backend::cpu : Backend::reference});
+    const Paths paths =
+        replay(study, {index + 1000, index, index + 2, index},
+               {.backend = i % 2 == 0 ? Backend::cpu : Backend::reference, .warn = [](const std::string&) {}});
     study.first_trajectory = index;
     study.trajectories = 1;
     const Result alone = simulate(study, {.keep_final = true});

@@ -5,7 +5,9 @@
 
 #include "host/plan/uniforms.hpp"
 #include "host/result/summary.hpp"
+#include "host/run/memory_guard.hpp"
 #include "host/run/progress_meter.hpp"
+#include "host/study/unused_options.hpp"
 #include "host/support/float_mode.hpp"
 #include "host/support/text.hpp"
 #include "jostle/simulate.hpp"
@@ -146,6 +148,7 @@ Result exact(const Study& study, const Execution& execution) {
   const Stopwatch watch;
   const Plan plan = make_plan(study);
   require_closed_form(plan);
+  warn_of_unused_options(study, execution);
   require_memory_for_result(plan);
   Result result = empty_result(plan);
   result.exact = true;

@@ -5,7 +5,9 @@
 #include "host/run/progress_meter.hpp"
 #include "host/study/limits.hpp"
 #include "host/study/option_table.hpp"
+#include "host/study/unused_options.hpp"
 #include "host/support/float_mode.hpp"
+#include "host/support/machine.hpp"
 #include "host/support/text.hpp"
 #include "host/tally/subtree.hpp"
 #include "jostle/simulate.hpp"
@@ -117,6 +119,9 @@ Paths replay(const Study& study, const std::vector<std::int64_t>& trajectories, 
     check_count("a trajectory's index", {nullptr, 0, INT64_MAX - 512}, index);
   Paths paths{.trajectories = trajectories};
   const Plan plan = plan_for_paths(study, paths);
+  warn_of_unused_options(study, execution);
+  if (!study.histogram.empty() || !study.quantiles.empty() || !study.average.empty())
+    warn(execution, "replay gives paths alone, so histogram, quantiles and average are not used.");
   const std::int64_t count = plan.cells * std::ssize(trajectories);
   require_memory(32.0 * static_cast<double>(count) * static_cast<double>(plan.columns()),
                  fmt::format("{} paths of {} rows", count, plan.rows.count()),

@@ -3,10 +3,13 @@
 #include <algorithm>
 #include <map>
 
-#include "host/result/summary.hpp"
+#include "host/api/conclude.hpp"
+#include "host/api/pilot.hpp"
 #include "host/run/collective.hpp"
+#include "host/run/memory_guard.hpp"
 #include "host/run/run.hpp"
 #include "host/run/saved_work.hpp"
+#include "host/study/unused_options.hpp"
 #include "host/support/file_io.hpp"
 #include "host/support/float_mode.hpp"
 #include "host/support/stopwatch.hpp"
@@ -44,11 +47,16 @@ ShardReport simulate_shard(const Study& study, Shard shard, const std::filesyste
   if (lower_extension(part) != ".json")
     refuse_value("a shard's output", part.string(), "a .json file, which merge reads");
   if (execution.keep_final) refuse("a shard's final states need a file; give final a file name");
-  check_writable(part);
   if (is_same_file(part, execution.checkpoint)) refuse("{} cannot be both the part and the checkpoint", part.string());
   Plan plan = make_plan(study);
+  warn_of_unused_options(study, execution);
+  require_memory_for_result(plan);
+  const FileLock lock(part);
+  check_part_path(part, plan, shard);
   SingleProcess process;
-  const Outcome outcome = run(plan, shard, execution, process);
+  const Outcome outcome =
+      run(plan, execution, process,
+          {.shard = shard, .find_ranges = [&] { return find_histogram_ranges(plan, execution, {}); }});
   save_part(part, plan, shard, outcome.ledger);
   const Span own = share_of(plan, shard);
   return {own.begin, own.size(), outcome.report};
@@ -61,13 +69,14 @@ Result merge(const std::vector<std::filesystem::path>& parts) {
   std::optional<SavedWork> first;
   Plan plan;
   std::optional<Forest> forest;
+  bool mixed = false;
   std::map<std::int64_t, std::filesystem::path> present;
   for (const std::filesystem::path& path : parts) {
     const SavedWork part(path, SavedWork::Kind::part);
     if (!first) {
       first = part;
-      plan = make_plan(part.study());
-      require_memory_for_result(plan);
+      plan = plan_of_stored(part.study(), part.numerics());
+      require_memory_for_merge(plan, part.shard().count);
       forest.emplace(plan);
     }
     part.require_study(first->study_text(), parts[0].string());
@@ -78,7 +87,20 @@ Result merge(const std::vector<std::filesystem::path>& parts) {
     if (const auto [other, added] = present.emplace(part.shard().index, path); !added) {
       refuse("{} and {} overlap: both are shard {}", other->second.string(), path.string(), other->first);
     }
-    forest->add(part.ledger(plan).done);
+    Ledger ledger = part.ledger(plan);
+    // Parts of two versions join only if the older ones are what this release would give.
+    if (part.numerics() != plan.recording.numerics && !mixed) {
+      mixed = true;
+      if (part.numerics() == kNumericsVersion) {
+        first->require_todays_bits(plan, first->ledger(plan));
+        const std::vector<Interval> ranges = plan.histogram_ranges;
+        plan = plan_of_stored(part.study(), kNumericsVersion);
+        plan.histogram_ranges = ranges;
+      } else {
+        part.require_todays_bits(plan, ledger);
+      }
+    }
+    forest->add(std::move(ledger.done));
   }
   check_none_missing(present, first.value().shard().count);
   Result result = summarise(plan, forest.value());

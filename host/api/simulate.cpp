@@ -2,15 +2,35 @@
 
 #include <numeric>
 
-#include "host/result/summary.hpp"
+#include "host/api/conclude.hpp"
+#include "host/api/pilot.hpp"
+#include "host/api/simulate.hpp"
 #include "host/run/collective.hpp"
-#include "host/run/run.hpp"
+#include "host/run/memory_guard.hpp"
+#include "host/study/unused_options.hpp"
 #include "host/support/float_mode.hpp"
 
 namespace jostle {
 namespace {
 
-Result with_outcome(Result result, Outcome& outcome) {
+std::optional<Result> simulate_on(const Study& study, const Execution& execution, Communicator& ranks,
+                                  const RunnerFactory& factory) {
+  const StandardFloatMode mode;
+  Plan plan;
+  std::optional<Summary> summary;
+  collectively(ranks, [&] {
+    plan = make_plan(study);
+    if (ranks.rank() != 0) return;
+    warn_of_unused_options(study, execution);
+    require_memory_for_result(plan);
+    summary.emplace(plan);
+  });
+  Outcome outcome = run(plan, execution, ranks,
+                        {.factory = factory,
+                         .find_ranges = [&] { return find_histogram_ranges(plan, execution, factory); },
+                         .on_cell_done = [&](std::int64_t cell, const Tally& tally) { summary->add(cell, tally); }});
+  if (!summary) return std::nullopt;
+  Result result = conclude(plan, std::move(*summary));
   result.final = std::move(outcome.final);
   result.report = std::move(outcome.report);
   if (result.passage && result.study.steps > 0) {
@@ -26,30 +46,14 @@ Result with_outcome(Result result, Outcome& outcome) {
 std::string version() { return JOSTLE_VERSION; }
 
 Result simulate_with(const Study& study, const Execution& execution, const RunnerFactory& factory) {
-  const StandardFloatMode mode;
-  Plan plan = make_plan(study);
   SingleProcess process;
-  if (!execution.checkpoint.empty()) {
-    Outcome outcome = run(plan, {}, execution, process, factory);
-    return with_outcome(summarise(plan, outcome.ledger.done), outcome);
-  }
-  // With nothing to save, the workers write each cell into the result as it finishes.
-  require_memory_for_result(plan);
-  Summary summary(plan);
-  Outcome outcome = run(plan, {}, execution, process, factory,
-                        [&](std::int64_t cell, const Tally& tally) { summary.add(cell, tally); });
-  return with_outcome(std::move(summary).finish(), outcome);
+  return *simulate_on(study, execution, process, factory);
 }
 
 Result simulate(const Study& study, const Execution& execution) { return simulate_with(study, execution, {}); }
 
 std::optional<Result> simulate(const Study& study, const Execution& execution, Communicator& ranks) {
-  const StandardFloatMode mode;
-  Plan plan;
-  collectively(ranks, [&] { plan = make_plan(study); });
-  Outcome outcome = run(plan, {}, execution, ranks);
-  if (ranks.rank() != 0) return std::nullopt;
-  return with_outcome(summarise(plan, outcome.ledger.done), outcome);
+  return simulate_on(study, execution, ranks, {});
 }
 
 }  // namespace jostle

@@ -2,10 +2,11 @@
 #include <cmath>
 #include <sstream>
 
+#include "host/api/simulate.hpp"
 #include "host/api/validate.hpp"
 #include "host/backends/cuda/device.hpp"
 #include "host/backends/interface/small_slices.hpp"
-#include "host/run/run.hpp"
+#include "host/study/unused_options.hpp"
 #include "host/support/float_mode.hpp"
 #include "host/support/machine.hpp"
 #include "host/support/text.hpp"
@@ -155,7 +156,9 @@ Check compare_with_exact(const Result& sample, const Result& expected) {
 
 Validation validate(const Study& study, const Execution& given) {
   const StandardFloatMode mode;
-  const Execution execution{given.backend, given.threads, given.device, given.progress, given.stop_token};
+  Execution execution{given.backend, given.threads, given.device, given.progress, given.stop_token};
+  warn_of_unused_options(study, given);
+  execution.warn = [](const std::string& /*said above*/) {};
   const bool any = execution.backend == Backend::automatic;
   if (execution.backend == Backend::cuda) device_numbers(execution, cuda::find_gpus());
   Execution on_reference = execution;

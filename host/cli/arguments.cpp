@@ -3,6 +3,7 @@
 #include <CLI/CLI.hpp>
 #include <algorithm>
 
+#include "host/support/suggestion.hpp"
 #include "host/support/text.hpp"
 
 namespace jostle::cli {
@@ -28,7 +29,8 @@ constexpr Subcommand kSubcommands[] = {
 constexpr Option kOutput{"output", "FILE", "", "Write a .csv, .json, .txt or .svg file instead of printing",
                          Kind::repeated};
 constexpr Option kFormat{"format", "table|csv|json", "table", "Print to standard output in this format"};
-constexpr Option kPlot{"plot", "FILE.svg", "", "Draw the picture that fits"};
+constexpr Option kPlot{"plot", "FILE.svg", "", "Draw the main statistics as curves, or a sweep as heat maps",
+                       Kind::repeated};
 constexpr Option kQuiet{"quiet", "", "false", "Leave out the progress and the closing line, but not notes", Kind::flag};
 constexpr Option kShard{"shard", "I/N", "", "Run part I of N, from 0, and write it to a .json output"};
 constexpr Option kMpi{"mpi", "", "false", "Spread the study over the ranks of mpirun", Kind::flag};
@@ -80,7 +82,10 @@ void add_subcommand(CLI::App& app, const Subcommand& about, Arguments& arguments
   if (!extra.starts_with('-')) refuse("'{}' belongs to no option; quote a value that has spaces", excerpt(extra));
   for (const CLI::Option* option : chosen[0]->get_options()) known.push_back(option->get_name());
   const std::string name = extra.substr(0, extra.find('='));
-  refuse("{} has no option {}{}", chosen[0]->get_name(), excerpt(name), suggestion(name, known));
+  const bool belongs_to_run = std::ranges::count(options_of(Command::run), name,
+                                                 [](const Option& option) { return with_dashes(option.name); }) > 0;
+  refuse("{} has no option {}{}", chosen[0]->get_name(), excerpt(name),
+         belongs_to_run ? "; run has" : suggestion(name, known));
 }
 
 }  // namespace
@@ -126,8 +131,11 @@ std::optional<Arguments> parse_arguments(int argc, const char* const* argv) {
   for (const Option& option : options_of(chosen->command)) {
     const std::vector<std::string>& texts =
         app.get_subcommand(chosen->name)->get_option(with_dashes(option.name))->results();
-    if (!texts.empty())
-      arguments.settings[std::string(option.name)] = option.kind == Kind::repeated ? texts : std::vector{texts.back()};
+    if (texts.empty()) continue;
+    arguments.settings[std::string(option.name)] = option.kind == Kind::repeated ? texts : std::vector{texts.back()};
+    if (option.kind != Kind::repeated && std::ranges::count(texts, texts.back()) < std::ssize(texts))
+      arguments.notes.push_back(
+          fmt::format("{} is given more than once, so the last, {}, is used.", option.name, excerpt(texts.back())));
   }
   return arguments;
 }

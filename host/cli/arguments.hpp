@@ -21,6 +21,8 @@ struct Arguments {
   Settings settings;
   std::string config;
   std::vector<std::filesystem::path> parts;
+  /// Of what was typed, and is not used.
+  std::vector<std::string> notes;
 };
 
 /// Gives nothing if it has printed the help or the version. Throws InvalidInput.

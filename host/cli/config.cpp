@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "host/support/file_io.hpp"
+#include "host/support/suggestion.hpp"
 #include "host/support/text.hpp"
 
 namespace jostle::cli {
@@ -24,11 +25,26 @@ std::string text_of(const toml::node& value, std::string_view where) {
   return fmt::format("[{}]", fmt::join(entries, ","));
 }
 
+/// toml++ recurses once for each part of a dotted key, and would overflow the stack. All dots of a key but one are
+/// among those that no decimal number explains.
+void check_dots(const std::string& path, std::string_view text) {
+  constexpr std::int64_t kMostDots = 20'000;
+  std::int64_t dots = 0;
+  for (std::size_t at = text.find('.'); at != std::string_view::npos; at = text.find('.', at + 1)) {
+    const std::size_t before = at == 0 ? std::string_view::npos : text.find_last_not_of("0123456789_+- \t\r\n", at - 1);
+    dots += before != std::string_view::npos && std::string_view("=,[(:*/").find(text[before]) != std::string_view::npos
+                ? 0
+                : 1;
+  }
+  if (dots > kMostDots) refuse("{} has {} dots outside its numbers; the limit is {}", path, dots, kMostDots);
+}
+
 toml::table parse(const std::string& path) {
   const std::string text = read_file(path);
   if (text.starts_with("\xff\xfe") || text.starts_with("\xfe\xff") || text.find('\0') != std::string::npos) {
     refuse("{} is not UTF-8 text; if it is UTF-16, save it again as UTF-8", path);
   }
+  check_dots(path, text);
   try {
     return toml::parse(text);
   } catch (const toml::parse_error& error) {
@@ -59,6 +75,10 @@ Settings read_config(const std::string& path, Command command) {
       refuse("{}: there is no option '{}'{}", where, excerpt(name), suggestion(name, known));
     const auto option = std::ranges::find(taken, name, &Option::name);
     if (option == taken.end()) continue;
+    const bool is_whole = option->syntax == "SEED" || option->syntax == "INDEX" || option->syntax == "COUNT";
+    if (is_whole && value.is_floating_point() && whole.substr(0, whole.find('e')).size() > 15 &&
+        value.value_or(0.0) >= 0x1p53)
+      refuse("{}: {} has more digits than a number with a point keeps; write it without the point", where, name);
     if (settings.contains(name)) refuse("{}: {} is set twice", where, name);
     std::vector<std::string>& texts = settings[name];
     if (option->kind == Option::Kind::repeated && value.is_array()) {

@@ -9,7 +9,7 @@ namespace jostle::cli {
 
 class Console {
  public:
-  /// From now on SIGINT and SIGTERM stop the execution, and a terminal shows its progress.
+  /// From now on Ctrl-C and a scheduler's signals stop the execution, and its warnings and progress show.
   Console(Execution& execution, bool quiet);
   ~Console() { clear_line(); }
   Console(const Console&) = delete;
@@ -24,6 +24,13 @@ class Console {
   bool line_in_use_ = false;
 };
 
+/// A closed standard stream would give its number to the next file that is opened, and a closed pipe or a limit on
+/// files' sizes would end the process before its other outputs are written.
+void protect_from_broken_streams();
+
+/// To standard error, whose failure must not end a run.
+void say(std::string_view text);
+void say_note(std::string_view note);
 void print_closing_line(const RunReport& report);
 
 }  // namespace jostle::cli

@@ -33,6 +33,22 @@ void set(Request& request, const std::string& name, const std::string& text) {
   }
 }
 
+void let_flags_replace_sweeps(const Settings& flags, Request& request) {
+  Request typed;
+  for (const std::string& text : flags.contains("param") ? flags.at("param") : std::vector<std::string>()) {
+    const std::map<std::string, double> earlier = typed.study.param;
+    set(typed, "param", text);
+    if (typed.study.param.size() == earlier.size() && typed.study.param != earlier)
+      request.notes.push_back(fmt::format("A param is given more than once, so the last, {}, is used.", excerpt(text)));
+  }
+  if (flags.contains("sweep")) return;
+  const auto has_flag = [&](const Axis& axis) {
+    return flags.contains(axis.name) || typed.study.param.contains(axis.name);
+  };
+  if (std::erase_if(request.study.sweep, has_flag) > 0 && request.study.sweep.empty())
+    request.study.zip = flags.contains("zip");
+}
+
 }  // namespace
 
 Request understand(const Arguments& arguments) {
@@ -46,11 +62,8 @@ Request understand(const Arguments& arguments) {
   for (const auto& [name, texts] : settings) {
     for (const std::string& text : texts) set(request, name, text);
   }
-  const auto has_flag = [&](const Axis& axis) { return arguments.settings.contains(axis.name); };
-  if (!arguments.settings.contains("sweep")) std::erase_if(request.study.sweep, has_flag);
-  for (const Axis& axis : request.study.sweep) {
-    if (has_flag(axis)) fmt::print(stderr, "note: {} is swept, so its own value is not used.\n", axis.name);
-  }
+  request.notes = arguments.notes;
+  let_flags_replace_sweeps(arguments.settings, request);
   if (request.shard) {
     if (request.mpi) refuse("give shard or mpi, not both");
     if (request.files.size() != 1 || request.format)
@@ -72,11 +85,11 @@ void check_files(const Request& request, const Arguments& arguments) {
   std::vector<std::filesystem::path> needed = arguments.parts;
   needed.insert(needed.end(), {arguments.config, request.execution.checkpoint});
   for (const std::filesystem::path& file : request.files) {
-    check_output(file);
     if (std::ranges::any_of(needed, [&](const std::filesystem::path& other) { return is_same_file(file, other); })) {
       refuse("the output {} would overwrite a part, the checkpoint or the config file; give it another name",
              file.string());
     }
+    if (!request.shard) check_output(file);
   }
 }
 

@@ -13,6 +13,8 @@ struct Request {
   std::optional<Format> format;
   std::optional<Shard> shard;
   std::vector<std::int64_t> trajectories;
+  /// Of what was asked for, and is not used.
+  std::vector<std::string> notes;
   bool quiet = false;
   bool mpi = false;
 };

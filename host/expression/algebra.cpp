@@ -1,7 +1,6 @@
 #include "host/expression/algebra.hpp"
 
 #include <cmath>
-#include <unordered_map>
 
 namespace jostle::algebra {
 namespace {
@@ -28,7 +27,7 @@ Value scaled(double factor, Value rest) {
   return factor == 1 ? rest : rest.tape->literal(factor) * rest;
 }
 
-Value product(Value a, Value b) {
+Value simplified_product(Value a, Value b) {
   if (a.is_literal(0) || b.is_literal(0)) return a.tape->literal(0);
   const auto [left_factor, left] = as_term(a);
   const auto [right_factor, right] = as_term(b);
@@ -39,9 +38,7 @@ Value product(Value a, Value b) {
   return scaled(factor, left.id < right.id ? left * right : right * left);
 }
 
-Value times(double factor, Value value) { return product(value.tape->literal(factor), value); }
-
-Value sum(Value a, Value b) {
+Value simplified_sum(Value a, Value b) {
   if (a.is_literal(0)) return b;
   if (b.is_literal(0)) return a;
   const Term left = as_term(a);
@@ -49,9 +46,7 @@ Value sum(Value a, Value b) {
   return left.rest == right.rest ? scaled(left.factor + right.factor, left.rest) : a + b;
 }
 
-Value difference(Value a, Value b) { return sum(a, times(-1, b)); }
-
-Value quotient(Value a, Value b) {
+Value simplified_quotient(Value a, Value b) {
   if (b.is(Op::literal)) {
     // Only an exact quotient of factors is taken, so that floor(t/10) steps where it should.
     const Term term = as_term(a);
@@ -65,7 +60,7 @@ Value quotient(Value a, Value b) {
 Value whole_power(Value base, int exponent) {
   if (exponent == 0) return base.tape->literal(1);
   const Value half = whole_power(base, exponent / 2);
-  return exponent % 2 == 0 ? product(half, half) : product(product(half, half), base);
+  return exponent % 2 == 0 ? simplified_product(half, half) : simplified_product(simplified_product(half, half), base);
 }
 
 Value power(Value base, Value exponent) {
@@ -80,46 +75,6 @@ Value power(Value base, Value exponent) {
 Value choice(Value condition, Value a, Value b) {
   if (condition.is(Op::literal)) return condition.is_literal(0) ? b : a;
   return a == b ? a : a.tape->record(Op::select, condition, a, b);
-}
-
-using Operands = std::array<Value, 3>;
-
-/// Maps each node of an expression in turn: `rule` gets the node and what its operands were mapped to.
-template <class Rule>
-Value transform(Value expression, Rule rule) {
-  Tape* tape = expression.tape;
-  std::unordered_map<int, Value> mapped;
-  for (const int id : needed_by(tape->nodes(), {&expression.id, 1})) {
-    const Node node = tape->nodes()[id];
-    Operands operands{};
-    for (std::size_t i = 0; i < node.used().size(); ++i) operands.at(i) = mapped.at(node.operands.at(i));
-    mapped[id] = rule(Value{tape, id}, operands);
-  }
-  return mapped.at(expression.id);
-}
-
-Value chain_rule(Value f, const Operands& derivatives) {
-  const Value a = f.operand(0);
-  const Value b = f.operand(1);
-  const auto& [da, db, dc] = derivatives;
-  const Value one = f.tape->literal(1);
-  switch (f.node().op) {
-    case Op::add: return sum(da, db);
-    case Op::mul: return sum(product(da, b), product(a, db));
-    case Op::div: return quotient(difference(da, product(f, db)), b);
-    case Op::abs: return product(sign(a), da);
-    case Op::sqrt: return quotient(times(0.5, da), f);
-    case Op::exp: return product(f, da);
-    case Op::log: return quotient(da, a);
-    case Op::sin: return product(build(Op::cos, a), da);
-    case Op::cos: return times(-1, product(build(Op::sin, a), da));
-    case Op::tanh: return product(difference(one, product(f, f)), da);
-    case Op::min: return choice(build(Op::less, a, b), da, db);
-    case Op::max: return choice(build(Op::less, b, a), da, db);
-    case Op::select: return choice(a, db, dc);
-    case Op::pow: return sum(product(product(b, power(a, difference(b, one))), da), product(product(f, log(a)), db));
-    default: return f.tape->literal(0);  // constant between its jumps
-  }
 }
 
 bool is_product(Value value) { return value.is(Op::mul) || (value.is(Op::neg) && value.operand(0).is(Op::mul)); }
@@ -137,21 +92,14 @@ Value fused_sum(Value a, Value b) {
 Value build(Op op, Value a, Value b, Value c) {
   switch (op) {
     case Op::neg: return times(-1, a);
-    case Op::add: return sum(a, b);
-    case Op::sub: return difference(a, b);
-    case Op::mul: return product(a, b);
-    case Op::div: return quotient(a, b);
+    case Op::add: return simplified_sum(a, b);
+    case Op::sub: return simplified_sum(a, times(-1, b));
+    case Op::mul: return simplified_product(a, b);
+    case Op::div: return simplified_quotient(a, b);
     case Op::pow: return power(a, b);
     case Op::select: return choice(a, b, c);
     default: return a.tape->record(op, a, b, c);
   }
-}
-
-Value derivative(Value expression, Value input) {
-  return transform(expression, [&](Value f, const Operands& derivatives) {
-    if (model::operand_count(f.node().op) == 0) return f.tape->literal(f == input ? 1 : 0);
-    return chain_rule(f, derivatives);
-  });
 }
 
 Value fuse(Value expression) {

@@ -10,8 +10,11 @@ namespace jostle::algebra {
 /// multiplied out. Differences and negations become factors of -1, until fuse() restores them.
 Value build(Op op, Value a, Value b = {}, Value c = {});
 
-/// Of an expression that build() made, with respect to an input.
-Value derivative(Value expression, Value input);
+inline Value sum(Value a, Value b) { return build(Op::add, a, b); }
+inline Value difference(Value a, Value b) { return build(Op::sub, a, b); }
+inline Value product(Value a, Value b) { return build(Op::mul, a, b); }
+inline Value times(double factor, Value a) { return product(a.tape->literal(factor), a); }
+inline Value quotient(Value a, Value b) { return build(Op::div, a, b); }
 
 /// The finished form, with each a*b + c as one fma.
 Value fuse(Value expression);

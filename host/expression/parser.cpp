@@ -96,12 +96,54 @@ struct Parser {
   }
 };
 
+/// For text that starts with a sign of another language, or of a word processor.
+std::optional<std::string> advice_on_spelling(const Syntax& syntax, std::size_t offset) {
+  static const std::pair<std::string_view, std::string_view> kSpellings[] = {{"&&", "and"},
+                                                                             {"&", "and"},
+                                                                             {"||", "or"},
+                                                                             {"|", "or', or 'abs(...)"},
+                                                                             {"!", "not"},
+                                                                             {"~", "not"},
+                                                                             {"%", "mod(a,b)"},
+                                                                             {"\u2212", "-"},
+                                                                             {"\u2013", "-"},
+                                                                             {"\u2014", "-"},
+                                                                             {"\u00d7", "*"},
+                                                                             {"\u00b7", "*"},
+                                                                             {"\u22c5", "*"},
+                                                                             {"\u00f7", "/"},
+                                                                             {"\u00b2", "^2"},
+                                                                             {"\u00b3", "^3"},
+                                                                             {"\u2074", "^4"},
+                                                                             {"\u03c0", "pi"},
+                                                                             {"\u221a", "sqrt(...)"},
+                                                                             {"\u221e", "inf"},
+                                                                             {"\u2264", "<="},
+                                                                             {"\u2265", ">="},
+                                                                             {"\u2260", "!="},
+                                                                             {"\u00a0", " "},
+                                                                             {"?", "if(c,a,b)"},
+                                                                             {"{", "("}};
+  const std::string_view rest = std::string_view(syntax.text).substr(offset);
+  for (const auto& [written, spelling] : kSpellings) {
+    if (rest.starts_with(written) && !rest.starts_with("!="))
+      return fmt::format("write '{}' for '{}'", spelling, written);
+  }
+  for (const char* prefix : {"jnp.", "np.", "numpy.", "math.", "Math.", "torch.", "jax.", "scipy.", "F."}) {
+    if (rest.starts_with('.') && syntax.text.substr(0, offset + 1).ends_with(prefix))
+      return fmt::format("functions and constants have no prefix, so leave out '{}'", prefix);
+  }
+  return std::nullopt;
+}
+
 template <class Rule>
 struct Action : nothing<Rule> {};
 
 template <class Message>
 struct Action<Mistake<Message>> {
-  static void apply(const auto& in, Parser& p) { p.syntax.refuse_at(p.offset(in), Message::kText); }
+  static void apply(const auto& in, Parser& p) {
+    p.syntax.refuse_at(p.offset(in), advice_on_spelling(p.syntax, p.offset(in)).value_or(Message::kText));
+  }
 };
 template <>
 struct Action<Number> {

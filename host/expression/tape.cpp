@@ -1,6 +1,7 @@
 #include "host/expression/tape.hpp"
 
 #include <bit>
+#include <unordered_map>
 #include <utility>
 
 #include "host/support/text.hpp"
@@ -52,11 +53,31 @@ void apply_one_by_one(Op op, double* out, const double* a, const double* b, cons
 }
 
 std::string_view name_of(Op op) {
-  constexpr std::array kNames{"neg", "abs",    "sign",       "sqrt",  "floor",     "exp", "expm1", "log", "sin",
-                              "cos", "sin_pi", "tanh",       "add",   "sub",       "mul", "div",   "min", "max",
-                              "pow", "less",   "less_equal", "equal", "not_equal", "fma", "select"};
+  constexpr std::array kNames{
+      "neg",          "abs",       "sign",  "sqrt",       "floor", "rint",      "exp",         "expm1",
+      "log",          "sin",       "cos",   "sin_pi",     "log1p", "log2",      "log10",       "sigmoid",
+      "softplus",     "sinh",      "cosh",  "log_cosh",   "tan",   "atan",      "erf",         "tanh",
+      "add",          "sub",       "mul",   "div",        "min",   "max",       "hypot",       "mod",
+      "pow",          "logaddexp", "less",  "less_equal", "equal", "not_equal", "less_or_nan", "less_equal_or_nan",
+      "equal_or_nan", "fma",       "select"};
   static_assert(kNames.size() == model::kOperationCount);
   return kNames.at(static_cast<std::size_t>(op));
+}
+
+Value transform(Value expression, const std::function<Value(Value, const Operands&)>& rule) {
+  Tape* tape = expression.tape;
+  std::unordered_map<int, Value> mapped;
+  for (const int id : needed_by(tape->nodes(), {&expression.id, 1})) {
+    const Node node = tape->nodes()[id];
+    Operands operands{};
+    for (std::size_t i = 0; i < node.used().size(); ++i) operands.at(i) = mapped.at(node.operands.at(i));
+    mapped[id] = rule(Value{tape, id}, operands);
+  }
+  return mapped.at(expression.id);
+}
+
+Tape::Tape(std::span<const Node> nodes) {
+  for (const Node& node : nodes) intern(node);
 }
 
 Value Tape::literal(double number) { return intern({.literal = number}); }

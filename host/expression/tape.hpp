@@ -3,6 +3,7 @@
 
 #include <array>
 #include <cstdint>
+#include <functional>
 #include <map>
 #include <span>
 #include <string_view>
@@ -66,6 +67,10 @@ class Tape {
  public:
   static constexpr std::size_t kMostNodes = 100'000;
 
+  Tape() = default;
+  /// Goes on with the nodes of another.
+  explicit Tape(std::span<const Node> nodes);
+
   Value literal(double number);
   Value input(Op kind, int index, std::uint8_t depends);
   Value record(Op op, Value a, Value b = {}, Value c = {});
@@ -80,6 +85,11 @@ class Tape {
 };
 
 inline Node Value::node() const { return tape->nodes()[id]; }
+
+using Operands = std::array<Value, 3>;
+
+/// Maps each node of an expression in turn: `rule` gets the node and what its operands were mapped to.
+Value transform(Value expression, const std::function<Value(Value, const Operands&)>& rule);
 
 inline Value operator+(Value a, Value b) { return a.tape->record(Op::add, a, b); }
 inline Value operator-(Value a, Value b) { return a.tape->record(Op::sub, a, b); }
@@ -101,6 +111,10 @@ inline Value sin_pi(Value a) { return a.tape->record(Op::sin_pi, a); }
 inline Value min(Value a, Value b) { return a.tape->record(Op::min, a, b); }
 inline Value max(Value a, Value b) { return a.tape->record(Op::max, a, b); }
 inline Value pow(Value a, Value b) { return a.tape->record(Op::pow, a, b); }
+inline Value less(Value a, Value b) { return a.tape->record(Op::less, a, b); }
+inline Value equal(Value a, Value b) { return a.tape->record(Op::equal, a, b); }
+inline Value is_nan(Value a) { return a.tape->record(Op::not_equal, a, a); }
+inline Value select(Value condition, Value a, Value b) { return a.tape->record(Op::select, condition, a, b); }
 inline Value fma(Value a, Value b, Value c) { return a.tape->record(Op::fma, a, b, c); }
 
 }  // namespace jostle

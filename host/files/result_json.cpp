@@ -37,9 +37,10 @@ void for_each_passage_array(auto& passage, auto visit) {
 
 class JsonWriter {
  public:
-  JsonWriter(const TextSink& sink, std::string_view kind, const Study& study) : out_(sink) {
+  JsonWriter(const TextSink& sink, std::string_view kind, const Study& study, int numerics = kNumericsVersion)
+      : out_(sink) {
     out_.text("{");
-    const Json header = file_header(kind, study);
+    const Json header = file_header(kind, study, numerics);
     for (const auto& [name, value] : header.items()) field(name, value);
     field("shape", sweep_shape(study));
     list("axes", study.sweep, [&](const Axis& axis) { array("values", axis.values); });
@@ -57,7 +58,8 @@ class JsonWriter {
     for (std::size_t i = 0; i < values.size(); ++i) {
       // JSON has no NaN or infinity, so those are strings.
       const bool quoted = !std::isfinite(values[i]);
-      out_.text(std::string_view(",\"").substr(i == 0 ? 1 : 0, (i == 0 ? 0 : 1) + (quoted ? 1 : 0)));
+      if (i > 0) out_.text(",");
+      if (quoted) out_.text("\"");
       out_.number(values[i]);
       if (quoted) out_.text("\"");
     }
@@ -118,7 +120,7 @@ void read_array(const Json& json, std::vector<double>& values) {
 Result read_result(std::string_view text) {
   const StandardFloatMode mode;
   const Json json = parse_file(text, "result");
-  const Plan plan = make_plan(study_from_json(json.at("study")));
+  const Plan plan = plan_of_stored(study_from_json(json.at("study")), json.at("numerics_version"));
   const std::int64_t rows = plan.rows.count();
   const auto from = [&](const Json& object) {
     return [&](const char* name, auto& values, std::int64_t per_cell) {
@@ -149,7 +151,7 @@ Result read_result(std::string_view text) {
 }  // namespace
 
 void write_json(const Result& result, const TextSink& write) {
-  JsonWriter out(write, "result", result.study);
+  JsonWriter out(write, "result", result.study, result.numerics_version);
   const auto array = [&](const char* name, const auto& values, std::int64_t /*per_cell*/) { out.array(name, values); };
   out.field("exact", result.exact);
   out.field("notes", result.notes);
@@ -192,6 +194,9 @@ Result parse_result(std::string_view json) {
 
 Result load(const std::filesystem::path& path) {
   const std::string text = read_file(path);
+  const std::string extension = lower_extension(path);
+  if (extension != ".json" && !extension.empty() && !trim(text).starts_with('{'))
+    refuse("cannot load {}: only JSON results load, so write the result to a .json file too", path.string());
   return reading(path.string(), [&] { return read_result(text); });
 }
 

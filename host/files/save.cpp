@@ -4,6 +4,7 @@
 #include "host/files/result_json.hpp"
 #include "host/files/table_text.hpp"
 #include "host/plot/plot.hpp"
+#include "host/study/json.hpp"
 #include "host/support/float_mode.hpp"
 #include "host/support/text.hpp"
 #include "jostle/files.hpp"
@@ -81,6 +82,11 @@ void check_output(const fs::path& path) {
     refuse_value("output", path.string(), "a file whose name ends in .csv, .json, .txt or .svg");
   }
   check_writable(path);
+  for (const char* kind : {"part", "checkpoint"}) {
+    if (extension == ".json" && is_file_of_kind(path, kind))
+      refuse("{} is a {}, which holds work that a result would overwrite; remove it, or give the output another name",
+             path.string(), kind);
+  }
   for (const SideTable& table : kSideTables) {
     if (extension == ".csv") check_writable(path_of_table(path, table.name));
   }

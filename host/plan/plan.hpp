@@ -47,8 +47,7 @@ struct Plan {
 /// Throws InvalidInput for any study that cannot be run.
 Plan make_plan(const Study& study);
 
-/// Throws InvalidInput if `what` would need more memory than this machine has.
-void require_memory(double bytes, std::string_view what, std::string_view way_out);
-void require_memory_for_result(const Plan& plan);
+/// Of a study in a file, as the release that wrote it understood it. Later releases may refuse more.
+Plan plan_of_stored(const Study& study, int numerics);
 
 }  // namespace jostle

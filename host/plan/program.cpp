@@ -72,8 +72,11 @@ double cost_of(Op op) {
   switch (op) {
     case Op::draw: return Program::kDrawCost;
     case Op::functor: return 4;
+    case Op::logaddexp:
     case Op::pow: return 2.5;
     case Op::div:
+    case Op::mod:
+    case Op::hypot:
     case Op::sqrt: return 0.3;
     default: return op >= Op::exp && op <= Op::tanh ? 1 : (op < Op::literal ? 0.05 : 0);
   }

@@ -1,8 +1,11 @@
 #include "host/plan/recording.hpp"
 
 #include <algorithm>
+#include <limits>
 
 #include "host/expression/algebra.hpp"
+#include "host/expression/derivative.hpp"
+#include "host/expression/nan_tests.hpp"
 #include "host/plan/symbols.hpp"
 #include "host/study/limits.hpp"
 #include "host/study/resolve.hpp"
@@ -24,11 +27,17 @@ std::vector<int> ids_of(const std::vector<Value>& values) {
 
 class Recorder {
  public:
-  explicit Recorder(Study& study) : study_(study), symbols_(study, recording_), dimensions_(recording_.dimensions) {}
+  Recorder(Study& study, int numerics)
+      : study_(study),
+        recording_{.numerics = numerics},
+        symbols_(study, recording_),
+        dimensions_(recording_.dimensions) {}
 
   Recording record() && {
     const Coordinates gradient = record_gradient();
     symbols_.define("grad", gradient);
+    recording_.gradient = ids_of(gradient);
+    choose_default_noise();
     record_start();
     record_update(clipped(with_noise(gradient)));
     record_observations();
@@ -38,24 +47,17 @@ class Recorder {
   }
 
  private:
-  /// Empty if the study does not give it. Observables may use it by name.
-  Coordinates setting(const char* name) {
-    if (!is_given(study_, name)) return {};
-    Coordinates values = symbols_.setting(name);
-    symbols_.define(name, values);
-    observable_scope_.emplace_back(name);
-    return values;
-  }
-
+  Coordinates setting(const char* name) { return symbols_.setting(name); }
   Value literal(double number) { return symbols_.tape().literal(number); }
 
   Coordinates record_gradient() {
-    const std::vector<std::string> scope{"x", "t", "z", "u"};
+    const std::vector<std::string> scope{"x", "t", "z", "u", "steps"};
     Coordinates gradient;
     if (!study_.loss.empty()) {
       const Value loss = symbols_.read_one("loss", study_.loss, scope);
       symbols_.define("loss", {algebra::fuse(loss)});
-      for (const Value x : symbols_.state(0)) gradient.push_back(algebra::fuse(algebra::derivative(loss, x)));
+      for (const Value x : symbols_.state(0))
+        gradient.push_back(algebra::fuse(algebra::derivative(loss, x, recording_.numerics)));
     } else if (!study_.gradient.empty()) {
       gradient = symbols_.read("gradient", study_.gradient, scope);
       if (std::ssize(gradient) != dimensions_) {
@@ -71,6 +73,7 @@ class Recorder {
   }
 
   Coordinates record_quadratic() {
+    choose_default_noise();
     const Coordinates curvature = setting("curvature");
     const Coordinates x = symbols_.state(0);
     Coordinates gradient;
@@ -80,7 +83,6 @@ class Recorder {
       twice_loss = i == 0 ? gradient[i] * x[i] : fma(gradient[i], x[i], twice_loss);
     }
     symbols_.define("loss", {twice_loss * 0.5});
-    recording_.curvature = ids_of(curvature);
     return gradient;
   }
 
@@ -99,21 +101,33 @@ class Recorder {
                                                         : model::stable(shape[i], u, radius);
   }
 
-  Coordinates with_noise(Coordinates gradient) {
-    // With draws of its own and no additive noise asked for, a study is spared drawing any.
-    const bool own_draws = !recording_.draws.empty();
-    if (own_draws && !is_given(study_, "noise")) {
-      if (study_.distribution != Distribution::normal)
-        refuse("distribution shapes the additive noise, so set noise too");
-      recording_.noise.assign(dimensions_, literal(0).id);
-      return gradient;
+  /// A gradient with draws of its own is spared drawing additive noise, unless that is asked for.
+  void choose_default_noise() {
+    std::vector<bool> reaches_gradient(recording_.draws.size());
+    for (const int id : needed_by(symbols_.tape().nodes(), recording_.gradient)) {
+      if (const Node& node = symbols_.tape().nodes()[id]; node.op == Op::draw) reaches_gradient[node.index] = true;
     }
-    if (!is_given(study_, "noise")) study_.noise = 0.5;
+    for (std::size_t i = 0; i < reaches_gradient.size(); ++i) {
+      const auto [law, stream] = recording_.draws[i];
+      const model::u32 index =
+          stream - model::stream_of(law == Law::normal ? Purpose::normal_draw : Purpose::uniform_draw, 0);
+      if (!reaches_gradient[i])
+        recording_.idle_draws.push_back((law == Law::normal ? "z" : "u") +
+                                        (index == 0 ? "" : fmt::format("[{}]", index)));
+    }
+    if (is_given(study_, "noise")) return;
+    const bool own_draws = recording_.draws.size() > (recording_.numerics > 1 ? recording_.idle_draws.size() : 0);
+    if (own_draws && study_.distribution != Distribution::normal)
+      refuse("distribution shapes the additive noise, so set noise too");
+    if (!own_draws) study_.noise = 0.5;
+  }
+
+  Coordinates with_noise(Coordinates gradient) {
+    if (!is_given(study_, "noise")) return gradient;
     const Coordinates noise = setting("noise");
     const Coordinates shape = setting(study_.distribution == Distribution::student ? "dof" : "alpha");
     for (int i = 0; i < dimensions_; ++i)
       gradient[i] = model::noisy_gradient(gradient[i], noise[i], unit_noise(i, shape));
-    recording_.noise = ids_of(noise);
     return gradient;
   }
 
@@ -122,9 +136,23 @@ class Recorder {
     if (clip.empty()) return g;
     if (clip.front() != clip.back()) refuse("clip limits the whole gradient's norm, so it is one value and not a list");
     if (dimensions_ == 1) return {min(max(g[0], -clip[0]), clip[0])};
-    Value squares = g[0] * g[0];
-    for (int i = 1; i < dimensions_; ++i) squares = fma(g[i], g[i], squares);
-    const Value scale = min(clip[0] / sqrt(squares), literal(1));
+    const auto sum_of_squares = [&] {
+      Value squares = g[0] * g[0];
+      for (int i = 1; i < dimensions_; ++i) squares = fma(g[i], g[i], squares);
+      return squares;
+    };
+    Value largest_scale = literal(1);
+    if (recording_.numerics > 1) {
+      // Where the squares overflow, the norm is taken again of entries that a power of two has shrunk.
+      const bool single = study_.precision == Precision::float32;
+      const double largest = single ? std::numeric_limits<float>::max() : std::numeric_limits<double>::max();
+      const double shrink = single ? 0x1p-67 : 0x1p-520;
+      const Value overflows = less(literal(largest), sum_of_squares());
+      const Value factor = select(overflows, literal(shrink), literal(1));
+      for (Value& entry : g) entry = min(max(entry, literal(-largest)), literal(largest)) * factor;
+      largest_scale = select(overflows, literal(1 / shrink), literal(1));
+    }
+    const Value scale = min(clip[0] / sqrt(sum_of_squares()), largest_scale);
     for (Value& entry : g) entry = entry * scale;
     return g;
   }
@@ -160,7 +188,7 @@ class Recorder {
         g = fma(decay[i], p.x, g);
       }
       if (is_adam(study_)) {
-        constexpr Rule kAdamBeta{"below 1 for Adam", [](double a) { return a < 1; }};
+        constexpr Rule kAdamBeta{"below 1 for Adam", 0, kLargestBelowOne};
         recording_.requirements.push_back({"beta", kAdamBeta, beta[i].id});
         Value second = model::moving_average(symbols_.state(2)[i], beta2[i], g * g);
         set_next(2, second);
@@ -179,8 +207,6 @@ class Recorder {
       set_next(0, bounds.empty() ? p.x : min(max(p.x, bounds[0]), bounds[1]));
       set_next(1, p.v);
     }
-    recording_.lr = ids_of(lr);
-    recording_.beta = ids_of(beta);
   }
 
   Coordinates record_bounds() {
@@ -188,8 +214,10 @@ class Recorder {
     return {symbols_.number(study_.bounds->low, -1), symbols_.number(study_.bounds->high, -1)};
   }
 
-  int observation(const char* option, const std::string& text) {
-    return algebra::fuse(symbols_.read_one(option, text, observable_scope_)).id;
+  Value observation(const char* option, const std::string& text) {
+    std::vector<std::string> scope{"x", "v", "t", "loss", "grad", "steps"};
+    std::ranges::copy(symbols_.given_settings(), std::back_inserter(scope));
+    return algebra::fuse(symbols_.read_one(option, text, scope));
   }
 
   void record_named(const char* option, const std::vector<NamedExpression>& entries, std::vector<std::string>& names,
@@ -198,7 +226,8 @@ class Recorder {
       if (std::ranges::count(names, name) > 0) refuse("{} names '{}' twice", option, excerpt(name));
       if (names.size() == kMostObservables) refuse("{} passes the limit of {} entries", option, kMostObservables);
       names.push_back(name);
-      nodes.push_back(observation(option, text));
+      const Value value = observation(option, text);
+      nodes.push_back((recording_.numerics > 1 ? with_nan_passing_tests(value) : value).id);
     };
     for (const auto& [name, expression] : entries) {
       const std::string& text = expression.empty() ? name : expression;
@@ -215,18 +244,17 @@ class Recorder {
     record_named("observe", study_.observe.empty() ? defaults : study_.observe, recording_.observable_names,
                  recording_.observables);
     record_named("average", study_.average, recording_.average_names, recording_.averages);
-    if (!study_.stop.empty()) recording_.stop = observation("stop", study_.stop);
+    if (!study_.stop.empty()) recording_.stop = observation("stop", study_.stop).id;
   }
 
   Study& study_;
   Recording recording_;
   Symbols symbols_;
   int dimensions_;
-  std::vector<std::string> observable_scope_{"x", "v", "t", "loss", "grad"};
 };
 
 }  // namespace
 
-Recording record(Study& study) { return Recorder(study).record(); }
+Recording record(Study& study, int numerics) { return Recorder(study, numerics).record(); }
 
 }  // namespace jostle

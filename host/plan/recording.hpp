@@ -1,6 +1,7 @@
 // One step of a study, and all that is observed of it, written on a tape.
 #pragma once
 
+#include <map>
 #include <string>
 #include <vector>
 
@@ -8,11 +9,12 @@
 #include "host/study/option_table.hpp"
 #include "jostle/model/noise.hpp"
 #include "jostle/study.hpp"
+#include "jostle/version.hpp"
 
 namespace jostle {
 
 /// What an Op::setting stands for: a fixed number, or the value of a sweep's axis.
-struct Setting {
+struct SettingNumber {
   double value = 0;
   int axis = -1;
 };
@@ -26,8 +28,10 @@ struct Requirement {
 
 /// The integers here are nodes of the tape. The state is x's coordinates, then v's, then the optimiser's own.
 struct Recording {
+  /// A study that an earlier release stored is recorded by the rules of that release.
+  int numerics = kNumericsVersion;
   std::vector<Node> nodes;
-  std::vector<Setting> settings;
+  std::vector<SettingNumber> numbers;
   std::vector<std::vector<double>> schedules;
   std::vector<model::Draw> draws;
   std::vector<Requirement> requirements;
@@ -41,11 +45,14 @@ struct Recording {
   int stop = -1;
   std::vector<int> observables, averages;
   std::vector<std::string> observable_names, average_names;
-  /// Of each coordinate. A study with no additive noise has the literal 0.
-  std::vector<int> lr, beta, noise, curvature;
+  std::vector<int> gradient;
+  /// By name, each coordinate of the settings that the study has.
+  std::map<std::string, std::vector<int>, std::less<>> settings;
+  /// Those of the user's draws, such as z[1], that do not reach the gradient.
+  std::vector<std::string> idle_draws;
 };
 
 /// Takes a resolved study, and fills in its `noise`.
-Recording record(Study& study);
+Recording record(Study& study, int numerics);
 
 }  // namespace jostle

@@ -5,6 +5,7 @@
 #include "host/expression/algebra.hpp"
 #include "host/study/limits.hpp"
 #include "host/study/resolve.hpp"
+#include "host/support/suggestion.hpp"
 #include "host/support/text.hpp"
 #include "jostle/compiled_gradient.hpp"
 
@@ -12,11 +13,11 @@ namespace jostle {
 
 Symbols::Symbols(const Study& study, Recording& recording) : study_(study), recording_(recording) {
   int& dimensions = recording.dimensions;
+  for (const auto& [option, text] : expressions_of(study)) count_coordinates(option, text);
   for (const StudyOption& option : study_option_table()) {
     const auto* field = std::get_if<SettingField>(&option.field);
     if (field == nullptr) continue;
     const Parameter::Value& value = (study.*field->member).value();
-    if (const auto* text = std::get_if<std::string>(&value)) count_coordinates(option.about.name, *text);
     if (const auto* list = std::get_if<std::vector<double>>(&value)) {
       if (list->size() > kMostDimensions) {
         refuse("{} lists {} values, one for each coordinate, and the limit is {} coordinates{}", option.about.name,
@@ -24,13 +25,6 @@ Symbols::Symbols(const Study& study, Recording& recording) : study_(study), reco
       }
       dimensions = std::max(dimensions, static_cast<int>(list->size()));
     }
-  }
-  for (const auto& [option, text] :
-       {std::pair("loss", &study.loss), {"gradient", &study.gradient}, {"stop", &study.stop}}) {
-    if (!text->empty()) count_coordinates(option, *text);
-  }
-  for (const auto& [option, entries] : {std::pair("observe", &study.observe), {"average", &study.average}}) {
-    for (const auto& [name, expression] : *entries) count_coordinates(option, expression.empty() ? name : expression);
   }
   if (study.functor) {
     if (dimensions > study.functor->dimensions) {
@@ -86,8 +80,8 @@ Value Symbols::draw(model::Law law, model::Purpose purpose, int index) {
 }
 
 Value Symbols::number(double value, int axis) {
-  recording_.settings.push_back({value, axis});
-  return tape_.input(Op::setting, static_cast<int>(recording_.settings.size()) - 1, axis >= 0 ? kOnCell : 0);
+  recording_.numbers.push_back({value, axis});
+  return tape_.input(Op::setting, static_cast<int>(recording_.numbers.size()) - 1, axis >= 0 ? kOnCell : 0);
 }
 
 Coordinates Symbols::for_each_coordinate(std::string_view option, std::vector<Value> entries, bool is_list) const {
@@ -114,29 +108,55 @@ Coordinates Symbols::values_of(std::string_view name, const SettingField& field)
       refuse("the schedule of {} has {} values, and the study has {} steps", name, schedule->values.size(),
              study_.steps);
     }
-    for (const double entry : schedule->values) {
-      if (!field.rule.holds(entry))
-        refuse_value(fmt::format("a value of {}", name), fmt::to_string(entry), field.rule.text);
-    }
     recording_.schedules.push_back(schedule->values);
     const int index = static_cast<int>(recording_.schedules.size()) - 1;
     return for_each_coordinate(name, {tape_.input(Op::schedule, index, kOnTime)}, false);
   }
-  std::vector<std::string> names;
+  std::vector<std::string> names = given_settings();
+  names.emplace_back("steps");
   if (field.in_time) names.emplace_back("t");
   if (field.in_position) names.emplace_back("x");
   return read_coordinates(name, std::get<std::string>(value), names);
 }
 
-Coordinates Symbols::setting(std::string_view name) {
+Coordinates Symbols::setting(const std::string& name) {
+  if (!is_given(study_, name)) return {};
+  if (settings_.contains(name)) return settings_[name];
   const SettingField& field = *find_setting(name);
+  being_read_.push_back(name);
   Coordinates values = values_of(name, field);
+  being_read_.pop_back();
   for (Value& value : values) {
     value = algebra::fuse(value);
-    if (!value.node().varies_by_trajectory())
-      recording_.requirements.push_back({std::string(name), field.rule, value.id});
+    const Node node = value.node();
+    if ((node.depends & kOnTime) != 0 && !field.in_time)
+      refuse("{} cannot change with t, and it uses a setting that does", name);
+    if (node.varies_by_trajectory() && !field.in_position)
+      refuse("{} cannot change with x, and it uses a setting that does", name);
+    if (!node.varies_by_trajectory()) recording_.requirements.push_back({name, field.rule, value.id});
+    recording_.settings[name].push_back(value.id);
   }
-  return values;
+  return settings_[name] = values;
+}
+
+std::vector<std::string> Symbols::given_settings() const {
+  std::vector<std::string> names = setting_names();
+  std::erase_if(names, [&](const std::string& name) { return !is_given(study_, name); });
+  return names;
+}
+
+void Symbols::check_use_of_setting(const Syntax& syntax, const Token& token) const {
+  if (const auto first = std::ranges::find(being_read_, token.text); first != being_read_.end()) {
+    syntax.refuse_at(token.offset, fmt::format("the settings go round in a circle: {} uses {}",
+                                               fmt::join(first, being_read_.end(), " uses "), token.text));
+  }
+  const bool has_spread =
+      is_given(study_, "x0_spread") && (study_.x0_spread != Parameter(0) || axis_of(study_, "x0_spread") >= 0);
+  if (token.text == "x0" && has_spread && find_setting(syntax.option) == nullptr && recording_.numerics > 1) {
+    syntax.refuse_at(token.offset,
+                     "beside x0_spread, x0 could be the setting or this trajectory's own start; for the setting, use a "
+                     "param in both places");
+  }
 }
 
 Value Symbols::look_up(const Syntax& syntax, const Token& token) {
@@ -151,6 +171,12 @@ Value Symbols::look_up(const Syntax& syntax, const Token& token) {
   if (name == "t" || params_.contains(name)) {
     if (token.index) syntax.refuse_at(token.offset, name + " is one number, and takes no index");
     return name == "t" ? time() : params_.at(name);
+  }
+  if (name == "steps") {
+    if (!defined_.contains(name)) define(name, {number(static_cast<double>(study_.steps), -1)});
+  } else if (find_setting(name) != nullptr) {
+    check_use_of_setting(syntax, token);
+    define(name, setting(name));
   }
   if (!defined_.contains(name)) syntax.refuse_at(token.offset, "a study that gives its gradient directly has no loss");
   const Coordinates& values = defined_.at(name);
@@ -170,7 +196,8 @@ std::vector<Value> Symbols::read(std::string_view option, const std::string& tex
     if (std::ranges::count(names, name) == 0) names.push_back(name);
   }
   const Scope scope{std::move(names),
-                    [this](const Syntax& syntax, const Token& token) { return look_up(syntax, token); }};
+                    [this](const Syntax& syntax, const Token& token) { return look_up(syntax, token); },
+                    recording_.numerics};
   return bind(syntax_of(option, text), scope, tape_);
 }
 

@@ -31,8 +31,9 @@ class Symbols {
 
   /// A run-time number, so that changing it changes no kernel. `axis` sweeps it, unless it is -1.
   Value number(double value, int axis);
-  /// A setting's values, fused and with its rule on record.
-  Coordinates setting(std::string_view name);
+  /// A setting's values, fused and with its rule on record. Empty if the study does not give it.
+  Coordinates setting(const std::string& name);
+  [[nodiscard]] std::vector<std::string> given_settings() const;
   /// Makes a name known to the expressions that are read from now on.
   void define(const std::string& name, Coordinates values) { defined_[name] = std::move(values); }
 
@@ -51,13 +52,15 @@ class Symbols {
   [[nodiscard]] Coordinates for_each_coordinate(std::string_view option, std::vector<Value> entries,
                                                 bool is_list) const;
   Coordinates values_of(std::string_view name, const SettingField& field);
+  void check_use_of_setting(const Syntax& syntax, const Token& token) const;
   Value look_up(const Syntax& syntax, const Token& token);
 
   const Study& study_;
   Recording& recording_;
   Tape tape_;
   std::map<std::pair<std::string, std::string>, Syntax> parsed_;
-  std::map<std::string, Coordinates> defined_;
+  std::map<std::string, Coordinates> defined_, settings_;
+  std::vector<std::string> being_read_;
   std::map<std::string, Value> params_;
   std::set<std::string> mentioned_;
 };

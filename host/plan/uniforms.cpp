@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "host/plan/requirements.hpp"
 #include "jostle/result.hpp"
 
 namespace jostle {
@@ -21,9 +22,9 @@ void fill_input(const Plan& plan, const Node& node, std::span<const Lane> lanes,
     const std::vector<double>& table = plan.recording.schedules[node.index];
     std::ranges::transform(lanes, out, [&](Lane lane) { return table[std::min(lane.tick, std::ssize(table) - 1)]; });
   } else if (node.op == Op::literal || node.depends == 0) {
-    std::fill_n(out, lanes.size(), node.op == Op::literal ? node.literal : plan.recording.settings[node.index].value);
+    std::fill_n(out, lanes.size(), node.op == Op::literal ? node.literal : plan.recording.numbers[node.index].value);
   } else {
-    const int axis = plan.recording.settings[node.index].axis;
+    const int axis = plan.recording.numbers[node.index].axis;
     for (std::size_t i = 0; i < lanes.size(); ++i) {
       out[i] = i > 0 && lanes[i].cell == lanes[i - 1].cell ? out[i - 1] : swept_value(plan.study, axis, lanes[i].cell);
     }
@@ -66,6 +67,21 @@ std::vector<double> evaluate_uniforms(const Plan& plan, std::span<const int> nod
     }
   }
   return table;
+}
+
+std::vector<double> tabulate_timed(const Plan& plan, Span cells, Span ticks, ApplyToLanes apply) {
+  if (plan.program.timed.empty()) return {};
+  if (!plan.program.timed_varies_by_cell) cells = {0, 1};
+  std::vector<int> nodes = plan.program.timed;
+  std::ranges::copy(scheduled_nodes(plan), std::back_inserter(nodes));
+  std::vector<double> values = evaluate_uniforms(plan, nodes, cells, ticks, apply);
+  check_scheduled_values(plan, cells, ticks, values);
+  std::size_t kept = 0;
+  for (std::size_t first = 0; first < values.size(); first += nodes.size()) {
+    for (std::size_t i = 0; i < plan.program.timed.size(); ++i) values[kept++] = values[first + i];
+  }
+  values.resize(kept);
+  return values;
 }
 
 }  // namespace jostle

@@ -12,14 +12,16 @@ namespace jostle {
 std::vector<double> evaluate_uniforms(const Plan& plan, std::span<const int> nodes, Span cells, Span ticks = {0, 1},
                                       ApplyToLanes apply = apply_one_by_one);
 
+/// The program's timed table. Throws InvalidInput if a schedule breaks its setting's rule at any of these ticks.
+std::vector<double> tabulate_timed(const Plan& plan, Span cells, Span ticks, ApplyToLanes apply);
+
 /// A program's three tables for some cells and ticks, each value rounded once.
 template <class Real>
 struct Uniforms {
   Uniforms(const Plan& plan, Span cells, Span ticks, ApplyToLanes apply = apply_one_by_one)
       : shared(rounded(evaluate_uniforms(plan, plan.program.shared, {0, 1}, {0, 1}, apply))),
         per_cell(rounded(evaluate_uniforms(plan, plan.program.per_cell, cells, {0, 1}, apply))),
-        timed(rounded(evaluate_uniforms(plan, plan.program.timed,
-                                        plan.program.timed_varies_by_cell ? cells : Span{0, 1}, ticks, apply))),
+        timed(rounded(tabulate_timed(plan, cells, ticks, apply))),
         timed_cell_stride(plan.program.timed_varies_by_cell ? ticks.size() * std::ssize(plan.program.timed) : 0) {}
 
   std::vector<Real> shared;

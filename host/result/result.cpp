@@ -62,7 +62,8 @@ Result Result::cell(std::size_t index) const {
              .count = part(count),
              .observables = parts(observables),
              .diverged = part(diverged),
-             .averages = parts(averages)};
+             .averages = parts(averages),
+             .numerics_version = numerics_version};
   if (passage)
     one.passage = {part(passage->stopped), part(passage->censored), part(passage->restricted_mean), part(passage->sem)};
   for (const Histogram& h : histograms) {

@@ -48,10 +48,28 @@ void set_histogram(Histogram& histogram, const Plan& plan, std::int64_t cell, st
   }
 }
 
+std::optional<Evidence::CoarseQuantile> coarse_in_last_row(const Plan& plan, const Tally& tally) {
+  constexpr double kBucketsBetweenQuartiles = 20;
+  for (std::int64_t i = 0; i < plan.observables(); ++i) {
+    const Sketch& sketch = tally.sketches[plan.columns() - plan.observables() + i];
+    const double spread = sketch.quantile(0.75) - sketch.quantile(0.25);
+    for (const double level : plan.study.quantiles) {
+      const double value = sketch.quantile(level);
+      if (sketch.shift() == 0 || !std::isnormal(value) || model::ordered_key(value) == sketch.lowest ||
+          model::ordered_key(value) == sketch.highest)
+        continue;
+      const double bucket = std::ldexp(0x1p-52, std::ilogb(value) + sketch.shift());
+      const bool in_bulk = std::abs(value - sketch.quantile(0.25)) <= 4 * (spread + bucket);
+      if (in_bulk && bucket > spread / kBucketsBetweenQuartiles) return {{i, bucket, value}};
+    }
+  }
+  return std::nullopt;
+}
+
 }  // namespace
 
 Result empty_result(const Plan& plan) {
-  Result result{.study = plan.study, .steps = plan.recorded_steps()};
+  Result result{.study = plan.study, .steps = plan.recorded_steps(), .numerics_version = plan.recording.numerics};
   for (const std::string& name : plan.recording.observable_names) result.observables.push_back({name});
   for (const std::string& name : plan.recording.average_names) result.averages.push_back({name});
   for (const HistogramSpec& spec : plan.study.histogram) result.histograms.push_back({spec.name, spec.bins, spec.log});
@@ -63,6 +81,7 @@ Summary::Summary(const Plan& plan) : plan_(plan), result_(empty_result(plan)) {
   const std::int64_t size = plan.cells * plan.rows.count();
   result_.count.resize(size);
   result_.diverged.resize(plan.cells);
+  if (plan.has_quantiles()) coarse_by_cell_.resize(plan.cells);
   for (Series& series : result_.observables) resize(series, size, std::ssize(plan.study.quantiles));
   for (Series& series : result_.averages) resize(series, plan.cells, 0);
   for (Histogram& histogram : result_.histograms) {
@@ -87,7 +106,10 @@ void Summary::add(std::int64_t cell, const Tally& tally) {
       Series& series = result_.observables[i];
       set(series, at, tally.moments[row * observables + i]);
       for (std::int64_t level = 0; level < levels; ++level) {
-        series.quantiles[at * levels + level] = canonical(tally.quantiles[(row * observables + i) * levels + level]);
+        const std::int64_t column = row * observables + i;
+        series.quantiles[at * levels + level] =
+            canonical(tally.sketches.empty() ? tally.quantiles[column * levels + level]
+                                             : tally.sketches[column].quantile(plan_.study.quantiles[level]));
       }
     }
   }
@@ -95,6 +117,7 @@ void Summary::add(std::int64_t cell, const Tally& tally) {
   for (std::size_t i = 0; i < result_.averages.size(); ++i)
     set(result_.averages[i], cell, tally.moments[plan_.columns() + i]);
   result_.diverged[cell] = tally.diverged;
+  if (!tally.sketches.empty()) coarse_by_cell_[cell] = coarse_in_last_row(plan_, tally);
   if (result_.passage) {
     Passage& passage = *result_.passage;
     const Figures time = figures_of(tally.moments.back());
@@ -105,15 +128,9 @@ void Summary::add(std::int64_t cell, const Tally& tally) {
   }
 }
 
-Result Summary::finish() && {
-  result_.notes = notes_on(plan_, result_);
-  return std::move(result_);
-}
-
-Result summarise(const Plan& plan, Forest& forest) {
-  Summary summary(plan);
-  for (std::int64_t cell = 0; cell < plan.cells; ++cell) summary.add(cell, forest.take(cell));
-  return std::move(summary).finish();
+std::optional<Evidence::CoarseQuantile> Summary::coarse_quantile() const {
+  const auto found = std::ranges::find_if(coarse_by_cell_, [](const auto& coarse) { return coarse.has_value(); });
+  return found == coarse_by_cell_.end() ? std::nullopt : *found;
 }
 
 }  // namespace jostle

@@ -1,7 +1,8 @@
 #pragma once
 
+#include "host/result/notes.hpp"
 #include "host/support/canonical.hpp"
-#include "host/tally/forest.hpp"
+#include "host/tally/tally.hpp"
 #include "jostle/result.hpp"
 
 namespace jostle {
@@ -12,20 +13,18 @@ class Summary {
   explicit Summary(const Plan& plan);
   /// Safe to call from several threads.
   void add(std::int64_t cell, const Tally& tally);
-  Result finish() &&;
+  /// Without its notes.
+  Result finish() && { return std::move(result_); }
+  /// That of the first cell that has one.
+  [[nodiscard]] std::optional<Evidence::CoarseQuantile> coarse_quantile() const;
 
  private:
   const Plan& plan_;
   Result result_;
+  std::vector<std::optional<Evidence::CoarseQuantile>> coarse_by_cell_;
 };
-
-/// Empties the forest, which must hold every trajectory.
-Result summarise(const Plan& plan, Forest& forest);
 
 /// A result with its study, steps and names, and no figures yet.
 Result empty_result(const Plan& plan);
-
-/// What a reader should know before trusting the figures.
-std::vector<std::string> notes_on(const Plan& plan, const Result& result);
 
 }  // namespace jostle

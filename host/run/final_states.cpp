@@ -8,6 +8,7 @@
 
 #include "host/support/canonical.hpp"
 #include "host/support/encoding.hpp"
+#include "host/support/machine.hpp"
 #include "host/support/text.hpp"
 #include "jostle/files.hpp"
 
@@ -41,7 +42,8 @@ FinalStateWriter::FinalStateWriter(const Plan& plan, Shard shard, const Executio
   header_ = npy_header(plan, own_.size(), family_.empty() ? "" : family_ + fmt::to_string(shard.index));
   // Other runs that write this file keep out of a partial one that a checkpoint depends on.
   const std::uint32_t identity =
-      checksum(fmt::format("{} {}/{} {}", study, shard.index, shard.count, execution.checkpoint.empty()));
+      checksum(fmt::format("{} {}/{} {}", study, shard.index, shard.count,
+                           execution.checkpoint.empty() ? "" : fs::absolute(execution.checkpoint).string()));
   partial_ = beside(execution.final, fmt::format(".{:08x}.partial", identity));
 }
 
@@ -88,8 +90,7 @@ void FinalStateWriter::check() const {
 }
 
 bool FinalStateWriter::holds_another_shard() const {
-  std::string opening(header_.size() + 64, '\0');
-  std::ifstream(execution_.final, std::ios::binary).read(opening.data(), std::ssize(opening));
+  const std::string opening = read_opening(execution_.final, header_.size() + 64);
   return !family_.empty() && opening.find(family_) != std::string::npos && !opening.starts_with(header_);
 }
 
@@ -106,8 +107,10 @@ void FinalStateWriter::create() {
     refuse("{} would take {:.3g} GB, and its disk has {:.3g} GB free; use fewer trajectories or another disk",
            execution_.final.string(), record_bytes() / 1e9, room / 1e9);
   }
-  file_ = std::make_unique<OpenFile>(partial_, O_WRONLY | O_CREAT | O_TRUNC, execution_.final);
+  fs::remove(partial_);
+  file_ = std::make_unique<OpenFile>(partial_, O_WRONLY | O_CREAT | O_EXCL, execution_.final);
   disposable_ = true;
+  file_->reserve(file_bytes() + sizeof(std::uint32_t));
   file_->write_at(0, header_);
   const std::uint32_t mark = std::random_device()();
   file_->write_at(file_bytes(), {reinterpret_cast<const char*>(&mark), sizeof mark});
@@ -116,16 +119,24 @@ void FinalStateWriter::create() {
 
 void FinalStateWriter::resume(FinalMark mark, bool all_rows_written) {
   if (partial_.empty()) return;
-  if (mark_of(partial_, all_rows_written) == mark) return open_file();
+  if (mark_of(partial_, all_rows_written) == mark) return open_file(partial_);
   if (all_rows_written && mark_of(execution_.final, true) == mark) return;
+  // The checkpoint may have had another name when its partial file was made.
+  const std::string stem = beside(execution_.final, ".").filename();
+  for (const fs::path& other : fs::directory_iterator(partial_.parent_path())) {
+    const bool is_candidate = other.extension() == ".partial" && other.filename().string().starts_with(stem);
+    if (is_candidate && mark_of(other, all_rows_written) == mark) return open_file(other);
+  }
   refuse(
       "cannot resume from {}: the final states that it had written, in {}, are gone or changed; remove the checkpoint "
       "to start again",
       execution_.checkpoint.string(), (all_rows_written ? execution_.final : partial_).string());
 }
 
-void FinalStateWriter::open_file() {
-  if (!partial_.empty()) file_ = std::make_unique<OpenFile>(partial_, O_WRONLY, partial_);
+void FinalStateWriter::open_file(const fs::path& partial) {
+  if (partial_.empty()) return;
+  partial_.replace_filename(partial.filename());
+  file_ = std::make_unique<OpenFile>(partial_, O_WRONLY, partial_);
 }
 
 WorkerPool::FinalStateSink FinalStateWriter::sink() {

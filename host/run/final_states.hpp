@@ -29,8 +29,9 @@ class FinalStateWriter {
   /// For a checkpoint: a random number that follows the partial file's rows or, once they are all written, their
   /// checksum.
   [[nodiscard]] FinalMark mark(bool all_rows_written) const;
+  [[nodiscard]] const std::filesystem::path& partial_file() const { return partial_; }
   /// For the ranks that did not create the file.
-  void open_file();
+  void open_file(const std::filesystem::path& partial);
 
   WorkerPool::FinalStateSink sink();
   void flush() const;

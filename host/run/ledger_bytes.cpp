@@ -95,22 +95,30 @@ class Reader {
     return read;
   }
 
-  Tally tally(bool settled) {
+  Tally tally(bool whole) {
     const std::int64_t most = plan_.trajectories.size();
-    const std::int64_t sketches = plan_.has_quantiles() && !settled ? plan_.columns() : 0;
     Tally tally;
     tally.moments = array<model::Moments<double>>(plan_.columns() + plan_.ending_count());
     for (const auto& node : tally.moments) expect(node.count >= 0 && node.count <= static_cast<double>(most));
     tally.counters = array<std::int64_t>(plan_.rows.count() * plan_.counters_per_row);
     for (const std::int64_t count : tally.counters) expect(count >= 0 && count <= most);
     tally.diverged = number(0, most);
-    tally.quantiles = array<double>(settled ? plan_.columns() * std::ssize(plan_.study.quantiles) : 0);
+    tally.quantiles = array<double>(std::nullopt);
+    expect(tally.quantiles.empty() ||
+           (whole && std::ssize(tally.quantiles) == plan_.columns() * std::ssize(plan_.study.quantiles)));
+    const std::int64_t sketches = plan_.has_quantiles() && tally.quantiles.empty() ? plan_.columns() : 0;
     tally.sketches.resize(number(sketches, sketches));
     for (Sketch& sketch : tally.sketches) {
       sketch = {static_cast<std::uint64_t>(number()), static_cast<std::uint64_t>(number()),
                 array<Sketch::Bucket>(std::nullopt)};
       expect(sketch.buckets.empty() || sketch.lowest <= sketch.highest);
-      for (const Sketch::Bucket& bucket : sketch.buckets) expect(bucket.count > 0 && bucket.count <= most);
+      const int shift = sketch.shift();
+      std::int64_t total = 0;
+      for (const auto [prefix, count] : sketch.buckets) {
+        expect(count > 0 && count <= most - total && prefix >= sketch.lowest >> shift &&
+               prefix <= sketch.highest >> shift);
+        total += count;
+      }
     }
     return tally;
   }

@@ -46,7 +46,9 @@ int thread_limit(const Execution& execution, Communicator& ranks) {
   if (ranks.size() > 1) {
     std::vector<std::string> names;
     for (const int core : allowed_cores()) names.push_back(std::to_string(core));
-    cores = std::clamp(static_cast<int>(divide_among_local_ranks(ranks, names).size()), 1, cores);
+    const auto own = static_cast<int>(divide_among_local_ranks(ranks, names).size());
+    // A cgroup's quota is divided in the same proportion.
+    cores = std::max(static_cast<int>(divide_up(own * cores, std::ssize(names))), 1);
   }
   return execution.threads > 0 ? execution.threads : cores;
 }

@@ -11,19 +11,27 @@
 
 namespace jostle {
 
+struct RunSetup {
+  Shard shard{};
+  /// If empty, the execution decides where to run.
+  RunnerFactory factory{};
+  /// Gives the histograms' ranges, for a run that has no checkpoint to take them from.
+  std::function<std::vector<Interval>()> find_ranges{};
+  /// On rank 0, takes each finished cell, from any thread. If empty, they stay in the ledger.
+  Forest::CellSink on_cell_done{};
+};
+
 struct Outcome {
-  /// On rank 0, everything that the shard holds.
+  /// On rank 0, all that the shard holds and `on_cell_done` has not taken.
   Ledger ledger;
   std::optional<FinalStates> final;
   RunReport report;
 };
 
-/// Fills in the plan's histogram ranges. With no `factory`, the execution decides where to run. `on_cell_done`
-/// takes the finished cells, which then reach no checkpoint and no other rank.
-Outcome run(Plan& plan, Shard shard, const Execution& execution, Communicator& ranks, const RunnerFactory& factory = {},
-            const Forest::CellSink& on_cell_done = {});
+/// Fills in the plan's histogram ranges.
+Outcome run(Plan& plan, const Execution& execution, Communicator& ranks, const RunSetup& setup);
 
-/// simulate() on runners of the caller's choice.
-Result simulate_with(const Study& study, const Execution& execution, const RunnerFactory& factory);
+/// A pilot may be long, so it has a checkpoint of its own until the run saves its first.
+std::filesystem::path pilot_checkpoint(const Execution& execution);
 
 }  // namespace jostle

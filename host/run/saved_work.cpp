@@ -1,5 +1,6 @@
 #include "host/run/saved_work.hpp"
 
+#include "host/run/changed_bits.hpp"
 #include "host/run/ledger_bytes.hpp"
 #include "host/study/json.hpp"
 #include "host/support/encoding.hpp"
@@ -10,6 +11,10 @@
 
 namespace jostle {
 namespace {
+
+constexpr std::string_view kChangedSinceVersion1 =
+    ". It is of numerics version 1, in which a draw outside the gradient turned the default noise off, and a range "
+    "could miss 0";
 
 std::string text_of(Shard shard) { return fmt::format("{}/{}", shard.index, shard.count); }
 
@@ -61,16 +66,18 @@ SavedWork::SavedWork(const std::filesystem::path& path, Kind kind) : name_(path.
   const std::string text = read_file(path);
   reading(name_, [&] {
     const Json json = parse_file(text, kind == Kind::part ? "part" : "checkpoint");
-    if (json.at("numerics_version") != kNumericsVersion) {
-      refuse("its numerics version is {}, and this release has {}", excerpt(json["numerics_version"].dump()),
-             kNumericsVersion);
-    }
+    numerics_ = json.at("numerics_version");
+    if (numerics_ < 1 || numerics_ > kNumericsVersion)
+      refuse("its numerics version is {}, and this release has {}; use a newer Jostle", numerics_, kNumericsVersion);
     study_ = json.at("study").dump();
     shard_ = parse_shard(json.at("shard").get<std::string>());
     if (json.at("final") != false) final_mark_ = json["final"].get<std::uint32_t>();
     data_ = from_base64(json.at("data").get_ref<const std::string&>());
-    if (json.at("checksum") != checksum_of(study_, shard_, final_mark_, data_))
-      refuse("it is damaged, since its checksum is wrong");
+    const auto is_intact = [&] { return json.at("checksum") == checksum_of(study_, shard_, final_mark_, data_); };
+    if (is_intact()) return;
+    // Another tool may have sorted the keys or respelt the numbers.
+    study_ = study_to_json(study_from_json(json.at("study")));
+    if (!is_intact()) refuse("it is damaged, since its checksum is wrong");
   });
 }
 
@@ -88,8 +95,9 @@ void SavedWork::require_study(const std::string& expected, std::string_view othe
   for (const Json* study : {&theirs, &mine}) {
     for (const auto& [name, value] : study->items()) {
       if (mine.contains(name) && theirs.contains(name) && mine[name] == theirs[name]) continue;
-      refuse("cannot use {}: it is of another study, in which {} is {}; in {} it is {}", name_, excerpt(name),
-             shown(mine, name), other, shown(theirs, name));
+      refuse("cannot use {}: it is of another study, in which {} is {}; in {} it is {}{}", name_, excerpt(name),
+             shown(mine, name), other, shown(theirs, name),
+             numerics_ == 1 && (name == "noise" || name == "sweep") ? kChangedSinceVersion1 : "");
     }
   }
   refuse("cannot use {}: it is of another study than {}", name_, other);
@@ -101,6 +109,29 @@ Ledger SavedWork::ledger(Plan& plan) const {
     require_whole_shard(plan, shard_, ledger);
     return ledger;
   });
+}
+
+void SavedWork::require_todays_bits(const Plan& plan, const Ledger& ledger) const {
+  if (numerics_ == kNumericsVersion) return;
+  if (const std::string why = why_bits_have_changed(plan, ledger); !why.empty()) {
+    refuse(
+        "cannot use {}: it is of numerics version {}, and this study's bits have changed since, because {}; run its "
+        "part of the study again",
+        name_, numerics_, why);
+  }
+}
+
+void check_part_path(const std::filesystem::path& path, const Plan& plan, Shard shard) {
+  check_writable(path);
+  if (is_file_of_kind(path, "checkpoint")) refuse("{} is a checkpoint; give the part another name", path.string());
+  std::optional<SavedWork> old;
+  try {
+    old.emplace(path, SavedWork::Kind::part);
+  } catch (const InvalidInput&) {
+    return;
+  }
+  if (old->study_text() == study_to_json(plan.study) && old->shard().count == shard.count && old->shard() != shard)
+    refuse("{} holds shard {} of this study; give each shard a name of its own", path.string(), text_of(old->shard()));
 }
 
 void save_part(const std::filesystem::path& path, const Plan& plan, Shard shard, const Ledger& ledger) {

@@ -23,17 +23,23 @@ class SavedWork {
   [[nodiscard]] Study study() const;
   [[nodiscard]] const std::string& study_text() const { return study_; }
   [[nodiscard]] Shard shard() const { return shard_; }
+  [[nodiscard]] int numerics() const { return numerics_; }
   [[nodiscard]] FinalMark final_mark() const { return final_mark_; }
   /// `other` names what the expected study belongs to.
   void require_study(const std::string& expected, std::string_view other) const;
   [[nodiscard]] Ledger ledger(Plan& plan) const;
+  /// For work that is to be joined with some of this release.
+  void require_todays_bits(const Plan& plan, const Ledger& ledger) const;
 
  private:
   std::string name_, study_, data_;
   Shard shard_;
+  int numerics_ = 0;
   FinalMark final_mark_;
 };
 
+/// Throws InvalidInput if the file holds another shard of this study, or a checkpoint.
+void check_part_path(const std::filesystem::path& path, const Plan& plan, Shard shard);
 void save_part(const std::filesystem::path& path, const Plan& plan, Shard shard, const Ledger& ledger);
 void save_checkpoint(const std::filesystem::path& path, const Plan& plan, Shard shard, FinalMark mark,
                      const Ledger& ledger);

@@ -9,15 +9,44 @@
 
 namespace jostle {
 
+namespace {
+
+double share_of_each(std::size_t runners, double width) {
+  return runners == 1 ? std::numeric_limits<double>::infinity() : width / static_cast<double>(runners);
+}
+
+}  // namespace
+
+WorkerSizes sizes_of(const Plan& plan, std::span<const std::unique_ptr<Runner>> runners, double width) {
+  const Budget budget = runners[0]->budget();
+  return {static_cast<int>(runners.size()), budget, task_size(plan, budget, share_of_each(runners.size(), width))};
+}
+
 void WorkerPool::work(std::span<const std::unique_ptr<Runner>> runners, Ledger& ledger,
                       const std::function<bool()>& keep_going) {
   if (runners.empty()) return;
   ledger_ = &ledger;
   pausing_ = false;
-  working_ = runners.size();
-  share_ = runners.size() == 1 ? std::numeric_limits<double>::infinity() : 0;
-  for (const Task& task : ledger.pending) share_ += task.width(plan_) / static_cast<double>(runners.size());
+  double width = 0;
+  for (const Task& task : ledger.pending) width += task.width(plan_);
+  share_ = share_of_each(runners.size(), width);
+  const StretchSize size = choose_stretch_size(plan_, plan_.trajectories.size(), sizes_of(plan_, runners, width));
+  while (!ledger.pending.empty() && !pausing_) {
+    const Stretch stretch = next_stretch(plan_, ledger, size);
+    queue_ = take_tasks(plan_, ledger, stretch);
+    end_tick_ = stretch.ticks.end;
+    work_through_queue(runners, keep_going);
+    // Those that were begun come next, so that few hold state.
+    ledger.pending.insert(ledger.pending.begin(), std::move_iterator(queue_.begin()), std::move_iterator(queue_.end()));
+    if (failure_) std::rethrow_exception(failure_);
+    if (end_tick_ < plan_.ticks()) finish_rows(plan_, ledger, stretch, static_cast<int>(runners.size()));
+  }
+  if (gpu_failure_) std::rethrow_exception(std::exchange(gpu_failure_, {}));
+}
 
+void WorkerPool::work_through_queue(std::span<const std::unique_ptr<Runner>> runners,
+                                    const std::function<bool()>& keep_going) {
+  working_ = runners.size();
   const auto keep_all_going = [&] {
     if (!keep_going()) pausing_ = true;
     return !pausing_;
@@ -38,8 +67,6 @@ void WorkerPool::work(std::span<const std::unique_ptr<Runner>> runners, Ledger& 
     pausing_ = true;
     throw;
   }
-  if (failure_) std::rethrow_exception(failure_);
-  if (gpu_failure_) std::rethrow_exception(std::exchange(gpu_failure_, {}));
 }
 
 void WorkerPool::work_as(Runner& runner, const std::function<bool()>& keep_going) {
@@ -48,7 +75,8 @@ void WorkerPool::work_as(Runner& runner, const std::function<bool()>& keep_going
   try {
     const TaskSize size = task_size(plan_, runner.budget(), share_);
     while (std::optional<Task> task = take(size)) {
-      if (!run(runner, *task, keep_going) || !keep_going()) break;
+      run(runner, *task, keep_going);
+      if (pausing_ || !keep_going()) break;
     }
   } catch (const GpuFailure&) {
     const std::scoped_lock lock(mutex_);
@@ -66,7 +94,7 @@ void WorkerPool::work_as(Runner& runner, const std::function<bool()>& keep_going
 
 std::optional<Task> WorkerPool::take(TaskSize size) {
   const std::scoped_lock lock(mutex_);
-  std::vector<Task>& pending = ledger_->pending;
+  std::vector<Task>& pending = queue_;
   if (pending.empty()) return std::nullopt;
   Task task = std::move(pending.back());
   pending.pop_back();
@@ -89,18 +117,21 @@ void WorkerPool::advance(Runner& runner, Task& task, const std::function<bool()>
       ticks_per_slice(plan_, runner.budget(), task.cells.size(), trajectories.size(), plan_.has_quantiles());
   bool last = false;
   do {
-    const Span ticks{task.tick, std::min(task.tick + stride, plan_.ticks())};
+    const Span ticks{task.tick, std::min(task.tick + stride, end_tick_)};
     last = ticks.end == plan_.ticks();
     const bool any_running =
         runner.run({task.cells, trajectories, ticks, !last || sink_ || plan_.ending_count() > 0}, task.tallies, {});
+    if (trajectories == plan_.trajectories) {
+      for (Tally& tally : task.tallies) tally.thin_sketches(plan_, plan_.rows_in(ticks));
+    }
     // Once all have stopped, only the last tick is left to run, for its endings.
     task.tick = any_running || last ? ticks.end : plan_.study.steps;
     ticks_done_ += task.width(plan_) * static_cast<double>(task.tick - ticks.begin);
-  } while (!last && keep_going());
+  } while (task.tick < end_tick_ && keep_going());
   if (!last || sink_) task.state = runner.state();
 }
 
-bool WorkerPool::run(Runner& runner, Task& task, const std::function<bool()>& keep_going) {
+void WorkerPool::run(Runner& runner, Task& task, const std::function<bool()>& keep_going) {
   std::optional<Task> as_taken = runner.may_fail() ? std::optional(task) : std::nullopt;
   try {
     advance(runner, task, keep_going);
@@ -109,15 +140,11 @@ bool WorkerPool::run(Runner& runner, Task& task, const std::function<bool()>& ke
     put_back(std::move(*as_taken));
     throw;
   }
-  if (task.tick < plan_.ticks()) {
-    put_back(std::move(task));
-    return false;
-  }
+  if (task.tick < plan_.ticks()) return put_back(std::move(task));
   if (sink_) sink_(task, plan_.state_table(task.state.data(), task.trajectories(plan_).size()));
   for (std::int64_t cell = task.cells.begin; cell < task.cells.end; ++cell) {
     ledger_->done.add(cell, {task.subtree, std::move(task.tallies[cell - task.cells.begin])}, runner.merge_function());
   }
-  return true;
 }
 
 }  // namespace jostle

@@ -10,9 +10,12 @@
 #include <vector>
 
 #include "host/backends/interface/runner.hpp"
-#include "host/run/task.hpp"
+#include "host/run/stretches.hpp"
 
 namespace jostle {
+
+/// For runners that have this many cells times trajectories to do between them.
+WorkerSizes sizes_of(const Plan& plan, std::span<const std::unique_ptr<Runner>> runners, double width);
 
 /// Runners that work through a ledger, each on a thread of its own. Each takes its next task when it is free, so
 /// unequal ones all stay busy.
@@ -32,10 +35,11 @@ class WorkerPool {
   [[nodiscard]] double ticks_done() const { return ticks_done_; }
 
  private:
+  void work_through_queue(std::span<const std::unique_ptr<Runner>> runners, const std::function<bool()>& keep_going);
   void work_as(Runner& runner, const std::function<bool()>& keep_going);
   std::optional<Task> take(TaskSize size);
-  /// Returns false if the task was put back unfinished.
-  bool run(Runner& runner, Task& task, const std::function<bool()>& keep_going);
+  /// Puts the task back if it pauses, reaches the end of the stretch, or loses its GPU.
+  void run(Runner& runner, Task& task, const std::function<bool()>& keep_going);
   /// Runs slices until the task ends or must pause, and then brings its state to the host if that is needed.
   void advance(Runner& runner, Task& task, const std::function<bool()>& keep_going);
   void put_back(Task task);
@@ -43,6 +47,9 @@ class WorkerPool {
   const Plan& plan_;
   FinalStateSink sink_;
   Ledger* ledger_ = nullptr;
+  /// The tasks of the stretch in hand. The next is the last.
+  std::vector<Task> queue_;
+  std::int64_t end_tick_ = 0;
   double share_ = 0;
   std::atomic<double> ticks_done_ = 0;
   std::atomic<bool> pausing_ = false;

@@ -1,13 +1,14 @@
 #include "host/study/json.hpp"
 
+#include <algorithm>
 #include <cmath>
 
 #include "host/study/limits.hpp"
 #include "host/study/option_table.hpp"
 #include "host/support/encoding.hpp"
+#include "host/support/file_io.hpp"
 #include "jostle/compiled_gradient.hpp"
 #include "jostle/files.hpp"
-#include "jostle/simulate.hpp"
 
 namespace jostle {
 namespace {
@@ -15,6 +16,12 @@ namespace {
 struct ToJson {
   Json operator()(std::monostate /*unset*/) const { return nullptr; }
   Json operator()(const Parameter::Schedule& schedule) const { return {{"schedule", schedule.values}}; }
+  /// JSON has no infinity, and the text of one reads back as the number.
+  Json operator()(double value) const { return std::isfinite(value) ? Json(value) : Json(fmt::to_string(value)); }
+  Json operator()(const std::vector<double>& values) const {
+    const bool finite = std::ranges::all_of(values, [](double value) { return std::isfinite(value); });
+    return finite ? Json(values) : Json(fmt::format("[{}]", fmt::join(values, ",")));
+  }
   Json operator()(const auto& value) const { return value; }
 };
 
@@ -70,11 +77,16 @@ Study study_from_json(const Json& json) {
   return study;
 }
 
-Json file_header(std::string_view kind, const Study& study) {
+Json file_header(std::string_view kind, const Study& study, int numerics) {
   return {{"format", fmt::format("jostle-{}", kind)},
           {"format_version", kFormatVersion},
-          {"numerics_version", kNumericsVersion},
+          {"numerics_version", numerics},
           {"study", to_json(study)}};
+}
+
+bool is_file_of_kind(const std::filesystem::path& path, std::string_view kind) {
+  const std::string opening = fmt::format(R"({{"format":"jostle-{}")", kind);
+  return read_opening(path, opening.size()) == opening;
 }
 
 Json parse_file(std::string_view text, std::string_view kind) {

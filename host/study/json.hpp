@@ -1,11 +1,13 @@
 // What Jostle's JSON files have in common.
 #pragma once
 
+#include <filesystem>
 #include <nlohmann/json.hpp>
 #include <string_view>
 
 #include "host/support/text.hpp"
 #include "jostle/study.hpp"
+#include "jostle/version.hpp"
 
 namespace jostle {
 
@@ -14,9 +16,12 @@ using Json = nlohmann::ordered_json;
 constexpr int kFormatVersion = 1;
 
 /// The opening fields of a file of this kind, such as "result".
-Json file_header(std::string_view kind, const Study& study);
+Json file_header(std::string_view kind, const Study& study, int numerics = kNumericsVersion);
 /// Checks the kind and the format version. This and the readers below throw InvalidInput.
 Json parse_file(std::string_view text, std::string_view kind);
+
+/// By its first bytes alone.
+bool is_file_of_kind(const std::filesystem::path& path, std::string_view kind);
 
 Json to_json(const Study& study);
 Study study_from_json(const Json& json);

@@ -2,11 +2,13 @@
 
 #include <algorithm>
 #include <array>
-#include <cmath>
+#include <limits>
 
+#include "host/expression/bind.hpp"
 #include "host/study/limits.hpp"
 #include "host/study/option_text.hpp"
 #include "host/support/float_mode.hpp"
+#include "host/support/suggestion.hpp"
 #include "host/support/text.hpp"
 
 namespace jostle {
@@ -15,12 +17,15 @@ namespace {
 using Kind = Option::Kind;
 using Text = std::string_view;
 
-constexpr Rule kFinite{"a finite number", [](double a) { return std::isfinite(a); }};
-constexpr Rule kNotNegative{"a finite number, 0 or more", [](double a) { return a >= 0 && std::isfinite(a); }};
-constexpr Rule kPositive{"a finite number above 0", [](double a) { return a > 0 && std::isfinite(a); }};
-constexpr Rule kFraction{"a number from 0 to 1", [](double a) { return a >= 0 && a <= 1; }};
-constexpr Rule kBelowOne{"a number from 0 to below 1", [](double a) { return a >= 0 && a < 1; }};
-constexpr Rule kStableIndex{"a number above 0 and at most 2", [](double a) { return a > 0 && a <= 2; }};
+using Limits = std::numeric_limits<double>;
+
+constexpr Rule kFinite{"a finite number", Limits::lowest(), Limits::max()};
+constexpr Rule kNotNegative{"a finite number, 0 or more", 0, Limits::max()};
+constexpr Rule kPositive{"a finite number above 0", Limits::denorm_min(), Limits::max()};
+constexpr Rule kLimit{"a number above 0, or inf", Limits::denorm_min(), Limits::infinity()};
+constexpr Rule kFraction{"a number from 0 to 1", 0, 1};
+constexpr Rule kBelowOne{"a number from 0 to below 1", 0, kLargestBelowOne};
+constexpr Rule kStableIndex{"a number above 0 and at most 2", Limits::denorm_min(), 2};
 
 constexpr std::array<Text, 2> kPrecisions{"double", "single"};
 constexpr std::array<Text, 5> kOptimizers{"momentum", "nesterov", "qhm", "adam", "adamw"};
@@ -56,6 +61,16 @@ constexpr OtherField kEntries{[](Study& s, Text text) { (s.*kMember).insert((s.*
                                 return texts.empty() ? OptionValue{} : OptionValue{texts};
                               }};
 
+/// Several stops are one that holds when any does.
+constexpr OtherField kStop{[](Study& s, Text text) {
+                             const std::string earlier = s.stop;
+                             kExpression<&Study::stop>.set(s, text);
+                             if (earlier.empty()) return;
+                             for (const std::string& stop : {earlier, s.stop}) parse_expression("stop", stop);
+                             s.stop = fmt::format("{} or {}", earlier, s.stop);
+                           },
+                           kExpression<&Study::stop>.get};
+
 constexpr OtherField kParams{[](Study& s, Text text) {
                                const auto [name, value] = read_param(text);
                                s.param[name] = value;
@@ -73,7 +88,7 @@ constexpr OtherField kBounds{[](Study& s, Text text) { s.bounds = read_interval(
                              [](const Study& s) { return s.bounds ? OptionValue{to_text(*s.bounds)} : OptionValue{}; }};
 
 constexpr OtherField kQuantiles{
-    [](Study& s, Text text) { s.quantiles = read_numbers(text); },
+    [](Study& s, Text text) { std::ranges::copy(read_numbers(text), std::back_inserter(s.quantiles)); },
     [](const Study& s) { return s.quantiles.empty() ? OptionValue{} : OptionValue{s.quantiles}; }};
 
 constexpr StudyOption kStudyOptions[] = {
@@ -110,7 +125,7 @@ constexpr StudyOption kStudyOptions[] = {
     {{"eps", "VALUE", "1e-8", "For adam and adamw"}, SettingField{&Study::eps, kNotNegative}},
     {{"amsgrad", "", "false", "For adam and adamw: divide by the largest second moment so far", Kind::flag},
      kFlag<&Study::amsgrad>},
-    {{"clip", "VALUE", "", "Limit on the norm of the noisy gradient"}, SettingField{&Study::clip, kPositive}},
+    {{"clip", "VALUE", "", "Limit on the norm of the noisy gradient"}, SettingField{&Study::clip, kLimit}},
     {{"bounds", "LO:HI", "", "Project x onto this range after each update"}, kBounds},
     {{"distribution", "normal|uniform|student|stable", "normal", "Law of the additive noise"},
      kChoice<&Study::distribution, kDistributions>},
@@ -121,10 +136,10 @@ constexpr StudyOption kStudyOptions[] = {
     {{"sweep", "NAME=VALUES", "", "Vary a setting or param over a,b,c or a:b:n or a:b:n:log", Kind::repeated},
      kEntries<&Study::sweep, read_axis>},
     {{"zip", "", "false", "Pair the sweeps' values instead of crossing them", Kind::flag}, kFlag<&Study::zip>},
-    {{"stop", "EXPR", "", "Remove a trajectory at the first step where this holds"}, kExpression<&Study::stop>},
+    {{"stop", "EXPR", "", "Remove a trajectory at the first step where this holds", Kind::repeated}, kStop},
     {{"histogram", "NAME[=LO:HI:BINS[:log]]", "", "Count an observable at each recorded step", Kind::repeated},
      kEntries<&Study::histogram, read_histogram>},
-    {{"quantiles", "P,P,...", "", "Quantiles of each observable at each recorded step"}, kQuantiles},
+    {{"quantiles", "P,P,...", "", "Quantiles of each observable at each recorded step", Kind::repeated}, kQuantiles},
     {{"average", "[NAME=]EXPR", "", "Average this along each trajectory", Kind::repeated},
      kEntries<&Study::average, read_named_expression>},
     {{"burn_in", "COUNT", "0", "Steps that time averages leave out"}, CountField{&Study::burn_in, 0, kMostSteps}},
@@ -146,7 +161,7 @@ constexpr ExecutionOption kExecutionOptions[] = {
      [](Execution& e, Text text) { e.checkpoint = read_path(text); }},
     {{"checkpoint_every", "SECONDS", "60", "Time between checkpoints"},
      [](Execution& e, Text text) {
-       e.checkpoint_every = read_number(text).value_or(0);
+       e.checkpoint_every = read_constant(text).value_or(0);
        if (!kPositive.holds(e.checkpoint_every)) throw BadText{std::string(kPositive.text)};
      }},
     {{"final", "FILE.npy", "", "Write each trajectory's last state and stopping step"},

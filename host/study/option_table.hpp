@@ -13,11 +13,15 @@
 
 namespace jostle {
 
-/// What a number must be.
+/// What a number must be: from `least` to `most`, both included.
 struct Rule {
   std::string_view text;
-  bool (*holds)(double);
+  double least, most;
+
+  [[nodiscard]] constexpr bool holds(double value) const { return value >= least && value <= most; }
 };
+
+constexpr double kLargestBelowOne = 1 - 0x1p-53;
 
 /// A Parameter of the model, which can also be swept.
 struct SettingField {

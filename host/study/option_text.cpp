@@ -1,7 +1,9 @@
 #include "host/study/option_text.hpp"
 
 #include <algorithm>
+#include <cmath>
 
+#include "host/expression/bind.hpp"
 #include "host/study/limits.hpp"
 #include "host/support/float_mode.hpp"
 #include "host/support/text.hpp"
@@ -21,7 +23,7 @@ std::optional<std::pair<Text, Text>> split_assignment(Text text) {
 }
 
 double number_or_throw(Text text, const char* rule) {
-  const std::optional<double> number = read_number(text);
+  const std::optional<double> number = read_constant(text);
   if (!number) throw BadText{rule};
   return *number;
 }
@@ -31,14 +33,22 @@ Text without_brackets(Text text) {
   return text.starts_with('[') && text.ends_with(']') ? text.substr(1, text.size() - 2) : text;
 }
 
-std::optional<std::vector<double>> try_numbers(Text text) {
+std::optional<std::vector<double>> try_numbers(Text text, std::optional<double> (*read)(Text) = read_constant) {
   std::vector<double> numbers;
   for (const Text piece : split(without_brackets(text), ',')) {
-    const std::optional<double> number = read_number(piece);
+    const std::optional<double> number = read(piece);
     if (!number) return std::nullopt;
     numbers.push_back(*number);
   }
   return numbers;
+}
+
+/// An expression, such as 10^6, is worked out in float64, so it must stay below where that skips whole numbers.
+std::optional<std::uint64_t> read_whole_constant(Text text) {
+  if (read_number(text) || read_whole(text)) return read_whole(text);
+  const double value = read_constant(text).value_or(-1);
+  if (!(value >= 0 && value < 0x1p53 && value == std::floor(value))) return std::nullopt;
+  return static_cast<std::uint64_t>(value);
 }
 
 struct Range {
@@ -51,7 +61,7 @@ struct Range {
 Range read_range(Text text, std::int64_t most, const std::string& rule) {
   const std::vector<Text> parts = split(text, ':');
   if (parts.size() != 3 && (parts.size() != 4 || parts[3] != "log")) throw BadText{rule};
-  const std::uint64_t count = read_whole(parts[2]).value_or(0);
+  const std::uint64_t count = read_whole_constant(parts[2]).value_or(0);
   if (count < 1 || std::cmp_greater(count, most)) throw BadText{rule + ", whose count is " + count_rule(1, most)};
   return {{number_or_throw(parts[0], rule.c_str()), number_or_throw(parts[1], rule.c_str())},
           static_cast<std::int64_t>(count),
@@ -65,13 +75,13 @@ std::string count_rule(std::int64_t least, std::int64_t most) {
 }
 
 std::int64_t read_count(Text text, std::int64_t least, std::int64_t most) {
-  const std::optional<std::uint64_t> count = read_whole(text);
+  const std::optional<std::uint64_t> count = read_whole_constant(text);
   if (!count || std::cmp_less(*count, least) || std::cmp_greater(*count, most)) throw BadText{count_rule(least, most)};
   return static_cast<std::int64_t>(*count);
 }
 
 std::size_t read_choice(Text text, std::span<const Text> names) {
-  const auto found = std::ranges::find(names, trim(text));
+  const auto found = std::ranges::find(names, lower_case(trim(text)));
   if (found == names.end()) throw BadText{fmt::format("one of {}", fmt::join(names, ", "))};
   return static_cast<std::size_t>(found - names.begin());
 }
@@ -171,7 +181,7 @@ Parameter::Value Parameter::from_text(const std::string& text) {
   const StandardFloatMode mode;
   if (const std::optional<double> number = read_number(text)) return *number;
   if (trim(text).starts_with('[')) {
-    if (std::optional<std::vector<double>> numbers = try_numbers(text)) return std::move(*numbers);
+    if (std::optional<std::vector<double>> numbers = try_numbers(text, read_number)) return std::move(*numbers);
   }
   return std::string(trim(text));
 }
@@ -190,8 +200,8 @@ std::vector<std::int64_t> parse_indices(Text text) {
   std::vector<std::int64_t> indices;
   for (const Text piece : split(without_brackets(text), ',')) {
     const std::vector<Text> ends = split(piece, ':');
-    const std::uint64_t first = read_whole(ends.front()).value_or(UINT64_MAX);
-    const std::uint64_t end = ends.size() == 1 ? first + 1 : read_whole(ends.back()).value_or(0);
+    const std::uint64_t first = read_whole_constant(ends.front()).value_or(UINT64_MAX);
+    const std::uint64_t end = ends.size() == 1 ? first + 1 : read_whole_constant(ends.back()).value_or(0);
     if (ends.size() > 2 || first >= end || end > INT64_MAX || indices.size() + (end - first) > kMostReplayed) {
       refuse_value("trajectory", text,
                    fmt::format("indices such as 0,7,100:110, and at most {} of them", kMostReplayed));

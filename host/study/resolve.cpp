@@ -20,7 +20,7 @@ void check_param_name(std::string_view option, const std::string& name) {
     refuse_value(fmt::format("the name in {}", option), name, "letters, digits and _, starting with a letter");
   }
   static const std::set<std::string> variables{"x", "v", "t", "z", "u", "loss", "grad", "inf", "nan", "step", "count"};
-  if (is_built_in(name) || variables.contains(name)) refuse("{} cannot name '{}', which is built in", option, name);
+  if (is_reserved(name) || variables.contains(name)) refuse("{} cannot name '{}', which is built in", option, name);
 }
 
 void check_params(const Study& study) {
@@ -40,10 +40,11 @@ void check_axis(const Study& study, const Axis& axis) {
     refuse("zip needs sweeps of one length, but {} has {} values and {} has {}", excerpt(study.sweep[0].name),
            study.sweep[0].values.size(), excerpt(axis.name), axis.values.size());
   }
-  for (const double value : axis.values) {
-    if (!std::isfinite(value)) refuse_value("swept " + excerpt(axis.name), fmt::to_string(value), "a finite number");
-  }
   const SettingField* setting = find_setting(axis.name);
+  for (const double value : axis.values) {
+    if (!std::isfinite(value) && (setting == nullptr || !setting->rule.holds(value)))
+      refuse_value("swept " + excerpt(axis.name), fmt::to_string(value), "a finite number");
+  }
   if (setting == nullptr) return check_param_name("sweep", axis.name);
   const Parameter& own = study.*setting->member;
   if (own.is_set() && !std::holds_alternative<double>(own.value())) {
@@ -100,8 +101,19 @@ void check_statistics(const Study& study) {
   }
 }
 
+bool is_mentioned(const Study& study, std::string_view name) {
+  return std::ranges::any_of(expressions_of(study), [&](const auto& entry) {
+    const std::vector<Token> tokens = parse_expression(entry.first, entry.second).tokens;
+    return std::ranges::any_of(
+        tokens, [&](const Token& token) { return token.kind == Token::Kind::name && token.text == name; });
+  });
+}
+
 /// A setting that only some studies use: it gets its default there, and is an error elsewhere.
 void settle(Study& study, std::string_view name, bool applies, std::string_view where, Parameter fallback = {}) {
+  // Where there is no such setting, an expression that uses the name of a sweep means a param.
+  if (const int axis = axis_of(study, name); !applies && axis >= 0 && is_mentioned(study, name))
+    study.param.try_emplace(std::string(name), study.sweep[axis].values[0]);
   if (!applies && is_given(study, name)) refuse("{} applies only to {}", name, where);
   if (applies && !is_given(study, name) && fallback.is_set()) {
     if (study.param.contains(std::string(name)))
@@ -154,6 +166,24 @@ Study resolve(Study study) {
   settle_model(study);
   check_statistics(study);
   return study;
+}
+
+std::vector<std::pair<std::string_view, std::string>> expressions_of(const Study& study) {
+  std::vector<std::pair<std::string_view, std::string>> texts;
+  for (const StudyOption& option : study_option_table()) {
+    const auto* field = std::get_if<SettingField>(&option.field);
+    if (field == nullptr) continue;
+    if (const auto* text = std::get_if<std::string>(&(study.*field->member).value()))
+      texts.emplace_back(option.about.name, *text);
+  }
+  for (const auto& [option, text] :
+       {std::pair("loss", &study.loss), {"gradient", &study.gradient}, {"stop", &study.stop}}) {
+    if (!text->empty()) texts.emplace_back(option, *text);
+  }
+  for (const auto& [option, entries] : {std::pair("observe", &study.observe), {"average", &study.average}}) {
+    for (const auto& [name, expression] : *entries) texts.emplace_back(option, expression.empty() ? name : expression);
+  }
+  return texts;
 }
 
 int axis_of(const Study& study, std::string_view name) {

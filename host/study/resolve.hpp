@@ -10,6 +10,9 @@ namespace jostle {
 /// apart from that of `noise`.
 Study resolve(Study study);
 
+/// Each with the name of its option.
+std::vector<std::pair<std::string_view, std::string>> expressions_of(const Study& study);
+
 /// The axis that sweeps this setting or param, or -1.
 int axis_of(const Study& study, std::string_view name);
 

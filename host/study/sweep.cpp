@@ -4,7 +4,7 @@
 #include "host/study/limits.hpp"
 #include "host/study/option_table.hpp"
 #include "host/support/float_mode.hpp"
-#include "jostle/model/math.hpp"
+#include "jostle/model/counting.hpp"
 #include "jostle/result.hpp"
 
 namespace jostle {
@@ -13,8 +13,8 @@ std::vector<double> linear_range(double first, double last, std::int64_t count) 
   const StandardFloatMode mode;
   check_count("the count of a range", {nullptr, 1, kMostCells}, count);
   std::vector<double> values(count);
-  const double spacing = (last - first) / static_cast<double>(count - 1);
-  for (std::int64_t i = 0; i < count; ++i) values[i] = math::fma(static_cast<double>(i), spacing, first);
+  const model::EvenPoints points = model::even_points(first, last, static_cast<double>(count - 1));
+  for (std::int64_t i = 0; i < count; ++i) values[i] = model::point_at(points, static_cast<double>(i));
   values.back() = last;
   values.front() = first;
   return values;
@@ -23,7 +23,7 @@ std::vector<double> linear_range(double first, double last, std::int64_t count) 
 std::vector<double> log_range(double first, double last, std::int64_t count) {
   const StandardFloatMode mode;
   std::vector<double> values = linear_range(0, 1, count);
-  for (double& value : values) value = first * math::pow(last / first, value);
+  for (double& value : values) value = model::geometric_point(first, last, value);
   values.back() = last;
   values.front() = first;
   return values;

@@ -1,6 +1,8 @@
 #include "host/support/file_io.hpp"
 
 #include <fcntl.h>
+#include <sys/file.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -18,15 +20,32 @@ namespace {
 std::string last_error() { return std::generic_category().message(errno); }
 
 fs::path followed(const fs::path& path) {
+  constexpr int kMostLinks = 40;
   std::error_code error;
-  const fs::path real = fs::weakly_canonical(fs::absolute(path, error), error);
+  fs::path real = fs::absolute(path, error);
+  // weakly_canonical stops at a link whose target does not exist yet.
+  for (int links = 0; links < kMostLinks && fs::is_symlink(real, error); ++links)
+    real = real.parent_path() / fs::read_symlink(real, error);
+  real = fs::weakly_canonical(real, error);
   return error ? path : real;
+}
+
+mode_t mode_for(const fs::path& replaced) {
+  struct stat old{};
+  return ::stat(replaced.c_str(), &old) == 0 ? old.st_mode & 0666 : 0666;
+}
+
+/// Some file systems refuse this, and the file itself is safe by then, so it cannot fail.
+void sync_folder(const fs::path& folder) {
+  const int descriptor = ::open(folder.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+  ::fsync(descriptor);
+  ::close(descriptor);
 }
 
 }  // namespace
 
 OpenFile::OpenFile(const fs::path& path, int flags, fs::path shown)
-    : shown_(std::move(shown)), descriptor_(::open(path.c_str(), flags | O_CLOEXEC, 0666)) {
+    : shown_(std::move(shown)), descriptor_(::open(path.c_str(), flags | O_CLOEXEC, mode_for(shown_))) {
   if (descriptor_ < 0) fail();
 }
 
@@ -42,6 +61,10 @@ void OpenFile::write_at(std::int64_t offset, std::string_view bytes) const {
   }
 }
 
+void OpenFile::reserve(std::int64_t bytes) const {
+  if (::fallocate(descriptor_, 0, 0, bytes) != 0 && errno != EOPNOTSUPP && errno != EINTR) fail();
+}
+
 void OpenFile::resize(std::int64_t bytes) const {
   if (::ftruncate(descriptor_, bytes) != 0) fail();
 }
@@ -51,6 +74,28 @@ void OpenFile::sync() const {
 }
 
 void OpenFile::fail() const { throw Failure(fmt::format("cannot write {}: {}", shown_.string(), last_error())); }
+
+FileLock::FileLock(const fs::path& path) {
+  if (path.empty()) return;
+  lock_file_ = beside(path, ".jostle-lock");
+  // Its holder removes the file as it lets go, so one that was opened just before that is opened again.
+  for (struct stat held{}; held.st_nlink == 0; ::fstat(descriptor_, &held)) {
+    if (descriptor_ >= 0) ::close(descriptor_);
+    descriptor_ = ::open(lock_file_.c_str(), O_RDWR | O_CREAT | O_CLOEXEC, 0666);
+    // A full disk, or a file system without locks, is no reason not to run.
+    if (descriptor_ < 0) return;
+    if (::flock(descriptor_, LOCK_EX | LOCK_NB) == 0) continue;
+    if (errno != EWOULDBLOCK) return;
+    ::close(descriptor_);
+    refuse("another run is writing {}; wait for it to end, or give this one another name", path.string());
+  }
+}
+
+FileLock::~FileLock() {
+  if (descriptor_ < 0) return;
+  ::unlink(lock_file_.c_str());
+  ::close(descriptor_);
+}
 
 Replacement::~Replacement() {
   std::error_code ignored;
@@ -79,12 +124,19 @@ void move_into_place(const fs::path& from, const fs::path& to) {
     fs::permissions(from, old.permissions(), error);
   fs::rename(from, followed(to), error);
   if (error) throw Failure(fmt::format("cannot write {}: {}", to.string(), error.message()));
+  sync_folder(followed(to).parent_path());
 }
 
 fs::path beside(const fs::path& path, std::string_view suffix) {
   constexpr std::size_t kLongestStem = 200;  // names end at 255 bytes
   const fs::path real = followed(path);
   return real.parent_path() / real.filename().string().substr(0, kLongestStem).append(suffix);
+}
+
+std::string read_opening(const fs::path& path, std::size_t bytes) {
+  std::string opening(bytes, '\0');
+  opening.resize(std::ifstream(path, std::ios::binary).read(opening.data(), std::ssize(opening)).gcount());
+  return opening;
 }
 
 std::string read_file(const fs::path& path) {
@@ -102,7 +154,7 @@ void check_writable(const fs::path& path) {
   std::error_code error;
   if (!fs::is_directory(real.parent_path(), error)) {
     refuse("cannot write {}: the folder {} does not exist; create it first", path.string(),
-           path.parent_path().string());
+           (fs::is_symlink(path, error) ? real : path).parent_path().string());
   }
   const fs::file_status status = fs::status(real, error);
   if (error && status.type() != fs::file_type::not_found) refuse("cannot write {}: {}", path.string(), error.message());
@@ -113,12 +165,7 @@ void check_writable(const fs::path& path) {
   }
 }
 
-std::string lower_extension(const fs::path& path) {
-  std::string extension = path.extension().string();
-  std::ranges::transform(extension, extension.begin(),
-                         [](char c) { return c >= 'A' && c <= 'Z' ? static_cast<char>(c | ' ') : c; });
-  return extension;
-}
+std::string lower_extension(const fs::path& path) { return lower_case(path.extension().string()); }
 
 bool is_same_file(const fs::path& a, const fs::path& b) {
   return !a.empty() && !b.empty() && followed(a) == followed(b);

@@ -15,7 +15,7 @@ using TextSink = std::function<void(std::string_view)>;
 
 class OpenFile {
  public:
-  /// `shown` is the name that messages use.
+  /// `shown` is the name that messages use. A file that is created is no easier to read than one of that name.
   OpenFile(const std::filesystem::path& path, int flags, std::filesystem::path shown);
   ~OpenFile();
   OpenFile(const OpenFile&) = delete;
@@ -23,6 +23,8 @@ class OpenFile {
 
   /// Safe to call from several threads.
   void write_at(std::int64_t offset, std::string_view bytes) const;
+  /// Takes the room now, where the file system can, so that other files cannot fill the disk first.
+  void reserve(std::int64_t bytes) const;
   void resize(std::int64_t bytes) const;
   /// Returns once the contents are on the disk.
   void sync() const;
@@ -32,6 +34,20 @@ class OpenFile {
 
   std::filesystem::path shown_;
   int descriptor_;
+};
+
+/// Keeps other runs from a file while this one depends on it. The system lets go of it however the process ends.
+class FileLock {
+ public:
+  /// Throws InvalidInput if another run has it. An empty path locks nothing.
+  explicit FileLock(const std::filesystem::path& path);
+  ~FileLock();
+  FileLock(const FileLock&) = delete;
+  FileLock& operator=(const FileLock&) = delete;
+
+ private:
+  std::filesystem::path lock_file_;
+  int descriptor_ = -1;
 };
 
 /// Files that take their names together, once all are complete. Until then, what had those names is untouched.
@@ -56,6 +72,9 @@ class Replacement {
 void move_into_place(const std::filesystem::path& from, const std::filesystem::path& to);
 /// A name beside the file that `path` leads to, so that a rename stays on one file system.
 std::filesystem::path beside(const std::filesystem::path& path, std::string_view suffix);
+
+/// Up to this many bytes from the start, or nothing if there is no such file.
+std::string read_opening(const std::filesystem::path& path, std::size_t bytes);
 
 /// These throw InvalidInput.
 std::string read_file(const std::filesystem::path& path);

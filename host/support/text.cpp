@@ -3,9 +3,6 @@
 #include <algorithm>
 #include <bit>
 #include <charconv>
-#include <map>
-#include <numeric>
-#include <utility>
 
 namespace jostle {
 namespace {
@@ -30,19 +27,6 @@ std::optional<Number> read_all(std::string_view text, Base... base) {
   const auto [end, error] = std::from_chars(text.begin(), text.end(), number, base...);
   if (error != std::errc{} || end != text.end()) return std::nullopt;
   return number;
-}
-
-std::size_t edit_distance(std::string_view a, std::string_view b) {
-  std::vector<std::size_t> row(b.size() + 1);
-  std::iota(row.begin(), row.end(), 0);
-  for (const char letter : a) {
-    std::size_t diagonal = row[0]++;
-    for (std::size_t j = 1; j <= b.size(); ++j) {
-      const std::size_t substituted = diagonal + ((letter | ' ') == (b[j - 1] | ' ') ? 0 : 1);
-      diagonal = std::exchange(row[j], std::min({substituted, row[j] + 1, row[j - 1] + 1}));
-    }
-  }
-  return row.back();
 }
 
 /// The bytes in the character that starts `text`; 0 if it is a control character, or not one that XML allows.
@@ -118,22 +102,11 @@ std::optional<std::uint64_t> read_whole(std::string_view text) {
   return read_all<std::uint64_t>(digits.append(exponent, '0'));
 }
 
-std::string suggestion(std::string_view name, std::span<const std::string> known) {
-  // What people call these elsewhere, where the nearest spelling would mislead.
-  static const std::map<std::string_view, std::string_view> kMeant{{"ln", "'log'"},
-                                                                   {"e", "'exp(1)'"},
-                                                                   {"y", "'x[1]', beside 'x[0]'"},
-                                                                   {"betas", "'beta' and 'beta2'"},
-                                                                   {"momentum", "'beta'"},
-                                                                   {"learning_rate", "'lr'"},
-                                                                   {"nesterov", "the optimizer 'nesterov'"}};
-  if (const auto meant = kMeant.find(name.substr(name.starts_with("--") ? 2 : 0)); meant != kMeant.end())
-    return fmt::format("; did you mean {}?", meant->second);
-  if (known.empty()) return "";
-  name = name.substr(0, 64);
-  const auto nearest =
-      std::ranges::min_element(known, {}, [&](const std::string& k) { return edit_distance(name, k); });
-  return fmt::format("; did you mean '{}'?", *nearest);
+std::string lower_case(std::string_view text) {
+  std::string lower(text);
+  std::ranges::transform(lower, lower.begin(),
+                         [](char c) { return c >= 'A' && c <= 'Z' ? static_cast<char>(c | ' ') : c; });
+  return lower;
 }
 
 bool is_printable(std::string_view text) {

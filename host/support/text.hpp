@@ -35,8 +35,8 @@ std::optional<double> read_number(std::string_view text);
 /// A whole number that may be written like 1e9, 2.5e3 or 0xff. It never passes through a double.
 std::optional<std::uint64_t> read_whole(std::string_view text);
 
-/// "; did you mean 'x'?", naming the nearest of `known`.
-std::string suggestion(std::string_view name, std::span<const std::string> known);
+/// Of the ASCII letters.
+std::string lower_case(std::string_view text);
 
 /// Valid UTF-8 with no control characters.
 bool is_printable(std::string_view text);

@@ -12,13 +12,13 @@ void Forest::add(std::int64_t cell, Root root, MergeNodes merge_nodes) {
     while (!is_whole(root.subtree) && intersect(root.subtree.sibling().span(), plan_->trajectories).empty()) {
       root.subtree = root.subtree.parent();
     }
-    if (is_whole(root.subtree)) root.tally.settle(*plan_);
+    if (is_whole(root.subtree)) root.tally.thin_sketches(*plan_, {0, plan_->rows.count()});
     if (is_whole(root.subtree) && on_cell_done_) return on_cell_done_(cell, root.tally);
     std::optional<Root> sibling = pair_up(cell, root);
     if (!sibling) return;
     // Merging outside the lock lets many threads do it at once.
     if (sibling->subtree.start < root.subtree.start) std::swap(root, *sibling);
-    root.tally.merge_with(sibling->tally, merge_nodes);
+    root.tally.merge_with(std::move(sibling->tally), merge_nodes);
     root.subtree = root.subtree.parent();
   }
 }

@@ -32,6 +32,7 @@ class Forest {
   void add(Forest other);
 
   [[nodiscard]] const std::vector<Root>& roots(std::int64_t cell) const { return roots_[cell]; }
+  std::span<Root> roots(std::int64_t cell) { return roots_[cell]; }
   [[nodiscard]] bool is_whole(Subtree subtree) const { return subtree == whole_; }
   /// Removes a cell's finished tally. Throws InvalidInput if trajectories are missing.
   Tally take(std::int64_t cell);

@@ -1,33 +1,115 @@
 #include "host/tally/sketch.hpp"
 
-#include <hwy/contrib/sort/vqsort.h>
-
 #include <algorithm>
+#include <array>
+#include <bit>
+#include <cmath>
+#include <utility>
 
 namespace jostle {
 namespace {
 
-void add(std::vector<Sketch::Bucket>& buckets, Sketch::Bucket bucket) {
-  if (!buckets.empty() && buckets.back().prefix == bucket.prefix) {
-    buckets.back().count += bucket.count;
-  } else {
-    buckets.push_back(bucket);
+/// Counts buckets without sorting. A sample around zero spans millions of them and fills few, so they come in pages of
+/// one factor of two each.
+class BucketCounter {
+ public:
+  /// Prefixes are at most 2^22 above the first.
+  void add(std::uint32_t offset, std::int64_t count) {
+    std::uint16_t& number = page_numbers_[offset >> kPageBits];
+    if (number == 0) number = open_page(offset >> kPageBits);
+    Page& page = pages_[number - 1];
+    const std::uint32_t place = offset % kPageSize;
+    page.counts[place] += count;
+    page.occupied[place / 64] |= std::uint64_t{1} << (place % 64);
   }
+
+  /// Leaves it empty.
+  std::vector<Sketch::Bucket> take(std::uint64_t first_prefix) {
+    std::ranges::sort(in_use_);
+    std::size_t size = 0;
+    for (const Page& page : std::span(pages_).first(in_use_.size())) {
+      for (const std::uint64_t word : page.occupied) size += std::popcount(word);
+    }
+    std::vector<Sketch::Bucket> buckets(size);
+    auto next = buckets.begin();
+    for (const std::uint32_t index : in_use_) {
+      Page& page = pages_[std::exchange(page_numbers_[index], 0) - 1];
+      for (std::size_t word = 0; word < page.occupied.size(); ++word) {
+        for (std::uint64_t bits = std::exchange(page.occupied[word], 0); bits != 0; bits &= bits - 1) {
+          const std::size_t place = word * 64 + std::countr_zero(bits);
+          *next++ = {first_prefix + (index << kPageBits) + place, std::exchange(page.counts[place], 0)};
+        }
+      }
+    }
+    in_use_.clear();
+    return buckets;
+  }
+
+ private:
+  static constexpr int kPageBits = 10;
+  static constexpr std::size_t kPageSize = 1 << kPageBits;
+
+  struct Page {
+    std::array<std::int64_t, kPageSize> counts;
+    std::array<std::uint64_t, kPageSize / 64> occupied;
+  };
+
+  std::uint16_t open_page(std::uint32_t index) {
+    in_use_.push_back(index);
+    if (pages_.size() < in_use_.size()) pages_.emplace_back();
+    return static_cast<std::uint16_t>(in_use_.size());
+  }
+
+  /// From 1; 0 for a page that is not in use.
+  std::vector<std::uint16_t> page_numbers_ = std::vector<std::uint16_t>(1 << (64 - model::kCoarsestShift - kPageBits));
+  std::vector<std::uint32_t> in_use_;
+  std::vector<Page> pages_;
+};
+
+BucketCounter& counter_of_this_thread() {
+  thread_local BucketCounter counter;
+  return counter;
 }
 
 }  // namespace
 
-double Sketch::quantile(double level) const {
+std::int64_t rank_of_quantile(double level, std::int64_t count) {
+  const auto total = static_cast<double>(count);
+  const double nearest = std::rint(level * total);
+  return std::max(static_cast<std::int64_t>(nearest / total >= level ? nearest : nearest + 1), std::int64_t{1});
+}
+
+std::int64_t Sketch::count() const {
   std::int64_t total = 0;
   for (const Bucket& bucket : buckets) total += bucket.count;
-  std::int64_t seen = 0;
+  return total;
+}
+
+double Sketch::quantile(double level) const {
+  std::int64_t left = rank_of_quantile(level, count());
   for (const Bucket& bucket : buckets) {
-    seen += bucket.count;
-    if (static_cast<double>(seen) >= level * static_cast<double>(total)) {
-      return model::value_of_key(bucket.prefix << shift(), shift());
-    }
+    left -= bucket.count;
+    if (left <= 0) return model::value_of_key(bucket.prefix << shift(), shift());
   }
   return math::not_a_number<double>();
+}
+
+void Sketch::thin(std::span<const double> levels) {
+  if (buckets.size() <= levels.size() + 3) return;
+  const std::int64_t total = count();
+  std::vector<std::int64_t> ranks{total, rank_of_quantile(0.25, total), rank_of_quantile(0.75, total)};
+  for (const double level : levels) ranks.push_back(rank_of_quantile(level, total));
+  std::ranges::sort(ranks);
+  std::vector<Bucket> kept;
+  kept.reserve(ranks.size());
+  auto bucket = buckets.begin();
+  std::int64_t seen = 0;
+  for (const std::int64_t rank : ranks) {
+    const std::int64_t before = seen;
+    while (seen < rank) seen += bucket++->count;
+    if (seen > before) kept.push_back({std::prev(bucket)->prefix, seen - before});
+  }
+  buckets = std::move(kept);
 }
 
 Sketch sketch_of(std::span<const std::uint64_t> keys) {
@@ -40,38 +122,44 @@ Sketch sketch_of(std::span<const std::uint64_t> keys) {
   }
   if (above_highest == 0) return sketch;
   sketch.highest = above_highest - 1;
-  // Relative to the lowest, prefixes fit in 32 bits, which sort twice as fast.
   const int shift = sketch.shift();
   const std::uint64_t first = sketch.lowest >> shift;
-  std::vector<std::uint32_t> offsets(keys.size());
-  std::ranges::transform(keys, offsets.begin(), [&](std::uint64_t key) {
-    return key == model::kAbsentKey ? UINT32_MAX : static_cast<std::uint32_t>((key >> shift) - first);
-  });
-  thread_local const hwy::Sorter sort;
-  sort(offsets.data(), offsets.size(), hwy::SortAscending());
-  for (auto run = offsets.begin(); run != offsets.end() && *run != UINT32_MAX;) {
-    const auto end = std::find_if(run, offsets.end(), [value = *run](std::uint32_t offset) { return offset != value; });
-    sketch.buckets.push_back({first + *run, end - run});
-    run = end;
+  BucketCounter& counter = counter_of_this_thread();
+  for (const std::uint64_t key : keys) {
+    if (key != model::kAbsentKey) counter.add(static_cast<std::uint32_t>((key >> shift) - first), 1);
   }
+  sketch.buckets = counter.take(first);
   return sketch;
 }
 
-Sketch merge(const Sketch& a, const Sketch& b) {
-  if (a.buckets.empty() || b.buckets.empty()) return a.buckets.empty() ? b : a;
-  Sketch both{std::min(a.lowest, b.lowest), std::max(a.highest, b.highest)};
-  both.buckets.reserve(a.buckets.size() + b.buckets.size());
-  const int coarsen_a = both.shift() - a.shift();
-  const int coarsen_b = both.shift() - b.shift();
-  auto i = a.buckets.begin();
-  auto j = b.buckets.begin();
-  while (i != a.buckets.end() || j != b.buckets.end()) {
-    const bool from_a =
-        j == b.buckets.end() || (i != a.buckets.end() && i->prefix >> coarsen_a < j->prefix >> coarsen_b);
-    const Sketch::Bucket bucket = from_a ? *i++ : *j++;
-    add(both.buckets, {bucket.prefix >> (from_a ? coarsen_a : coarsen_b), bucket.count});
+Sketch merge(Sketch&& a, Sketch&& b) {
+  if (a.buckets.empty() || b.buckets.empty()) return std::move(a.buckets.empty() ? b : a);
+  return merge(std::array{&a, &b});
+}
+
+Sketch merge(std::span<Sketch* const> sketches) {
+  Sketch all;
+  for (const Sketch* sketch : sketches) {
+    if (!sketch->buckets.empty()) all = {std::min(all.lowest, sketch->lowest), std::max(all.highest, sketch->highest)};
   }
-  return both;
+  const int shift = all.shift();
+  const std::uint64_t first = all.lowest >> shift;
+  BucketCounter& counter = counter_of_this_thread();
+  for (Sketch* sketch : sketches) {
+    if (sketch->buckets.empty()) continue;
+    const int coarsen = shift - sketch->shift();
+    for (const Sketch::Bucket& bucket : sketch->buckets)
+      counter.add(static_cast<std::uint32_t>((bucket.prefix >> coarsen) - first), bucket.count);
+    *sketch = {};
+  }
+  all.buckets = counter.take(first);
+  return all;
+}
+
+double sketch_bytes(double values) {
+  // A factor of two has 1,024 buckets on each side of zero, and twice as many values fill one more of them.
+  constexpr double kPerFactorOfTwo = 2048;
+  return sizeof(Sketch::Bucket) * std::min(values, kPerFactorOfTwo * (2 + std::log2(1 + values / kPerFactorOfTwo)));
 }
 
 }  // namespace jostle

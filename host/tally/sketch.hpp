@@ -9,6 +9,10 @@
 
 namespace jostle {
 
+/// The place, from 1, of the smallest of `count` values that at least this share of them does not exceed. A level such
+/// as 0.07 stands for the fraction that rounds to it.
+std::int64_t rank_of_quantile(double level, std::int64_t count);
+
 struct Sketch {
   struct Bucket {
     /// A key without its last shift() bits.
@@ -22,11 +26,20 @@ struct Sketch {
   std::vector<Bucket> buckets{};
 
   [[nodiscard]] int shift() const { return model::bucket_shift(lowest, highest); }
-  /// The smallest value that at least this share of the sample does not exceed, rounded towards zero to its bucket.
+  [[nodiscard]] std::int64_t count() const;
+  /// Rounded towards zero to its bucket.
   [[nodiscard]] double quantile(double level) const;
+  /// For a sample that is complete. It keeps only the buckets that give these quantiles and the quartiles, and each
+  /// takes over the counts of those below it.
+  void thin(std::span<const double> levels);
 };
 
 Sketch sketch_of(std::span<const std::uint64_t> keys);
-Sketch merge(const Sketch& a, const Sketch& b);
+/// These leave the sketches that they take empty.
+Sketch merge(Sketch&& a, Sketch&& b);
+Sketch merge(std::span<Sketch* const> sketches);
+
+/// What the sketch of so many values takes, if they lie on both sides of zero.
+double sketch_bytes(double values);
 
 }  // namespace jostle

@@ -11,18 +11,18 @@ Tally::Tally(const Plan& plan)
       counters(plan.rows.count() * plan.counters_per_row),
       sketches(plan.has_quantiles() ? plan.columns() : 0) {}
 
-void Tally::merge_with(const Tally& upper, MergeNodes merge_nodes) {
+void Tally::merge_with(Tally upper, MergeNodes merge_nodes) {
   merge_nodes(moments.data(), upper.moments.data(), std::ssize(moments));
   for (std::size_t i = 0; i < counters.size(); ++i) counters[i] += upper.counters[i];
-  for (std::size_t i = 0; i < sketches.size(); ++i) sketches[i] = merge(sketches[i], upper.sketches[i]);
+  for (std::size_t i = 0; i < sketches.size(); ++i)
+    sketches[i] = merge(std::move(sketches[i]), std::move(upper.sketches[i]));
   diverged += upper.diverged;
 }
 
-void Tally::settle(const Plan& plan) {
-  for (const Sketch& sketch : sketches) {
-    for (const double level : plan.study.quantiles) quantiles.push_back(sketch.quantile(level));
-  }
-  sketches = std::vector<Sketch>();
+void Tally::thin_sketches(const Plan& plan, Span rows) {
+  if (sketches.empty()) return;
+  for (Sketch& sketch : std::span(sketches).subspan(rows.begin * plan.observables(), rows.size() * plan.observables()))
+    sketch.thin(plan.study.quantiles);
 }
 
 }  // namespace jostle

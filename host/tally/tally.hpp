@@ -22,15 +22,15 @@ struct Tally {
   /// [row][counter]
   std::vector<std::int64_t> counters;
   std::int64_t diverged = 0;
-  /// [row][observable], until settle().
+  /// [row][observable]
   std::vector<Sketch> sketches;
-  /// [row][observable][level], after settle().
+  /// [row][observable][level]. Files of numerics version 1 have these in place of the sketches of a finished cell.
   std::vector<double> quantiles;
 
   /// Becomes the parent of this subtree and its upper sibling.
-  void merge_with(const Tally& upper, MergeNodes merge_nodes);
-  /// For a cell whose trajectories are all in: its quantiles replace the far larger sketches.
-  void settle(const Plan& plan);
+  void merge_with(Tally upper, MergeNodes merge_nodes);
+  /// For rows that have all of the cell's trajectories.
+  void thin_sketches(const Plan& plan, Span rows);
 };
 
 }  // namespace jostle

@@ -61,6 +61,9 @@ struct Execution {
   std::filesystem::path final{};
   /// Holds the same in Result::final.
   bool keep_final = false;
+  /// Told, on the calling thread, of what does not end the run: an option that has no effect, or a checkpoint that
+  /// could not be saved. If it is empty, these go to standard error.
+  std::function<void(const std::string&)> warn{};
 };
 
 struct Gpu {

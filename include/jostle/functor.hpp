@@ -19,7 +19,7 @@
 
 #include "jostle/compiled_gradient.hpp"
 #include "jostle/jostle.hpp"
-#include "jostle/model/math.hpp"
+#include "jostle/model/loss_functions.hpp"
 
 #ifdef __CUDACC__
 #include "kernels/cuda/functor_kernels.hpp"

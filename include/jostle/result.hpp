@@ -11,6 +11,7 @@
 
 #include "jostle/api.hpp"
 #include "jostle/study.hpp"
+#include "jostle/version.hpp"
 
 namespace jostle {
 
@@ -91,6 +92,8 @@ struct JOSTLE_API Result {
   /// What a reader should know before trusting the figures.
   std::vector<std::string> notes{};
   RunReport report{};
+  /// That of the run which made the figures, however they have been loaded or merged since.
+  int numerics_version = kNumericsVersion;
 
   [[nodiscard]] std::size_t cells() const { return diverged.size(); }
   /// Each of these throws InvalidInput, listing the names there are, if none has this one.

@@ -9,13 +9,9 @@
 #include "jostle/execution.hpp"
 #include "jostle/result.hpp"
 #include "jostle/study.hpp"
+#include "jostle/version.hpp"
 
 namespace jostle {
-
-/// Changes if the bits that a study gives ever must. Results, parts and checkpoints record it.
-inline constexpr int kNumericsVersion = 1;
-
-JOSTLE_API std::string version();
 
 JOSTLE_API Result simulate(const Study& study, const Execution& execution = {});
 

@@ -284,9 +284,12 @@ class TileRunner final : public HostRunner {
     const int bins = layout->bins;
     Tile<Real, int> counter;
     if (layout->logarithmic) {
-      for (int i = 0; i < kSize; ++i) counter.at[i] = model::counter_of(values[i], range, bins, true);
+      for (int i = 0; i < kSize; ++i) counter.at[i] = model::rough_logarithmic_counter(values[i], range, bins);
+      for (int i = 0; i < kSize; ++i) {
+        if (HWY_UNLIKELY(counter.at[i] < 0)) counter.at[i] = model::logarithmic_counter(values[i], range, bins);
+      }
     } else {
-      for (int i = 0; i < kSize; ++i) counter.at[i] = model::counter_of(values[i], range, bins, false);
+      for (int i = 0; i < kSize; ++i) counter.at[i] = model::linear_counter(values[i], range, bins);
     }
     std::int64_t* counters = &job.tallies[cell].counters[row * plan().counters_per_row + layout->offset];
     add_counts(counter, cells_[cell].present(), counters);

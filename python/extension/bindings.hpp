@@ -22,6 +22,8 @@ namespace nb = nanobind;
 struct Request {
   Study study;
   Execution execution;
+  /// Gets the text of each warning.
+  nb::object on_warning = nb::none();
 };
 
 template <class Number>

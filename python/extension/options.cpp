@@ -22,6 +22,7 @@ void bind_options(nb::module_& module) {
              set_parameter(request.study, name, Parameter::schedule(to_vector(values)));
            })
       .def("keep_final", [](Request& request) { request.execution.keep_final = true; })
+      .def_rw("on_warning", &Request::on_warning)
       .def_ro("study", &Request::study);
 }
 

@@ -9,29 +9,35 @@ namespace jostle::python {
 namespace {
 
 /// Calls `work(execution)`. A signal handler or `on_progress` that raises stops the run through its token, and not by
-/// unwinding it, so that the checkpoint is saved first. With `on_progress` None, the GIL is never taken back.
+/// unwinding it, so that the checkpoint is saved first. With `on_progress` None, only a warning takes the GIL back.
 auto supervised(const Request& request, nb::handle on_progress, auto work) {
   std::stop_source stop;
   std::exception_ptr raised;
   Execution execution = request.execution;
   execution.stop_token = stop.get_token();
-  const auto tell_python = [&](const Progress& progress) {
+  const auto call_python = [&](const auto& call) {
     try {
-      if (PyErr_CheckSignals() != 0) throw nb::python_error();
-      on_progress(progress.fraction, progress.seconds_elapsed, progress.seconds_left);
+      call();
     } catch (const std::exception&) {
-      raised = std::current_exception();
+      if (!raised) raised = std::current_exception();
       stop.request_stop();
     }
+  };
+  const auto tell_python = [&](const Progress& progress) {
+    if (PyErr_CheckSignals() != 0) throw nb::python_error();
+    on_progress(progress.fraction, progress.seconds_elapsed, progress.seconds_left);
   };
   std::optional<decltype(work(execution))> answer;
   try {
     ReleasedGil gil;
     if (!on_progress.is_none()) {
       execution.progress = [&](const Progress& progress) {
-        if (!raised) gil.while_held([&] { tell_python(progress); });
+        if (!raised) gil.while_held([&] { call_python([&] { tell_python(progress); }); });
       };
     }
+    execution.warn = [&](const std::string& text) {
+      gil.while_held([&] { call_python([&] { request.on_warning(nb::bytes(text.data(), text.size())); }); });
+    };
     answer = work(execution);
   } catch (const Interrupted&) {
     if (!raised) throw;

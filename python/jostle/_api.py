@@ -20,12 +20,16 @@ _REPLAYED_BY_DEFAULT = 8
 
 
 class NoteWarning(UserWarning):
-    """Something to know before trusting a result's figures. `Result.notes` keeps the same text."""
+    """Something to know before trusting a result's figures. `Result.notes` keeps the same text.
+
+    It also tells of a keyword that has no effect, and of a checkpoint that could not be saved.
+    """
 
 
 @contextmanager
 def _call(options: Mapping[str, object], keywords: type) -> Iterator[tuple[_core.Request, OnProgress]]:
     request = make_request(options, keywords.__annotations__)
+    request.on_warning = lambda text: warnings.warn(text.decode(errors="replace"), NoteWarning, stacklevel=3)
     try:
         with supervision(options) as on_progress:
             yield request, on_progress

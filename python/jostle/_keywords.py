@@ -51,7 +51,7 @@ class StudyOptions(TypedDict, total=False):
     observe: Expressions
     sweep: Mapping[str, Numbers] | str | Sequence[str] | None
     zip: bool | None
-    stop: str | None
+    stop: str | Sequence[str] | None
     histogram: Mapping[str, Bins] | str | Sequence[str] | None
     quantiles: Numbers | None
     average: Expressions

@@ -23,7 +23,7 @@ class RunReport(NamedTuple):
     """Such as "cpu (AVX3, 2 threads)"."""
     seconds: float
     updates: float
-    """Over all cells and trajectories; an upper bound under a stop condition."""
+    """Over all cells and trajectories. A shard counts stopped ones too."""
 
 
 def run_report(native: _core.RunReport) -> RunReport:

@@ -10,28 +10,36 @@ from ._reports import Progress
 
 OnProgress = Callable[[float, float, float], object] | None
 
+#: What schedulers and closing terminals send.
+_ENDING_SIGNALS = (signal.SIGTERM, signal.SIGHUP, signal.SIGUSR1, signal.SIGUSR2, signal.SIGXCPU)
+
 
 class _Terminated(BaseException):
     pass
 
 
-def _raise_terminated(*_: object) -> None:
-    raise _Terminated
-
-
 @contextmanager
 def _termination_deferred() -> Iterator[None]:
-    """SIGTERM still ends the process, but only after the run has stopped and saved its checkpoint."""
-    signal.signal(signal.SIGTERM, _raise_terminated)
+    """A signal that has no handler still ends the process, but only after the run has saved its checkpoint."""
+    unhandled = [number for number in _ENDING_SIGNALS if signal.getsignal(number) is signal.SIG_DFL]
+    received: list[int] = []
+
+    def stop_the_run(number: int, _frame: object) -> None:
+        received.append(number)
+        if len(received) == 1:
+            raise _Terminated
+
+    for number in unhandled:
+        signal.signal(number, stop_the_run)
     try:
         yield
-    except _Terminated:
-        signal.signal(signal.SIGTERM, signal.SIG_DFL)
-        signal.raise_signal(signal.SIGTERM)
-        # A container's first process outlives a signal that it has no handler for.
-        raise SystemExit(128 + signal.SIGTERM) from None
     finally:
-        signal.signal(signal.SIGTERM, signal.SIG_DFL)
+        for number in unhandled:
+            signal.signal(number, signal.SIG_DFL)
+        if received:
+            signal.raise_signal(received[0])
+            # A container's first process outlives a signal that it has no handler for.
+            raise SystemExit(128 + received[0]) from None
 
 
 def _listener(progress: object) -> Callable[[Progress], object] | None:
@@ -53,7 +61,7 @@ def supervision(options: Mapping[str, object]) -> Iterator[OnProgress]:
             listener(Progress(fraction, seconds_elapsed, seconds_left))
 
     try:
-        if gets_signals and options.get("checkpoint") and signal.getsignal(signal.SIGTERM) is signal.SIG_DFL:
+        if gets_signals and options.get("checkpoint"):
             with _termination_deferred():
                 yield report
         else:

@@ -105,6 +105,8 @@ def _entries(name: str, value: Any) -> list[str]:
 
 def option_texts(name: str, value: object) -> list[str]:
     """The text for each use of the option, as it would follow its flag."""
+    if name == "stop" and isinstance(_plain(value), list):
+        return [scalar_text(name, entry) for entry in value]
     if name in _REPEATED:
         return _entries(name, value)
     return [_SINGLE.get(name, list_text)(name, value)]

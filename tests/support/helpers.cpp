@@ -62,10 +62,18 @@ std::string random_expression(std::mt19937_64& random, const std::vector<std::st
                                  "exp(-(A)^2)",
                                  "log(1+(A)^2)",
                                  "sqrt(1+(A)^2)",
-                                 "pow(1+(A)^2,tanh(B))"};
+                                 "pow(1+(A)^2,tanh(B))",
+                                 "softplus(A)",
+                                 "sigmoid(A)",
+                                 "logaddexp(A,B)",
+                                 "atan(A)",
+                                 "erf(A)",
+                                 "hypot(A,1)",
+                                 "log(cosh(A))",
+                                 "log1p((A)^2)"};
   if (!smooth) {
-    forms.insert(forms.end(), {"abs(A)", "sign(A)", "floor(A)", "min(A,B)", "max(A,B)", "if(A<B,C,A)", "(A>=B)",
-                               "(A>0 and B!=1)", "(not A<B or C==0)"});
+    forms.insert(forms.end(), {"abs(A)", "sign(A)", "floor(A)", "round(A*0.77)", "mod(A,1.7)", "min(A,B)", "max(A,B)",
+                               "if(A<B,C,A)", "(A>=B)", "(A>0 and B!=1)", "(not A<B or C==0)"});
   }
   std::string text;
   for (const char c : pick(random, forms))

@@ -9,7 +9,7 @@
 #include <string>
 #include <vector>
 
-#include "host/run/run.hpp"
+#include "host/api/simulate.hpp"
 #include "jostle/jostle.hpp"
 
 #define EXPECT_REFUSED(statement, words) \

@@ -194,10 +194,10 @@ class GpuRunner final : public Runner {
     if (precompiled_) {
       const Recording& r = plan_.recording;
       std::array<int, kCurvature + 1> nodes{};
-      nodes[kLr] = r.lr[0];
-      nodes[kBeta] = r.beta[0];
-      nodes[kNoise] = r.noise[0];
-      nodes[kCurvature] = r.curvature.empty() ? r.lr[0] : r.curvature[0];
+      nodes[kLr] = r.settings.at("lr")[0];
+      nodes[kBeta] = r.settings.at("beta")[0];
+      nodes[kNoise] = r.settings.at("noise")[0];
+      nodes[kCurvature] = r.settings.at(plan_.study.functor ? "lr" : "curvature")[0];
       const std::vector<double> values = evaluate_uniforms(plan_, nodes, {0, 1});
       uniforms.shared.assign(values.begin(), values.end());
     }

@@ -17,8 +17,6 @@ constexpr double kTasksPerWorker = 16;
 /// Merging sketches costs as much as making one from this many values.
 constexpr double kTrajectoriesPerSketch = 1 << 16;
 
-/// Enough for a sample that spans sixteen factors of two.
-constexpr double kBucketsPerSketch = 1 << 14;
 constexpr double kMostTallyBytes = 1 << 28;
 
 double cost_per_tick(const Plan& plan) {
@@ -60,10 +58,9 @@ TaskSize task_size(const Plan& plan, const Budget& budget, double share) {
   }
 
   // A task holds every row of its cells.
-  const double sketch_bytes =
-      plan.has_quantiles() ? sizeof(Sketch::Bucket) * std::min(all_trajectories, kBucketsPerSketch) : 0;
+  const double buckets = plan.has_quantiles() ? sketch_bytes(std::min(all_trajectories, kTrajectoriesPerSketch)) : 0;
   const double tally_bytes =
-      rows * (bytes_per_row(plan, {}, 0, false) + sketch_bytes * static_cast<double>(plan.observables()));
+      rows * (bytes_per_row(plan, {}, 0, false) + buckets * static_cast<double>(plan.observables()));
   const double most_cells = std::clamp(std::floor(std::min(32 * budget.bytes, kMostTallyBytes) / tally_bytes), 1.0,
                                        std::min(static_cast<double>(plan.cells), budget.most_cells));
   const double together = std::min(most_cells, static_cast<double>(budget.cells_together));

@@ -8,17 +8,78 @@ namespace jostle::model {
 /// A histogram's counters: below its range, the bins, above its range, NaN.
 constexpr int kOutsideCounters = 3;
 
-/// For a logarithmic histogram, these describe the logarithms.
-struct BinRange {
-  double low, high, bins_per_unit;
+/// Evenly spaced points, such as a sweep's values or a histogram's edges.
+struct EvenPoints {
+  double first, spacing;
+  /// What is nearer to zero than this is zero but for rounding.
+  double zero_within;
 };
 
-/// The last bin includes the range's upper end.
+/// The point with the number `intervals` may miss `last` by rounding.
+JOSTLE_INLINE EvenPoints even_points(double first, double last, double intervals) {
+  const bool crosses_zero = (first < 0 && last > 0) || (first > 0 && last < 0);
+  return {first, (last - first) / intervals, crosses_zero ? math::abs(first) * 0x1p-50 : 0};
+}
+
+JOSTLE_INLINE double point_at(EvenPoints points, double number) {
+  const double point = math::fma(number, points.spacing, points.first);
+  return math::abs(point) < points.zero_within ? 0 : point;
+}
+
+/// A share of the way from first to last, in equal ratios.
+JOSTLE_INLINE double geometric_point(double first, double last, double share) {
+  return first * math::pow(last / first, share);
+}
+
+struct BinRange {
+  double low, high;
+  /// Of the edges or, for a logarithmic histogram, of their shares from 0 to 1.
+  EvenPoints edges;
+  /// These place a value roughly among the edges; for a logarithmic histogram, by its logarithm.
+  double origin, bins_per_unit;
+};
+
+/// Bins include their lower edge, and the last also its upper one.
+JOSTLE_INLINE int counter_beside_edge(double value, BinRange range, double bins, double edge_number, double edge) {
+  const double beside_inner = value >= edge ? edge_number + 1 : edge_number;
+  const double beside_last = value > range.high ? bins + 1 : (value <= range.high ? bins : bins + 2);
+  return static_cast<int>(edge_number < bins ? beside_inner : beside_last);
+}
+
+/// The number of an edge; that of the last for NaN.
+JOSTLE_INLINE double nearest_edge(double position, double bins) {
+  const double within = position < bins ? position : bins;
+  return math::rint(within > 0 ? within : 0);
+}
+
+JOSTLE_INLINE int linear_counter(double value, BinRange range, int bins) {
+  const double number = nearest_edge((value - range.origin) * range.bins_per_unit, bins);
+  return counter_beside_edge(value, range, bins, number, point_at(range.edges, number));
+}
+
+JOSTLE_INLINE double logarithmic_position(double value, BinRange range) {
+  return (math::log(value < 0 ? 0.0 : value) - range.origin) * range.bins_per_unit;
+}
+
+/// The counter, or -1 for a value so near an edge that only the edge itself can tell, which is dear to work out.
+JOSTLE_INLINE int rough_logarithmic_counter(double value, BinRange range, int bins) {
+  const double position = logarithmic_position(value, range);
+  const double number = nearest_edge(position, bins);
+  const int counter =
+      counter_beside_edge(value, range, bins, number, position > number ? value : math::infinity<double>());
+  return math::abs(position - number) < 0x1p-36 * (range.bins_per_unit + bins) ? -1 : counter;
+}
+
+JOSTLE_INLINE int logarithmic_counter(double value, BinRange range, int bins) {
+  if (const int counter = rough_logarithmic_counter(value, range, bins); counter >= 0) return counter;
+  const double number = nearest_edge(logarithmic_position(value, range), bins);
+  return counter_beside_edge(value, range, bins, number,
+                             geometric_point(range.low, range.high, point_at(range.edges, number)));
+}
+
+/// Where the printed edges put a value.
 JOSTLE_INLINE int counter_of(double value, BinRange range, int bins, bool logarithmic) {
-  const double position = logarithmic ? math::log(value < 0 ? 0.0 : value) : value;
-  const double inside = math::min(math::floor((position - range.low) * range.bins_per_unit) + 1, bins + 0.0);
-  const double beyond = position > range.high ? bins + 1.0 : bins + 2.0;
-  return static_cast<int>(position < range.low ? 0.0 : (position <= range.high ? inside : beyond));
+  return logarithmic ? logarithmic_counter(value, range, bins) : linear_counter(value, range, bins);
 }
 
 constexpr u64 kSignBit = u64{1} << 63;

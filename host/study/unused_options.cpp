@@ -1,0 +1,40 @@
+#include "host/study/unused_options.hpp"
+
+#include <algorithm>
+#include <cstdio>
+
+#include "host/study/option_table.hpp"
+#include "host/support/text.hpp"
+
+namespace jostle {
+namespace {
+
+/// A result's study has the defaults filled in, and running it again is no mistake.
+bool has_value_of_its_own(const Study& study, const Axis& axis) {
+  if (study.param.contains(axis.name)) return std::ranges::count(axis.values, study.param.at(axis.name)) == 0;
+  const SettingField* setting = find_setting(axis.name);
+  return setting != nullptr && (study.*setting->member).is_set() && study.*setting->member != Study{}.*setting->member;
+}
+
+}  // namespace
+
+void warn(const Execution& execution, const std::string& message) {
+  if (execution.warn) return execution.warn(message);
+  std::fprintf(stderr, "jostle: %s\n", message.c_str());
+}
+
+void warn_of_unused_options(const Study& study, const Execution& execution) {
+  for (const Axis& axis : study.sweep) {
+    if (has_value_of_its_own(study, axis))
+      warn(execution, fmt::format("{} is swept, so its own value is not used.", axis.name));
+  }
+  const bool on_host = execution.backend == Backend::cpu || execution.backend == Backend::reference;
+  if (on_host && (execution.device.every || !execution.device.numbers.empty()))
+    warn(execution, "device is not used, since this back end has no GPU.");
+  if (execution.backend == Backend::cuda && execution.threads > 0)
+    warn(execution, "threads is not used, since the back end is cuda.");
+  if (execution.checkpoint.empty() && execution.checkpoint_every != Execution{}.checkpoint_every)
+    warn(execution, "checkpoint_every is not used, and no work is saved, since there is no checkpoint.");
+}
+
+}  // namespace jostle
