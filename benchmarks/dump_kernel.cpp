@@ -7,6 +7,8 @@
 
 #include "host/backends/cuda/compiler/kernel_source.hpp"
 #include "host/backends/cuda/device.hpp"
+#include "host/backends/cuda/launch_shape.hpp"
+#include "host/plan/plan.hpp"
 #include "host/support/stopwatch.hpp"
 #include "jostle/options.hpp"
 

@@ -13,17 +13,17 @@ using model::u64;
 constexpr int kMostSharedValues = 32;
 
 /// A slice's state, as [cell][slot][trajectory] in float64. It is the same on every back end, so any can resume what
-/// another began. The slots are the model's state, then the sum behind each average, then the stopping step.
+/// another began. The slots are the program's own, then each of its sums, then the stopping step.
 struct StateTable {
   static constexpr double kRunning = -1;
 
   double* data;
   i64 trajectories;
   int model_slots;
-  int averages;
+  int sums;
   bool has_stop;
 
-  [[nodiscard]] JOSTLE_HOST_DEVICE int stop_slot() const { return model_slots + averages; }
+  [[nodiscard]] JOSTLE_HOST_DEVICE int stop_slot() const { return model_slots + sums; }
   [[nodiscard]] JOSTLE_HOST_DEVICE int slots() const { return stop_slot() + (has_stop ? 1 : 0); }
   [[nodiscard]] JOSTLE_HOST_DEVICE double& at(i64 cell, int slot, i64 trajectory) const {
     return data[(cell * slots() + slot) * trajectories + trajectory];
@@ -33,18 +33,19 @@ struct StateTable {
   }
 };
 
-/// What each finished trajectory gives once: its time averages, and then its stopping time. They merge in float64.
+/// What each finished trajectory gives once: the mean behind each sum, and then its stopping time. They merge in
+/// float64.
 struct Endings {
   StateTable state;
   double steps;
-  double averaged_steps;
+  double summed_ticks;
 
   [[nodiscard]] JOSTLE_HOST_DEVICE int count() const { return state.slots() - state.model_slots; }
   [[nodiscard]] JOSTLE_HOST_DEVICE model::Moments<double> leaf(i64 cell, int ending, i64 trajectory) const {
     const double stopped_at = state.stop_step(cell, trajectory);
     const bool running = stopped_at == StateTable::kRunning;
-    if (ending == state.averages) return model::leaf(running ? steps : stopped_at, true);
-    return model::leaf(state.at(cell, state.model_slots + ending, trajectory) / averaged_steps, running);
+    if (ending == state.sums) return model::leaf(running ? steps : stopped_at, true);
+    return model::leaf(state.at(cell, state.model_slots + ending, trajectory) / summed_ticks, running);
   }
 };
 
@@ -67,6 +68,7 @@ struct HistogramLayout {
   int bins;
   i64 offset;
   bool logarithmic;
+  bool operator==(const HistogramLayout&) const = default;
 };
 
 }  // namespace jostle

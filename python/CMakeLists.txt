@@ -13,10 +13,16 @@ nanobind_add_module(jostle_python NB_SUPPRESS_WARNINGS
 target_link_libraries(jostle_python PRIVATE jostle jostle_flags)
 set_target_properties(jostle_python PROPERTIES OUTPUT_NAME _core LIBRARY_OUTPUT_DIRECTORY ${package})
 
+nanobind_add_stub(jostle_stub MODULE _core OUTPUT ${package}/_core.pyi PYTHON_PATH ${package} DEPENDS jostle_python)
+add_custom_command(OUTPUT ${package}/_keywords.py DEPENDS jostle_python jostle write_keywords.py
+                   COMMAND ${CMAKE_COMMAND} -E rm -f ${package}/_keywords.py
+                   COMMAND ${Python_EXECUTABLE} ${CMAKE_CURRENT_SOURCE_DIR}/write_keywords.py ${package})
+add_custom_target(jostle_keywords ALL DEPENDS ${package}/_keywords.py)
+
 if(NOT SKBUILD)
   # Links make this folder of the build tree importable, and edits need no rebuild.
   file(MAKE_DIRECTORY ${package})
-  file(GLOB sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} jostle/*.py jostle/*.pyi jostle/py.typed)
+  file(GLOB sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} jostle/*.py jostle/py.typed)
   foreach(source IN LISTS sources)
     file(CREATE_LINK ${CMAKE_CURRENT_SOURCE_DIR}/${source} ${CMAKE_CURRENT_BINARY_DIR}/${source} SYMBOLIC)
   endforeach()
@@ -33,6 +39,7 @@ endforeach()
 install(TARGETS jostle_python LIBRARY DESTINATION jostle)
 install(TARGETS jostle LIBRARY DESTINATION jostle/lib)
 install(TARGETS jostle_command RUNTIME DESTINATION jostle/bin)
+install(FILES ${package}/_core.pyi ${package}/_keywords.py DESTINATION jostle)
 install(FILES _jostle_command.py DESTINATION .)
 
 foreach(library IN ITEMS hwy::hwy fmt::fmt)

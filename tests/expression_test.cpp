@@ -15,8 +15,8 @@ double value_at(const std::string& expression, double x) {
 Plan plan_of_loss(const std::string& loss) { return make_plan({.loss = loss}); }
 
 std::int64_t operations_in_gradient(const std::string& loss) {
-  const Program program = make_plan({.loss = loss, .observe = {{"grad"}}}).program;
-  return std::ranges::count_if(needed_by(program.nodes, program.observables),
+  const Program program = make_plan({.loss = loss, .observe = {{"grad"}}});
+  return std::ranges::count_if(needed_by(program.nodes, program.observed),
                                [&](int id) { return !program.nodes[id].used().empty(); });
 }
 

@@ -105,7 +105,7 @@ TEST(Draws, OfAGradientTurnTheDefaultNoiseOff) {
   EXPECT_EQ(simulate(study_of({"gradient=x+(u>2)", "trajectories=10"}))["v"].var.back(), 0);
 }
 
-TEST(Uniforms, ExcludeTheirEnds) {
+TEST(TableValues, ExcludeTheirEnds) {
   EXPECT_GT(model::uniform<float>(0), 0);
   EXPECT_LT(model::uniform<float>(~0U), 1);
   EXPECT_GT(model::uniform<double>(0), 0);

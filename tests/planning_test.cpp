@@ -2,6 +2,7 @@
 #include <limits>
 
 #include "host/backends/cuda/compiler/kernel_source.hpp"
+#include "host/backends/cuda/launch_shape.hpp"
 #include "tests/support/emulated_device.hpp"
 #include "tests/support/helpers.hpp"
 

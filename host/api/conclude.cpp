@@ -34,7 +34,7 @@ Recording stopping_at_divergence(Recording recording) {
 }
 
 void keep_earliest(const Plan& plan, StateTable table, std::optional<Evidence::Divergence>& earliest) {
-  const int slots = plan.program.state_size();
+  const int slots = plan.state_size();
   for (std::int64_t i = 0; i < table.trajectories; ++i) {
     const auto step = static_cast<std::int64_t>(table.stop_step(0, i));
     bool finite = true;
@@ -71,7 +71,7 @@ std::vector<Evidence::Sizes> sample_sizes(const Plan& plan, const Result& result
   bool observed = true;
   for (int slot = 0; slot < 2 * dimensions; ++slot)
     observed = observed && series_of_state(plan, result, slot) != nullptr;
-  if (!plan.single() || observed) return {};
+  if (!plan.single || observed) return {};
   Sample sample(plan, plan.recording, kSampleBudget);
   std::vector<Evidence::Sizes> sizes;
   for (std::int64_t cell = 0; cell < plan.cells && sample.has_budget(); ++cell) {

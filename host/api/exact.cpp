@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "host/plan/uniforms.hpp"
+#include "host/plan/table_values.hpp"
 #include "host/result/summary.hpp"
 #include "host/run/memory_guard.hpp"
 #include "host/run/progress_meter.hpp"
@@ -36,19 +36,19 @@ bool is_linear(const Program& program, const std::vector<int>& outputs) {
 
 void require_closed_form(const Plan& plan) {
   const Study& study = plan.study;
-  if (plan.has_stop()) refuse_as_open("it has a stop condition");
+  if (plan.has_exit()) refuse_as_open("it has a stop condition");
   if (!study.histogram.empty() || plan.has_quantiles() || !study.average.empty()) {
     refuse_as_open("only means and variances have one, and it asks for histograms, quantiles or averages");
   }
   if (study.distribution == Distribution::student || study.distribution == Distribution::stable)
     refuse_as_open("its noise is neither normal nor uniform");
-  if (!is_linear(plan.program, plan.program.next)) {
+  if (!is_linear(plan, plan.nexts())) {
     refuse_as_open(
         "its update is not linear in x, v and normal or uniform noise, as that of a quadratic loss under momentum, "
         "nesterov or qhm is, with no clip or bounds");
   }
-  for (std::size_t i = 0; i < plan.program.observables.size(); ++i) {
-    if (is_linear(plan.program, {plan.program.observables[i]})) continue;
+  for (std::size_t i = 0; i < plan.observed.size(); ++i) {
+    if (is_linear(plan, {plan.observed[i]})) continue;
     refuse_as_open(
         fmt::format("the observable '{}' is not linear in x and v", excerpt(plan.recording.observable_names[i])));
   }
@@ -57,34 +57,37 @@ void require_closed_form(const Plan& plan) {
 /// Holds each node as its mean, followed by its coefficient on each state and each draw.
 class LinearCell {
  public:
-  LinearCell(const Program& program, std::span<const double> start)
+  LinearCell(const Program& program, const TableValues<double>& tables)
       : program_(program),
         states_(program.state_size()),
-        width_(1 + states_ + std::ssize(program.draws)),
-        mean_(start.begin(), start.begin() + states_),
+        width_(1 + states_ + std::ssize(program.draws) + std::ssize(program.start_draws)),
+        mean_(states_),
         covariance_(states_ * states_),
         forms_(program.nodes.size() * width_) {
-    for (int i = 0; i < program.dimensions && program.has_spread; ++i)
-      covariance_[i * states_ + i] = start[states_ + i] * start[states_ + i];
+    linearise(tables, 0);
+    move_to(&Slot::start);
   }
 
-  void linearise(const Uniforms<double>& uniforms, std::int64_t tick_in_table) {
+  void linearise(const TableValues<double>& tables, std::int64_t tick_in_table) {
     for (std::size_t id = 0; id < program_.nodes.size(); ++id) {
       const Node& node = program_.nodes[id];
       double* out = &forms_[id * width_];
       switch (node.op) {
         case Op::literal: out[0] = node.literal; break;
-        case Op::shared: out[0] = uniforms.shared[node.index]; break;
-        case Op::per_cell: out[0] = uniforms.per_cell[node.index]; break;
-        case Op::timed: out[0] = uniforms.timed[tick_in_table * program_.timed.size() + node.index]; break;
+        case Op::shared: out[0] = tables.shared[node.index]; break;
+        case Op::per_cell: out[0] = tables.per_cell[node.index]; break;
+        case Op::timed: out[0] = tables.timed[tick_in_table * program_.timed_count + node.index]; break;
         case Op::state:
           out[0] = mean_[node.index];
           out[1 + node.index] = 1;
           break;
+        case Op::start_draw:
         case Op::draw: {
-          const bool normal = program_.draws[node.index].law == model::Law::normal;
+          const bool normal =
+              (node.op == Op::draw ? program_.draws : program_.start_draws)[node.index].law == model::Law::normal;
           out[0] = normal ? 0 : 0.5;
-          out[1 + states_ + node.index] = normal ? 1 : std::sqrt(1.0 / 12);
+          out[node.op == Op::draw ? 1 + states_ + node.index : width_ - 1 - node.index] =
+              normal ? 1 : std::sqrt(1.0 / 12);
           break;
         }
         default: combine(node, out);
@@ -106,11 +109,12 @@ class LinearCell {
   }
 
   /// Returns whether the means are still finite.
-  bool step() {
+  bool move_to(int Slot::* node) {
     for (std::int64_t i = 0; i < states_; ++i) {
-      mean_[i] = mean_of(program_.next[i]);
+      mean_[i] = mean_of(program_.slots[i].*node);
       for (std::int64_t j = 0; j <= i; ++j)
-        next_[i * states_ + j] = next_[j * states_ + i] = covariance_of(program_.next[i], program_.next[j]);
+        next_[i * states_ + j] = next_[j * states_ + i] =
+            covariance_of(program_.slots[i].*node, program_.slots[j].*node);
     }
     covariance_.swap(next_);
     return std::ranges::all_of(mean_, [](double value) { return std::isfinite(value); });
@@ -155,23 +159,23 @@ Result exact(const Study& study, const Execution& execution) {
   result.count.assign(plan.cells * plan.rows.count(), study.trajectories);
   ProgressMeter meter(execution, static_cast<double>(plan.cells) * static_cast<double>(plan.ticks()), 0);
   for (std::int64_t cell = 0; cell < plan.cells; ++cell) {
-    LinearCell linear(plan.program, evaluate_uniforms(plan, plan.program.per_cell, {cell, cell + 1}));
+    LinearCell linear(plan, {plan, {cell, cell + 1}, {0, 1}});
     bool finite = true;
     for (std::int64_t first = 0, row = 0; first < plan.ticks(); first += kTicksAtOnce) {
       if (execution.stop_token.stop_requested()) throw Interrupted();
       const Span ticks{first, std::min(first + kTicksAtOnce, plan.ticks())};
-      const Uniforms<double> uniforms(plan, {cell, cell + 1}, ticks);
+      const TableValues<double> tables(plan, {cell, cell + 1}, ticks);
       for (std::int64_t t = ticks.begin; t < ticks.end; ++t) {
-        linear.linearise(uniforms, t - first);
-        for (std::int64_t i = 0; i < plan.observables() && t == plan.rows.step_of(row); ++i) {
-          const int node = plan.program.observables[i];
+        linear.linearise(tables, t - first);
+        for (std::int64_t i = 0; i < plan.observable_count() && t == plan.rows.step_of(row); ++i) {
+          const int node = plan.observed[i];
           const double variance = math::max(linear.covariance_of(node, node), 0.0);
           result.observables[i].mean.push_back(canonical(linear.mean_of(node)));
           result.observables[i].var.push_back(canonical(variance));
           result.observables[i].sem.push_back(canonical(std::sqrt(variance / static_cast<double>(study.trajectories))));
         }
         row += t == plan.rows.step_of(row) ? 1 : 0;
-        if (t < study.steps) finite = linear.step();
+        if (t < study.steps) finite = linear.move_to(&Slot::next);
       }
       meter.update(static_cast<double>(cell) * static_cast<double>(plan.ticks()) + static_cast<double>(ticks.end));
     }

@@ -47,14 +47,13 @@ Plan plan_of_pilot(const Plan& plan) {
   pilot.study.first_trajectory = 0;
   pilot.study.trajectories = kPilotTrajectories;
   pilot.trajectories = {0, kPilotTrajectories};
-  pilot.study.quantiles.assign(kLevels.begin(), kLevels.end());
+  pilot.quantile_levels.assign(kLevels.begin(), kLevels.end());
   pilot.histograms.clear();
-  pilot.counters_per_row = 0;
   pilot.recording.averages.clear();
   pilot.recording.observables.clear();
   for (const HistogramLayout& layout : plan.histograms)
     pilot.recording.observables.push_back(plan.recording.observables[layout.observable]);
-  pilot.program = make_program(pilot.recording);
+  pilot.compile();
   return pilot;
 }
 

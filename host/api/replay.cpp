@@ -19,9 +19,8 @@ namespace {
 Plan plan_for_paths(const Study& study, Paths& paths) {
   Plan plan = make_plan(study);
   paths.study = plan.study;
-  plan.study.quantiles.clear();
+  plan.quantile_levels.clear();
   plan.histograms.clear();
-  plan.counters_per_row = 0;
   return plan;
 }
 
@@ -61,7 +60,7 @@ class Replayer {
     for (std::int64_t tick = 0; tick < plan_.ticks() && any_running; tick += stride) {
       if (execution_.stop_token.stop_requested()) throw Interrupted();
       const Slice slice{cells, trajectories, {tick, std::min(tick + stride, plan_.ticks())}, true};
-      keys_.resize(cells.size() * plan_.rows_in(slice.ticks).size() * plan_.observables() * trajectories.size());
+      keys_.resize(cells.size() * plan_.rows_in(slice.ticks).size() * plan_.observable_count() * trajectories.size());
       any_running = runner_.run(slice, tallies, keys_);
       copy_values(slice, members);
       done_ += static_cast<double>(cells.size() * std::ssize(members) * slice.ticks.size());
@@ -83,9 +82,9 @@ class Replayer {
 
   void copy_values(const Slice& slice, std::span<const std::int64_t> members) {
     const Span rows = plan_.rows_in(slice.ticks);
-    const std::int64_t row_stride = plan_.observables() * slice.trajectories.size();
+    const std::int64_t row_stride = plan_.observable_count() * slice.trajectories.size();
     for (std::int64_t cell = 0; cell < slice.cells.size(); ++cell) {
-      for (std::int64_t i = 0; i < plan_.observables(); ++i) {
+      for (std::int64_t i = 0; i < plan_.observable_count(); ++i) {
         for (const std::int64_t member : members) {
           const std::int64_t first_key = cell * rows.size() * row_stride + i * slice.trajectories.size() +
                                          paths_.trajectories[member] - slice.trajectories.begin;
@@ -110,6 +109,15 @@ class Replayer {
 };
 
 }  // namespace
+
+std::vector<std::int64_t> trajectories_to_replay(const Study& study, bool all) {
+  constexpr std::int64_t kByDefault = 8;
+  const std::int64_t count = all ? study.trajectories : std::min(study.trajectories, kByDefault);
+  check_count("the number of trajectories to replay", {nullptr, 1, kMostReplayed}, count);
+  std::vector<std::int64_t> indices(count);
+  std::iota(indices.begin(), indices.end(), study.first_trajectory);
+  return indices;
+}
 
 Paths replay(const Study& study, const std::vector<std::int64_t>& trajectories, const Execution& execution) {
   const StandardFloatMode mode;

@@ -95,8 +95,7 @@ std::vector<Option> options_of(Command command) {
   if (command == Command::merge) return {kOutput, kFormat, kPlot, kQuiet};
   std::vector<Option> options = study_options();
   for (const Option& option : execution_options()) {
-    const bool places_work = option.name == "backend" || option.name == "threads" || option.name == "device";
-    if (command == Command::run || (places_work && command != Command::exact)) options.push_back(option);
+    if (command == Command::run || (option.places_work && command != Command::exact)) options.push_back(option);
   }
   if (command == Command::run) options.insert(options.end(), {kShard, kMpi});
   if (command == Command::replay) options.push_back(kTrajectory);

@@ -9,20 +9,15 @@
 namespace jostle::cli {
 namespace {
 
-std::size_t choice(std::string_view name, std::string_view text, const std::vector<std::string_view>& choices) {
-  const auto found = std::ranges::find(choices, text);
-  if (found == choices.end()) refuse_value(name, text, fmt::format("one of {}", fmt::join(choices, ", ")));
-  return found - choices.begin();
-}
-
 void set(Request& request, const std::string& name, const std::string& text) {
   if (name == "output" || name == "plot") {
     if (name == "plot" && lower_extension(text) != ".svg") refuse_value(name, text, "a .svg file");
     request.files.emplace_back(text);
   } else if (name == "format") {
-    request.format = static_cast<Format>(choice(name, text, {"table", "csv", "json"}));
+    request.format =
+        static_cast<Format>(read_choice(name, text, std::array<std::string_view, 3>{"table", "csv", "json"}));
   } else if (name == "quiet" || name == "mpi") {
-    (name == "quiet" ? request.quiet : request.mpi) = choice(name, text, {"false", "true"}) == 1;
+    (name == "quiet" ? request.quiet : request.mpi) = read_flag(name, text);
   } else if (name == "shard") {
     request.shard = parse_shard(text);
   } else if (name == "trajectory") {
@@ -71,13 +66,8 @@ Request understand(const Arguments& arguments) {
   } else if (!settings.contains("output") && !request.format) {
     request.format = Format::table;
   }
-  if (arguments.command == Command::replay && request.trajectories.empty()) {
-    const Study& study = request.study;
-    const std::int64_t count = arguments.settings.contains("trajectories")
-                                   ? study.trajectories
-                                   : std::min<std::int64_t>(study.trajectories, 8);
-    request.trajectories = parse_indices(fmt::format("{}:{}", study.first_trajectory, study.first_trajectory + count));
-  }
+  if (arguments.command == Command::replay && request.trajectories.empty())
+    request.trajectories = trajectories_to_replay(request.study, arguments.settings.contains("trajectories"));
   return request;
 }
 

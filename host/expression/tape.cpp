@@ -99,14 +99,27 @@ Value Tape::record(Op op, Value a, Value b, Value c) {
   return all_literal ? literal(evaluate(op, literals[0], literals[1], literals[2])) : intern(node);
 }
 
+int& Tape::id_of(const Node& node) {
+  constexpr std::uint64_t kMixer = 0x9E3779B97F4A7C15;
+  auto hash = std::bit_cast<std::uint64_t>(node.literal);
+  for (const int part : {static_cast<int>(node.op), node.operands[0], node.operands[1], node.operands[2], node.index})
+    hash = (std::rotl(hash, 23) + static_cast<std::uint32_t>(part)) * kMixer;
+  for (std::size_t at = hash >> 32;; ++at) {
+    int& id = ids_[at & (ids_.size() - 1)];
+    if (id < 0 || nodes_[id] == node) return id;
+  }
+}
+
 Value Tape::intern(const Node& node) {
-  const auto [entry, added] =
-      ids_.try_emplace({node.op, node.operands, node.index, std::bit_cast<std::uint64_t>(node.literal)},
-                       static_cast<int>(nodes_.size()));
-  if (added) nodes_.push_back(node);
-  if (nodes_.size() > kMostNodes)
+  if (const int id = id_of(node); id >= 0) return {this, id};
+  if (nodes_.size() == kMostNodes)
     refuse("the study's expressions and their derivatives pass {} operations", kMostNodes);
-  return {this, entry->second};
+  if (2 * nodes_.size() >= ids_.size()) {
+    ids_.assign(4 * ids_.size(), -1);
+    for (int id = 0; id < std::ssize(nodes_); ++id) id_of(nodes_[id]) = id;
+  }
+  nodes_.push_back(node);
+  return {this, id_of(node) = static_cast<int>(nodes_.size()) - 1};
 }
 
 }  // namespace jostle

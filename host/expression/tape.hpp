@@ -4,10 +4,8 @@
 #include <array>
 #include <cstdint>
 #include <functional>
-#include <map>
 #include <span>
 #include <string_view>
-#include <tuple>
 #include <vector>
 
 #include "jostle/model/operations.hpp"
@@ -17,7 +15,7 @@ namespace jostle {
 using model::Op;
 
 /// What a node's value changes with.
-enum Dependence : std::uint8_t { kOnCell = 1, kOnTime = 2, kOnDraws = 4, kOnState = 8 };
+enum Dependence : std::uint8_t { kOnCell = 1, kOnTime = 2, kOnDraws = 4, kOnState = 8, kOnStart = 16 };
 
 /// Operands come before the nodes that use them.
 struct Node {
@@ -31,7 +29,12 @@ struct Node {
   [[nodiscard]] std::span<const int> used() const {
     return {operands.data(), static_cast<std::size_t>(model::operand_count(op))};
   }
-  [[nodiscard]] bool varies_by_trajectory() const { return (depends & (kOnDraws | kOnState)) != 0; }
+  /// By its literal's bits, so that NaN equals itself and -0 is not 0.
+  bool operator==(const Node& other) const {
+    return op == other.op && operands == other.operands && index == other.index &&
+           model::bits_as<model::u64>(literal) == model::bits_as<model::u64>(other.literal);
+  }
+  [[nodiscard]] bool varies_by_trajectory() const { return (depends & (kOnDraws | kOnState | kOnStart)) != 0; }
 };
 
 /// The nodes that the outputs need, each after its operands and as near to its first use as can be.
@@ -79,9 +82,11 @@ class Tape {
 
  private:
   Value intern(const Node& node);
+  int& id_of(const Node& node);
 
   std::vector<Node> nodes_;
-  std::map<std::tuple<Op, std::array<int, 3>, int, std::uint64_t>, int> ids_;
+  /// Open addressing, at most half full; -1 is empty.
+  std::vector<int> ids_ = std::vector<int>(128, -1);
 };
 
 inline Node Value::node() const { return tape->nodes()[id]; }

@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "host/files/text_buffer.hpp"
+#include "host/result/arrays.hpp"
 #include "host/result/summary.hpp"
 #include "host/study/json.hpp"
 #include "host/support/float_mode.hpp"
@@ -11,29 +12,6 @@
 
 namespace jostle {
 namespace {
-
-/// Calls `visit(name, array, entries per cell)` for each array, so that writing and reading share one list.
-void for_each_array(auto& series, std::int64_t rows, std::int64_t levels, auto visit) {
-  visit("mean", series.mean, rows);
-  visit("var", series.var, rows);
-  visit("sem", series.sem, rows);
-  if (levels > 0) visit("quantiles", series.quantiles, rows * levels);
-}
-
-void for_each_histogram_array(auto& histogram, std::int64_t rows, auto visit) {
-  visit("edges", histogram.edges, histogram.bins + 1);
-  visit("counts", histogram.counts, rows * histogram.bins);
-  visit("below", histogram.below, rows);
-  visit("above", histogram.above, rows);
-  visit("nan", histogram.nan, rows);
-}
-
-void for_each_passage_array(auto& passage, auto visit) {
-  visit("stopped", passage.stopped, 1);
-  visit("censored", passage.censored, 1);
-  visit("restricted_mean", passage.restricted_mean, 1);
-  visit("sem", passage.sem, 1);
-}
 
 class JsonWriter {
  public:
@@ -43,7 +21,7 @@ class JsonWriter {
     const Json header = file_header(kind, study, numerics);
     for (const auto& [name, value] : header.items()) field(name, value);
     field("shape", sweep_shape(study));
-    list("axes", study.sweep, [&](const Axis& axis) { array("values", axis.values); });
+    list("axes", study.sweep, [&](const Axis& axis) { array<double>("values", axis.values); });
   }
 
   void field(std::string_view name, const Json& value) {
@@ -52,7 +30,7 @@ class JsonWriter {
   }
 
   template <class Number>
-  void array(std::string_view name, const std::vector<Number>& values) {
+  void array(std::string_view name, std::span<const Number> values) {
     key(name);
     out_.text("[");
     for (std::size_t i = 0; i < values.size(); ++i) {
@@ -64,6 +42,14 @@ class JsonWriter {
       if (quoted) out_.text("\"");
     }
     out_.text("]");
+  }
+
+  /// All those of one entry, or of a group that has no entries.
+  void arrays_of(const std::vector<NamedArray>& all, std::string_view group, std::string_view entry = "") {
+    for (const NamedArray& one : all) {
+      if (one.group == group && one.entry == entry)
+        std::visit([&](auto values) { array(one.field, values); }, one.values);
+    }
   }
 
   void object(auto write_fields) {
@@ -121,30 +107,23 @@ Result read_result(std::string_view text) {
   const StandardFloatMode mode;
   const Json json = parse_file(text, "result");
   const Plan plan = plan_of_stored(study_from_json(json.at("study")), json.at("numerics_version"));
-  const std::int64_t rows = plan.rows.count();
-  const auto from = [&](const Json& object) {
-    return [&](const char* name, auto& values, std::int64_t per_cell) {
-      read_array(object.at(name), values);
-      if (std::ssize(values) != plan.cells * per_cell)
-        refuse("its '{}' has {} entries, and needs {}", name, values.size(), plan.cells * per_cell);
-    };
-  };
   // Checked first, so that a small file cannot ask for a large allocation.
-  std::vector<std::int64_t> count;
-  from(json)("count", count, rows);
+  if (std::ssize(json.at("count")) / plan.cells < plan.rows.count()) refuse("its 'count' has too few entries");
   Result result = empty_result(plan);
-  result.count = std::move(count);
   result.exact = json.at("exact");
   result.notes = json.at("notes");
-  from(json)("diverged", result.diverged, 1);
-  for (std::size_t i = 0; i < result.observables.size(); ++i) {
-    for_each_array(result.observables[i], rows, std::ssize(plan.study.quantiles), from(json.at("observables").at(i)));
-  }
-  for (std::size_t i = 0; i < result.averages.size(); ++i)
-    for_each_array(result.averages[i], 1, 0, from(json.at("averages").at(i)));
-  for (std::size_t i = 0; i < result.histograms.size(); ++i)
-    for_each_histogram_array(result.histograms[i], rows, from(json.at("histograms").at(i)));
-  if (result.passage) for_each_passage_array(*result.passage, from(json.at("passage")));
+  for_each_array(result, [&](const ArrayDescription& array, auto& values) {
+    const Json* place = array.group.empty() ? &json : &json.at(array.group);
+    if (!array.entry.empty()) {
+      const auto entry =
+          std::find_if(place->begin(), place->end(), [&](const Json& each) { return each.at("name") == array.entry; });
+      if (entry == place->end()) refuse("its {} lack '{}'", array.group, excerpt(array.entry));
+      place = &*entry;
+    }
+    read_array(place->at(array.field), values);
+    if (const std::size_t needed = plan.cells * array.size_per_cell(); values.size() != needed)
+      refuse("its '{}' has {} entries, and needs {}", array.field, values.size(), needed);
+  });
   return result;
 }
 
@@ -152,24 +131,23 @@ Result read_result(std::string_view text) {
 
 void write_json(const Result& result, const TextSink& write) {
   JsonWriter out(write, "result", result.study, result.numerics_version);
-  const auto array = [&](const char* name, const auto& values, std::int64_t /*per_cell*/) { out.array(name, values); };
+  const std::vector<NamedArray> all = arrays(result);
   out.field("exact", result.exact);
   out.field("notes", result.notes);
-  out.array("steps", result.steps);
-  out.array("count", result.count);
-  out.array("diverged", result.diverged);
+  out.array<std::int64_t>("steps", result.steps);
+  out.arrays_of(all, "");
   out.list("observables", result.observables,
-           [&](const Series& s) { for_each_array(s, 0, std::ssize(result.study.quantiles), array); });
-  out.list("averages", result.averages, [&](const Series& s) { for_each_array(s, 0, 0, array); });
+           [&](const Series& series) { out.arrays_of(all, "observables", series.name); });
+  out.list("averages", result.averages, [&](const Series& series) { out.arrays_of(all, "averages", series.name); });
   out.list("histograms", result.histograms, [&](const Histogram& histogram) {
     out.field("bins", histogram.bins);
     out.field("log", histogram.log);
-    for_each_histogram_array(histogram, 0, array);
+    out.arrays_of(all, "histograms", histogram.name);
   });
   if (result.passage) {
     out.key("passage");
     out.object([&] {
-      for_each_passage_array(*result.passage, array);
+      out.arrays_of(all, "passage");
       Json is_lower_bound = Json::array();
       for (const std::int64_t censored : result.passage->censored) is_lower_bound.push_back(censored > 0);
       out.field("is_lower_bound", is_lower_bound);
@@ -180,11 +158,12 @@ void write_json(const Result& result, const TextSink& write) {
 
 void write_json(const Paths& paths, const TextSink& write) {
   JsonWriter out(write, "paths", paths.study);
-  out.array("trajectories", paths.trajectories);
-  out.array("steps", paths.steps);
-  out.array("stop_step", paths.stop_step);
+  const std::vector<NamedArray> all = arrays(paths);
+  out.array<std::int64_t>("trajectories", paths.trajectories);
+  out.array<std::int64_t>("steps", paths.steps);
+  out.arrays_of(all, "");
   out.list("observables", paths.observables,
-           [&](const Paths::Observable& observable) { out.array("values", observable.values); });
+           [&](const Paths::Observable& each) { out.arrays_of(all, "observables", each.name); });
   out.finish();
 }
 

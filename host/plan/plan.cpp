@@ -22,19 +22,18 @@ void lay_out_histograms(Plan& plan) {
       refuse("histogram names '{}' twice", excerpt(spec.name));
     }
     plan.histograms.push_back(
-        {static_cast<int>(found - names.begin()), static_cast<int>(spec.bins), plan.counters_per_row, spec.log});
-    plan.counters_per_row += spec.bins + model::kOutsideCounters;
+        {static_cast<int>(found - names.begin()), static_cast<int>(spec.bins), plan.counters_per_row(), spec.log});
   }
 }
 
 /// A reader of the tables could not tell two columns of one name apart.
 void check_column_names(const Plan& plan) {
   const Recording& recording = plan.recording;
-  if (plan.has_stop() && std::ranges::count(recording.average_names, "stop_time") > 0)
+  if (plan.has_exit() && std::ranges::count(recording.average_names, "stop_time") > 0)
     refuse("an average cannot be named stop_time beside a stop, whose columns have that name");
   if (plan.study.sweep.empty()) return;
   std::vector<std::string> columns{"diverged"};
-  if (plan.has_stop())
+  if (plan.has_exit())
     columns.insert(columns.end(), {"stopped", "censored", "stop_time", "stop_time_is", "stop_time_sem"});
   if (!plan.histograms.empty()) columns.insert(columns.end(), {"observable", "bin_low", "bin_high"});
   for (const std::vector<std::string>* names : {&recording.observable_names, &recording.average_names}) {
@@ -52,8 +51,14 @@ Plan plan_by_rules_of(const Study& study, int numerics) {
   Plan plan;
   plan.study = resolve(study);
   plan.recording = record(plan.study, numerics);
-  plan.program = make_program(plan.recording);
+  plan.compile();
+  plan.seed = study.seed;
   plan.cells = static_cast<std::int64_t>(cell_count(plan.study));
+  for (std::size_t axis = 0; axis < study.sweep.size(); ++axis)
+    plan.axes.push_back({study.sweep[axis].values, cells_per_value(study, axis)});
+  plan.first_summed_tick = study.burn_in + 1;
+  plan.quantile_levels = study.quantiles;
+  plan.functor = study.functor;
   plan.trajectories = {study.first_trajectory, study.first_trajectory + study.trajectories};
   plan.rows = {study.steps, std::min(study.record_every, study.steps + 1)};
   lay_out_histograms(plan);
@@ -61,28 +66,6 @@ Plan plan_by_rules_of(const Study& study, int numerics) {
 }
 
 }  // namespace
-
-StateTable Plan::state_table(double* data, std::int64_t trajectories) const {
-  return {data, trajectories, program.state_size(), static_cast<int>(program.averages.size()), has_stop()};
-}
-
-Endings Plan::endings(StateTable state) const {
-  return {state, static_cast<double>(study.steps), static_cast<double>(study.steps - study.burn_in)};
-}
-
-std::vector<model::BinRange> Plan::bin_ranges(Span cells) const {
-  std::vector<model::BinRange> ranges;
-  for (std::int64_t i = cells.begin * std::ssize(histograms); i < cells.end * std::ssize(histograms); ++i) {
-    const HistogramLayout& layout = histograms[i % histograms.size()];
-    const Interval range = histogram_ranges.at(i);
-    const double low = layout.logarithmic ? math::log(range.low) : range.low;
-    const double high = layout.logarithmic ? math::log(range.high) : range.high;
-    const model::EvenPoints edges =
-        layout.logarithmic ? model::even_points(0, 1, layout.bins) : model::even_points(low, high, layout.bins);
-    ranges.push_back({range.low, range.high, edges, low, math::min(layout.bins / (high - low), 0x1p1023)});
-  }
-  return ranges;
-}
 
 std::vector<std::int64_t> Plan::recorded_steps() const {
   std::vector<std::int64_t> steps(rows.count());
@@ -97,9 +80,21 @@ Plan make_plan(const Study& study) {
   return plan;
 }
 
+bool is_default_program(const Program& program) {
+  const auto program_for = [](int functor_size) -> Program {
+    if (functor_size == 0) return make_plan({});
+    return make_plan({.functor = std::make_shared<CompiledGradient>(CompiledGradient{.dimensions = functor_size})});
+  };
+  static const Program built_in = program_for(0);
+  Program expected = program.functor_size == 0 ? built_in : program_for(program.functor_size);
+  expected.single = program.single;
+  return program == expected;
+}
+
 Plan plan_of_stored(const Study& study, int numerics) {
   Plan plan = plan_by_rules_of(study, numerics);
   plan.recording.requirements.clear();
+  plan.formulas.requirements.clear();
   return plan;
 }
 

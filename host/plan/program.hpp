@@ -1,37 +1,59 @@
-// The part of a recording that differs between trajectories, which is all that a back end computes. The host works
-// out the rest in float64, and shares it over in three tables (plan/uniforms.hpp).
+// A closed state machine: all that a back end computes. What is the same for every trajectory is worked out by the
+// host, in float64, and reaches it through three tables.
 #pragma once
 
 #include <vector>
 
-#include "host/plan/recording.hpp"
+#include "host/expression/tape.hpp"
+#include "jostle/model/noise.hpp"
+#include "kernels/tables.hpp"
 
 namespace jostle {
 
-/// At step t a trajectory tests `stop`, adds to its averages and is observed. Then it is updated, unless t is the last
-/// step. That round is a tick: a study has steps + 1 of them.
+/// One number of a trajectory's state. Both are nodes.
+struct Slot {
+  int start, next;
+  bool operator==(const Slot&) const = default;
+};
+
+/// A tick tests the exit, feeds the sinks and, unless it is the last, advances the slots. Equal programs can share a
+/// kernel, whatever numbers are in their tables.
 struct Program {
-  /// Its inputs are literal, shared, per_cell, timed, state, draw and functor.
+  /// Its inputs are literal, shared, per_cell, timed, state, draw, start_draw and functor.
   std::vector<Node> nodes;
-  std::vector<model::Draw> draws;
-  int dimensions = 1;
-  int stop = -1;
-  std::vector<int> averages, observables, next;
+  /// A start takes its draws at tick 0.
+  std::vector<model::Draw> draws, start_draws;
+  std::vector<Slot> slots;
+  /// A trajectory leaves at the first tick where this node is not 0; -1 if there is none.
+  int exit = -1;
 
-  /// The recording's nodes behind each table. `per_cell` begins with the starting state, and then its spread.
-  std::vector<int> shared, per_cell, timed;
-  bool has_spread = false;
-  bool timed_varies_by_cell = false;
+  // The sinks.
+  /// Their moments are taken at each row.
+  std::vector<int> observed;
+  /// Of some of those, at each row.
+  std::vector<HistogramLayout> histograms;
+  /// Each is added up along a trajectory in float64, and the moments of its mean are taken at the end.
+  std::vector<int> summed;
+
+  /// The lengths of the tables. Entry i of `per_cell` starts slot i, if that start is the same for all trajectories.
+  int shared_count = 0, per_cell_count = 0, timed_count = 0;
+  /// The inputs of kind Op::functor are this many, and are a function of as many of the first slots.
+  int functor_size = 0;
+  bool single = false;
   /// The last tick needs draws too.
-  bool observation_draws = false;
+  bool sinks_use_draws = false;
 
-  [[nodiscard]] int state_size() const { return static_cast<int>(next.size()); }
+  bool operator==(const Program&) const = default;
+
+  [[nodiscard]] int state_size() const { return static_cast<int>(slots.size()); }
+  [[nodiscard]] std::int64_t observable_count() const { return std::ssize(observed); }
+  [[nodiscard]] bool has_exit() const { return exit >= 0; }
+  [[nodiscard]] std::vector<int> starts() const;
+  [[nodiscard]] std::vector<int> nexts() const;
   /// The time that a tick takes, in ticks of the reference problem. A rough figure, for sizing slices.
   [[nodiscard]] double cost() const;
   /// What each draw adds to that.
   static constexpr double kDrawCost = 0.6;
 };
-
-Program make_program(const Recording& recording);
 
 }  // namespace jostle

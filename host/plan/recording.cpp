@@ -28,10 +28,7 @@ std::vector<int> ids_of(const std::vector<Value>& values) {
 class Recorder {
  public:
   Recorder(Study& study, int numerics)
-      : study_(study),
-        recording_{.numerics = numerics},
-        symbols_(study, recording_),
-        dimensions_(recording_.dimensions) {}
+      : study_(study), recording_{{}, numerics}, symbols_(study, recording_), dimensions_(recording_.dimensions) {}
 
   Recording record() && {
     const Coordinates gradient = record_gradient();
@@ -87,9 +84,13 @@ class Recorder {
   }
 
   void record_start() {
-    recording_.start = ids_of(setting("x0"));
+    recording_.zero = literal(0).id;
+    Coordinates x0 = setting("x0");
+    const Coordinates spread = setting("x0_spread");
+    for (int i = 0; i < std::ssize(spread); ++i)
+      x0[i] = fma(spread[i], symbols_.draw(Law::normal, Purpose::start, i), x0[i]);
+    recording_.start = ids_of(x0);
     for (const Value v0 : setting("v0")) recording_.start.push_back(v0.id);
-    recording_.spread = ids_of(setting("x0_spread"));
   }
 
   Value unit_noise(int i, const Coordinates& shape) {
@@ -111,9 +112,8 @@ class Recorder {
       const auto [law, stream] = recording_.draws[i];
       const model::u32 index =
           stream - model::stream_of(law == Law::normal ? Purpose::normal_draw : Purpose::uniform_draw, 0);
-      if (!reaches_gradient[i])
-        recording_.idle_draws.push_back((law == Law::normal ? "z" : "u") +
-                                        (index == 0 ? "" : fmt::format("[{}]", index)));
+      const char* name = law == Law::normal ? "z" : "u";
+      if (!reaches_gradient[i]) recording_.idle_draws.push_back(index == 0 ? name : fmt::format("{}[{}]", name, index));
     }
     if (is_given(study_, "noise")) return;
     const bool own_draws = recording_.draws.size() > (recording_.numerics > 1 ? recording_.idle_draws.size() : 0);

@@ -5,41 +5,23 @@
 #include <string>
 #include <vector>
 
-#include "host/expression/tape.hpp"
-#include "host/study/option_table.hpp"
+#include "host/plan/formulas.hpp"
 #include "jostle/model/noise.hpp"
 #include "jostle/study.hpp"
 #include "jostle/version.hpp"
 
 namespace jostle {
 
-/// What an Op::setting stands for: a fixed number, or the value of a sweep's axis.
-struct SettingNumber {
-  double value = 0;
-  int axis = -1;
-};
-
-/// A node that must obey a setting's rule in every cell.
-struct Requirement {
-  std::string name;
-  Rule rule;
-  int node;
-};
-
 /// The integers here are nodes of the tape. The state is x's coordinates, then v's, then the optimiser's own.
-struct Recording {
+struct Recording : Formulas {
   /// A study that an earlier release stored is recorded by the rules of that release.
   int numerics = kNumericsVersion;
-  std::vector<Node> nodes;
-  std::vector<SettingNumber> numbers;
-  std::vector<std::vector<double>> schedules;
   std::vector<model::Draw> draws;
-  std::vector<Requirement> requirements;
 
   int dimensions = 1;
   std::vector<int> start;
-  /// One for each coordinate, or none.
-  std::vector<int> spread;
+  /// The literal 0.
+  int zero = -1;
   /// The state after the update.
   std::vector<int> next;
   int stop = -1;

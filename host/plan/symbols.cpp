@@ -76,7 +76,8 @@ Value Symbols::draw(model::Law law, model::Purpose purpose, int index) {
   const model::u32 stream = model::stream_of(purpose, index);
   const auto position = std::ranges::find(draws, stream, &model::Draw::stream) - draws.begin();
   if (position == std::ssize(draws)) draws.push_back({law, stream});
-  return tape_.input(Op::draw, static_cast<int>(position), kOnDraws);
+  const bool of_start = purpose == model::Purpose::start;
+  return tape_.input(of_start ? Op::start_draw : Op::draw, static_cast<int>(position), of_start ? kOnStart : kOnDraws);
 }
 
 Value Symbols::number(double value, int axis) {
@@ -133,7 +134,8 @@ Coordinates Symbols::setting(const std::string& name) {
       refuse("{} cannot change with t, and it uses a setting that does", name);
     if (node.varies_by_trajectory() && !field.in_position)
       refuse("{} cannot change with x, and it uses a setting that does", name);
-    if (!node.varies_by_trajectory()) recording_.requirements.push_back({name, field.rule, value.id});
+    if (!node.varies_by_trajectory())
+      recording_.requirements.push_back({find_study_option(name)->about.name, field.rule, value.id});
     recording_.settings[name].push_back(value.id);
   }
   return settings_[name] = values;

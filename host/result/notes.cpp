@@ -5,7 +5,7 @@
 #include <numeric>
 
 #include "host/expression/ranges.hpp"
-#include "host/plan/uniforms.hpp"
+#include "host/plan/table_values.hpp"
 #include "host/study/resolve.hpp"
 #include "host/support/text.hpp"
 
@@ -22,8 +22,7 @@ std::int64_t cells_with_any(const std::vector<std::int64_t>& counts) {
 
 /// The least and the greatest value of a setting that does not change with t.
 Interval extremes_of(const Plan& plan, const std::string& setting) {
-  const auto [low, high] =
-      std::ranges::minmax(evaluate_uniforms(plan, plan.recording.settings.at(setting), {0, plan.cells}));
+  const auto [low, high] = std::ranges::minmax(tabulate(plan, plan.recording.settings.at(setting), {0, plan.cells}));
   return {low, high};
 }
 
@@ -47,7 +46,7 @@ std::vector<Range> observed_ranges(const Plan& plan) {
 /// The first row at which the mean of some part of the state is not finite, in a cell with divergence.
 std::optional<std::int64_t> first_broken_step(const Plan& plan, const Result& result) {
   std::int64_t first = plan.rows.count();
-  for (int slot = 0; slot < plan.program.state_size(); ++slot) {
+  for (int slot = 0; slot < plan.state_size(); ++slot) {
     const Series* series = series_of_state(plan, result, slot);
     for (std::int64_t cell = 0; cell < plan.cells && series != nullptr; ++cell) {
       for (std::int64_t row = 0; row < first && result.diverged[cell] > 0; ++row) {
@@ -73,7 +72,7 @@ std::string on_divergence(const Plan& plan, const Result& result, const std::opt
                         x.size() > 1 ? "[" : "", fmt::join(x, ", "), x.size() > 1 ? "]" : "");
   }
   return note + fmt::format(" None is dropped{}, so statistics of their state are not finite{}.",
-                            plan.has_stop() ? " unless it meets the stop" : "",
+                            plan.has_exit() ? " unless it meets the stop" : "",
                             plan.has_quantiles() ? ", and quantiles rank NaN highest" : "");
 }
 
@@ -231,7 +230,7 @@ std::string in_cells(const Plan& plan, std::int64_t cells) {
 
 const Series* series_of_state(const Plan& plan, const Result& result, int slot) {
   for (std::size_t i = 0; i < result.observables.size(); ++i) {
-    const Node& node = plan.program.nodes[plan.program.observables[i]];
+    const Node& node = plan.nodes[plan.observed[i]];
     if (node.op == Op::state && node.index == slot) return &result.observables[i];
   }
   return nullptr;

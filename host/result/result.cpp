@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "host/result/arrays.hpp"
 #include "host/study/option_table.hpp"
 #include "host/support/text.hpp"
 
@@ -33,6 +34,32 @@ Study study_of_cell(const Study& whole, std::size_t cell) {
   return study;
 }
 
+Result without_figures(const Result& whole) {
+  Result result{.exact = whole.exact, .steps = whole.steps, .numerics_version = whole.numerics_version};
+  for (const Series& series : whole.observables) result.observables.push_back({series.name});
+  for (const Series& series : whole.averages) result.averages.push_back({series.name});
+  for (const Histogram& histogram : whole.histograms)
+    result.histograms.push_back({histogram.name, histogram.bins, histogram.log});
+  if (whole.passage) result.passage.emplace();
+  if (whole.final) result.final = {whole.final->dimensions};
+  return result;
+}
+
+std::vector<NamedArray> list_arrays(const auto& data) {
+  std::vector<NamedArray> list;
+  for_each_array(data, [&](const ArrayDescription& array, const auto& values) {
+    const std::string entry(array.entry);
+    const std::string last(array.label.empty() ? array.field : array.label);
+    const std::string label = entry.empty() ? last : (last == "values" ? entry : entry + "_" + last);
+    list.push_back({std::string(array.group), entry, std::string(array.field), label, {}, std::span(values)});
+    for (const auto& [name, size] : array.dimensions) {
+      if (!name.empty())
+        list.back().dimensions.emplace_back(std::string(name.starts_with('_') ? entry : "").append(name), size);
+    }
+  });
+  return list;
+}
+
 }  // namespace
 
 const Series& Result::operator[](std::string_view observable) const {
@@ -47,31 +74,19 @@ const std::vector<double>& Paths::operator[](std::string_view observable) const 
 
 Result Result::cell(std::size_t index) const {
   if (index >= cells()) refuse_value("the cell", std::to_string(index), fmt::format("below {}", cells()));
-  const auto part = [&]<class T>(const std::vector<T>& all) {
-    const std::size_t size = all.size() / cells();
-    return std::vector<T>(all.begin() + index * size, all.begin() + (index + 1) * size);
-  };
-  const auto parts = [&](const std::vector<Series>& all) {
-    std::vector<Series> list;
-    for (const Series& s : all) list.push_back({s.name, part(s.mean), part(s.var), part(s.sem), part(s.quantiles)});
-    return list;
-  };
-  Result one{.study = study_of_cell(study, index),
-             .exact = exact,
-             .steps = steps,
-             .count = part(count),
-             .observables = parts(observables),
-             .diverged = part(diverged),
-             .averages = parts(averages),
-             .numerics_version = numerics_version};
-  if (passage)
-    one.passage = {part(passage->stopped), part(passage->censored), part(passage->restricted_mean), part(passage->sem)};
-  for (const Histogram& h : histograms) {
-    one.histograms.push_back(
-        {h.name, h.bins, h.log, part(h.edges), part(h.counts), part(h.below), part(h.above), part(h.nan)});
-  }
-  if (final) one.final = {final->dimensions, part(final->x), part(final->v), part(final->stop_step)};
+  Result one = without_figures(*this);
+  one.study = study_of_cell(study, index);
+  const std::vector<NamedArray> all = arrays(*this);
+  auto next = all.begin();
+  for_each_array(one, [&]<class T>(const ArrayDescription& array, std::vector<T>& values) {
+    const std::span own =
+        std::get<std::span<const T>>(next++->values).subspan(index * array.size_per_cell(), array.size_per_cell());
+    values.assign(own.begin(), own.end());
+  });
   return one;
 }
+
+std::vector<NamedArray> arrays(const Result& result) { return list_arrays(result); }
+std::vector<NamedArray> arrays(const Paths& paths) { return list_arrays(paths); }
 
 }  // namespace jostle

@@ -1,7 +1,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "host/plan/uniforms.hpp"
+#include "host/plan/table_values.hpp"
 #include "host/result/notes.hpp"
 #include "host/study/resolve.hpp"
 #include "host/support/text.hpp"
@@ -19,8 +19,8 @@ std::vector<double> setting_of(const Plan& plan, std::string_view name, int coor
   const auto found = plan.recording.settings.find(name);
   if (found == plan.recording.settings.end() || plan.recording.nodes[found->second[coordinate]].varies_by_trajectory())
     return std::vector<double>(plan.cells);
-  return evaluate_uniforms(plan, {&found->second[coordinate], 1}, {0, plan.cells},
-                           {plan.study.steps / 2, plan.study.steps / 2 + 1});
+  return tabulate(plan, {&found->second[coordinate], 1}, {0, plan.cells},
+                  {plan.study.steps / 2, plan.study.steps / 2 + 1});
 }
 
 Evidence::Sizes last_sizes(const Plan& plan, const Result& result, const Evidence& evidence, std::int64_t cell,
@@ -49,7 +49,7 @@ bool is_lost(double decay) { return decay > 0 && decay < kFewestSpacings * kSpac
 }  // namespace
 
 std::string note_on_rounding(const Plan& plan, const Result& result, const Evidence& evidence) {
-  if (!plan.single() || plan.study.steps == 0) return {};
+  if (!plan.single || plan.study.steps == 0) return {};
   std::vector<bool> affected(plan.cells);
   std::vector<std::string_view> swamped;
   const auto add = [&](std::int64_t cell, std::string_view what) {

@@ -3,15 +3,12 @@
 #include <algorithm>
 #include <cmath>
 
+#include "host/result/arrays.hpp"
+
 namespace jostle {
 namespace {
 
 using Moments = model::Moments<double>;
-
-void resize(Series& series, std::int64_t size, std::int64_t levels) {
-  for (std::vector<double>* column : {&series.mean, &series.var, &series.sem}) column->resize(size);
-  series.quantiles.resize(size * levels);
-}
 
 struct Figures {
   double mean, var, sem;
@@ -39,7 +36,7 @@ void set_histogram(Histogram& histogram, const Plan& plan, std::int64_t cell, st
   std::ranges::transform(edges, histogram.edges.begin() + cell * std::ssize(edges), canonical);
   const std::int64_t rows = plan.rows.count();
   for (std::int64_t row = 0; row < rows; ++row) {
-    const auto counters = tally.counters.begin() + row * plan.counters_per_row + layout.offset;
+    const auto counters = tally.counters.begin() + row * plan.counters_per_row() + layout.offset;
     const std::int64_t at = cell * rows + row;
     histogram.below[at] = counters[0];
     std::copy_n(counters + 1, layout.bins, histogram.counts.begin() + at * layout.bins);
@@ -50,8 +47,8 @@ void set_histogram(Histogram& histogram, const Plan& plan, std::int64_t cell, st
 
 std::optional<Evidence::CoarseQuantile> coarse_in_last_row(const Plan& plan, const Tally& tally) {
   constexpr double kBucketsBetweenQuartiles = 20;
-  for (std::int64_t i = 0; i < plan.observables(); ++i) {
-    const Sketch& sketch = tally.sketches[plan.columns() - plan.observables() + i];
+  for (std::int64_t i = 0; i < plan.observable_count(); ++i) {
+    const Sketch& sketch = tally.sketches[plan.columns() - plan.observable_count() + i];
     const double spread = sketch.quantile(0.75) - sketch.quantile(0.25);
     for (const double level : plan.study.quantiles) {
       const double value = sketch.quantile(level);
@@ -73,31 +70,19 @@ Result empty_result(const Plan& plan) {
   for (const std::string& name : plan.recording.observable_names) result.observables.push_back({name});
   for (const std::string& name : plan.recording.average_names) result.averages.push_back({name});
   for (const HistogramSpec& spec : plan.study.histogram) result.histograms.push_back({spec.name, spec.bins, spec.log});
-  if (plan.has_stop()) result.passage.emplace();
+  if (plan.has_exit()) result.passage.emplace();
   return result;
 }
 
 Summary::Summary(const Plan& plan) : plan_(plan), result_(empty_result(plan)) {
-  const std::int64_t size = plan.cells * plan.rows.count();
-  result_.count.resize(size);
-  result_.diverged.resize(plan.cells);
+  for_each_array(
+      result_, [&](const ArrayDescription& array, auto& values) { values.resize(plan.cells * array.size_per_cell()); });
   if (plan.has_quantiles()) coarse_by_cell_.resize(plan.cells);
-  for (Series& series : result_.observables) resize(series, size, std::ssize(plan.study.quantiles));
-  for (Series& series : result_.averages) resize(series, plan.cells, 0);
-  for (Histogram& histogram : result_.histograms) {
-    histogram.edges.resize(plan.cells * (histogram.bins + 1));
-    histogram.counts.resize(size * histogram.bins);
-    for (auto* outside : {&histogram.below, &histogram.above, &histogram.nan}) outside->resize(size);
-  }
-  if (result_.passage) {
-    const std::vector<double> zeros(plan.cells);
-    result_.passage = {result_.diverged, result_.diverged, zeros, zeros};
-  }
 }
 
 void Summary::add(std::int64_t cell, const Tally& tally) {
   const std::int64_t rows = plan_.rows.count();
-  const std::int64_t observables = plan_.observables();
+  const std::int64_t observables = plan_.observable_count();
   const std::int64_t levels = std::ssize(plan_.study.quantiles);
   for (std::int64_t row = 0; row < rows; ++row) {
     const std::int64_t at = cell * rows + row;

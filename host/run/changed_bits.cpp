@@ -25,7 +25,7 @@ int counter_of_version_1(double value, model::BinRange range, const HistogramLay
 /// A finished cell holds its quantiles, and not the buckets to take them from again.
 bool has_quantile_of_wrong_rank(const Plan& plan, const Tally& tally) {
   for (std::int64_t row = 0; row < plan.rows.count() && !tally.quantiles.empty(); ++row) {
-    const double count = tally.moments[row * plan.observables()].count;
+    const double count = tally.moments[row * plan.observable_count()].count;
     for (const double level : plan.study.quantiles) {
       const auto old_rank = std::max(static_cast<std::int64_t>(std::ceil(level * count)), std::int64_t{1});
       if (count > 0 && old_rank != rank_of_quantile(level, static_cast<std::int64_t>(count))) return true;
@@ -91,10 +91,9 @@ std::string why_bits_have_changed(const Plan& plan, const Ledger& saved) {
       if (std::isnan(task.state[i])) diverged[task.cells.begin + i / (task.state.size() / task.cells.size())] = true;
     }
   }
-  const Recording before = observing_averages_too(plan_of_stored(plan.study, 1).recording);
-  const Recording now = observing_averages_too(plan_of_stored(plan.study, kNumericsVersion).recording);
-  const bool same_tape =
-      before.nodes.size() == now.nodes.size() && before.next == now.next && before.observables == now.observables;
+  const Plan before = plan_of_stored(plan.study, 1);
+  const Plan now = plan_of_stored(plan.study, kNumericsVersion);
+  const bool same_tape = before.recording.nodes == now.recording.nodes;
   if (same_tape && plan.histograms.empty()) return {};
   if (!Sample::can_run(plan)) return same_tape ? "" : kExpressionsChanged;
 
@@ -102,12 +101,12 @@ std::string why_bits_have_changed(const Plan& plan, const Ledger& saved) {
   std::iota(cells.begin(), cells.end(), 0);
   std::ranges::stable_partition(cells, [&](std::int64_t cell) { return diverged[cell]; });
   // Both get the same ticks, so neither may run out of budget in a cell.
-  const double cost = Subtree::kSmallestSize * std::max(make_program(before).cost(), make_program(now).cost());
+  const double cost = Subtree::kSmallestSize * std::max(before.cost(), now.cost());
   const auto ticks = std::clamp<std::int64_t>(static_cast<std::int64_t>(kBudget / cost) / plan.cells, 16,
                                               std::max<std::int64_t>(plan.ticks(), 16));
   cells.resize(std::clamp<std::int64_t>(static_cast<std::int64_t>(kBudget / cost) / ticks, 1, plan.cells));
-  Sample old_sample(plan, before, 4 * kBudget, true);
-  Sample new_sample(plan, now, 4 * kBudget, true);
+  Sample old_sample(plan, observing_averages_too(before.recording), 4 * kBudget, true);
+  Sample new_sample(plan, observing_averages_too(now.recording), 4 * kBudget, true);
   for (const std::int64_t cell : cells) {
     const Trace old_trace = trace(plan, old_sample, cell, ticks);
     const Trace new_trace = trace(plan, new_sample, cell, ticks);

@@ -19,7 +19,7 @@ namespace {
 /// NumPy's format 1.0, for an array of records with the shape (*axes, trajectories).
 std::string npy_header(const Plan& plan, std::int64_t trajectories, std::string_view comment) {
   const std::string per_coordinate =
-      plan.program.dimensions == 1 ? "" : fmt::format(", ({},)", plan.program.dimensions);
+      plan.recording.dimensions == 1 ? "" : fmt::format(", ({},)", plan.recording.dimensions);
   std::vector<std::size_t> shape = sweep_shape(plan.study);
   shape.push_back(trajectories);
   std::string text = fmt::format(
@@ -97,7 +97,7 @@ bool FinalStateWriter::holds_another_shard() const {
 void FinalStateWriter::create() {
   if (execution_.keep_final) {
     const std::int64_t points = plan_.cells * own_.size();
-    const std::int64_t dimensions = plan_.program.dimensions;
+    const std::int64_t dimensions = plan_.recording.dimensions;
     states_ = {dimensions, std::vector<double>(points * dimensions), std::vector<double>(points * dimensions),
                std::vector<std::int64_t>(points)};
   }
@@ -145,7 +145,7 @@ WorkerPool::FinalStateSink FinalStateWriter::sink() {
 }
 
 void FinalStateWriter::write(const Task& task, StateTable table) {
-  const int dimensions = plan_.program.dimensions;
+  const int dimensions = plan_.recording.dimensions;
   std::vector<double> records(file_ ? table.trajectories * record_words() : 0);
   for (std::int64_t cell = 0; cell < task.cells.size(); ++cell) {
     const std::int64_t first = (task.cells.begin + cell) * own_.size() + task.trajectories(plan_).begin - own_.begin;

@@ -100,12 +100,12 @@ class Reader {
     Tally tally;
     tally.moments = array<model::Moments<double>>(plan_.columns() + plan_.ending_count());
     for (const auto& node : tally.moments) expect(node.count >= 0 && node.count <= static_cast<double>(most));
-    tally.counters = array<std::int64_t>(plan_.rows.count() * plan_.counters_per_row);
+    tally.counters = array<std::int64_t>(plan_.rows.count() * plan_.counters_per_row());
     for (const std::int64_t count : tally.counters) expect(count >= 0 && count <= most);
     tally.diverged = number(0, most);
     tally.quantiles = array<double>(std::nullopt);
     expect(tally.quantiles.empty() ||
-           (whole && std::ssize(tally.quantiles) == plan_.columns() * std::ssize(plan_.study.quantiles)));
+           (whole && std::ssize(tally.quantiles) == plan_.columns() * std::ssize(plan_.quantile_levels)));
     const std::int64_t sketches = plan_.has_quantiles() && tally.quantiles.empty() ? plan_.columns() : 0;
     tally.sketches.resize(number(sketches, sketches));
     for (Sketch& sketch : tally.sketches) {

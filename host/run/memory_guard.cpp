@@ -18,8 +18,8 @@ struct Need {
 };
 
 Need need_of_result(const Plan& plan) {
-  const auto words_per_row =
-      static_cast<double>(1 + plan.observables() * (3 + std::ssize(plan.study.quantiles)) + 4 * plan.counters_per_row);
+  const auto words_per_row = static_cast<double>(1 + plan.observable_count() * (3 + std::ssize(plan.study.quantiles)) +
+                                                 4 * plan.counters_per_row());
   // A histogram's table spells out each count's edges. Twice the whole leaves room to write it or to copy it.
   return {2 * 8 * words_per_row * static_cast<double>(plan.rows.count()) * static_cast<double>(plan.cells), "a result",
           "raise record_every, or use fewer cells, observables or bins"};
@@ -55,7 +55,7 @@ void require_memory_for_run(const Plan& plan, const MemoryUse& use) {
   const double held =
       use.holds_cells ? kCopiesToSave * (static_cast<double>(plan.cells) * tally_bytes(plan) + working) : 0;
   const double unfinished = kCopiesToSave * unthinned_bytes(plan, use.unfinished_cells, use.trajectories);
-  const double final_words = use.keeps_final ? 2.0 * plan.program.dimensions + 1 : 0;
+  const double final_words = use.keeps_final ? 2.0 * plan.recording.dimensions + 1 : 0;
   require_all(plan, {need_of_result(plan),
                      plan.has_quantiles() ? need_of_buckets(working + held + unfinished)
                                           : Need{working + held, "the partial results",

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "host/backends/cuda/compiler/kernel_source.hpp"
+#include "host/backends/cuda/launch_shape.hpp"
 #include "host/backends/reference/reference_runner.hpp"
 #include "host/run/collective.hpp"
 #include "host/run/machine_share.hpp"
@@ -20,11 +20,11 @@ constexpr double kLeastThreadSeconds = 2e-4;
 constexpr double kReferenceSlowdown = 64;
 
 Runners on_threads(const Plan& plan, double ticks, int limit, std::string_view name,
-                   std::unique_ptr<Runner> (*make)(const Plan&)) {
+                   std::unique_ptr<Runner> (*make)(const Ensemble&)) {
   // Each thread needs one of the smallest subtrees to itself.
   const double subtrees = static_cast<double>(plan.cells) *
                           static_cast<double>(divide_up(plan.trajectories.size(), Subtree::kSmallestSize) + 1);
-  const double worthwhile = ticks * plan.program.cost() / (kCoreRate * kLeastThreadSeconds);
+  const double worthwhile = ticks * plan.cost() / (kCoreRate * kLeastThreadSeconds);
   const int threads = static_cast<int>(std::clamp(std::min(worthwhile, subtrees), 1.0, limit + 0.0));
   Runners runners{{}, fmt::format("{}{} thread{})", name, threads, threads == 1 ? "" : "s")};
   for (int i = 0; i < threads; ++i) runners.all.push_back(make(plan));
@@ -69,7 +69,7 @@ class Placement {
     const cuda::GpuList found = access_.find();
     if (found.gpus.empty() && backend_ == Backend::automatic && !named_) return {};
     numbers_ = device_numbers(execution, found);
-    if (backend_ == Backend::automatic && (workload_.with_keys || !cuda::is_plain_momentum(workload_.plan))) {
+    if (backend_ == Backend::automatic && !cuda::has_precompiled_kernel(workload_.plan, workload_.with_keys)) {
       if (std::string why = access_.why_no_compiler(); !why.empty()) {
         reasons_.push_back(std::move(why));
         numbers_.clear();
@@ -135,7 +135,7 @@ class Placement {
       // A second stream keeps the card busy while the first one's slice is folded, copied and merged.
       const Budget budget = runners.all.back()->budget();
       const double width = workload_.ticks / static_cast<double>(plan.ticks() * std::ssize(used));
-      if (width > 8 * budget.fill && workload_.ticks * plan.program.cost() > budget.work / 4)
+      if (width > 8 * budget.fill && workload_.ticks * plan.cost() > budget.work / 4)
         runners.all.push_back(cuda::make_runner(plan, access_.open(number), workload_.with_keys));
     }
     runners.description = fmt::format("cuda ({})", fmt::join(names, ", "));
@@ -175,10 +175,10 @@ bool has_functor_without_kernels(const Study& study) {
 }
 
 bool is_worth_a_gpu(const Plan& plan, double ticks, int threads, bool cuda_started) {
-  const double start_up = (cuda_started ? 2e-4 : 0.5) + (cuda::is_plain_momentum(plan) ? 0 : 0.5);
+  const double start_up = (cuda_started ? 2e-4 : 0.5) + (cuda::has_precompiled_kernel(plan) ? 0 : 0.5);
   // One trajectory runs no faster on a GPU, so it gains only when there are more than the cores' tiles hold.
   const bool wide = ticks / static_cast<double>(plan.ticks()) > 256.0 * threads;
-  return wide && ticks * plan.program.cost() / (kCoreRate * threads) > start_up;
+  return wide && ticks * plan.cost() / (kCoreRate * threads) > start_up;
 }
 
 Runners runners_on_target(const Workload& workload, int threads, const cpu::Target& target) {

@@ -8,6 +8,7 @@
 
 #include "host/backends/cpu/targets.hpp"
 #include "host/backends/cuda/device.hpp"
+#include "host/plan/plan.hpp"
 #include "jostle/communicator.hpp"
 #include "jostle/execution.hpp"
 

@@ -27,7 +27,7 @@ Rounds::Rounds(const Plan& plan, const Execution& execution, Communicator& ranks
 
 void Rounds::estimate_speed() {
   speed_ = 0;
-  for (const auto& runner : runners_.all) speed_ += runner->budget().work / kSliceSeconds / plan_.program.cost();
+  for (const auto& runner : runners_.all) speed_ += runner->budget().work / kSliceSeconds / plan_.cost();
 }
 
 Rounds::End Rounds::run(Ledger& ledger) {

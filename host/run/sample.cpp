@@ -11,18 +11,17 @@ constexpr std::int64_t kTicksAtOnce = 64;
 
 }  // namespace
 
-Sample::Sample(const Plan& plan, Recording recording, double budget, bool with_keys) : budget_(budget) {
-  plan_.study = plan.study;
-  plan_.study.quantiles.clear();
+Sample::Sample(const Plan& plan, Recording recording, double budget, bool with_keys) : plan_(plan), budget_(budget) {
+  plan_.quantile_levels.clear();
+  plan_.histograms.clear();
   plan_.recording = std::move(recording);
   plan_.recording.requirements.clear();
-  plan_.program = make_program(plan_.recording);
-  plan_.cells = plan.cells;
-  plan_.trajectories = plan.trajectories;
+  plan_.compile();
   // A tally has every row, so a sample that is to give each tick's keys is cut to what its budget can reach.
   if (with_keys)
-    plan_.study.steps = std::min(plan.study.steps, static_cast<std::int64_t>(budget / Subtree::kSmallestSize));
-  plan_.rows = {plan_.study.steps, with_keys ? 1 : plan_.ticks()};
+    plan_.rows.steps =
+        std::min<std::int64_t>(plan.rows.steps, static_cast<std::int64_t>(budget / Subtree::kSmallestSize));
+  plan_.rows.every = with_keys ? 1 : plan_.ticks();
   runner_ = cpu::best_target().make_runner(plan_);
 }
 
@@ -34,11 +33,11 @@ bool Sample::run(std::int64_t cell, Span trajectories, std::int64_t end_tick, co
   std::int64_t tick = 0;
   do {
     const Span ticks{tick, std::min(tick + kTicksAtOnce, end_tick)};
-    if (on_keys) keys.resize(ticks.size() * plan_.observables() * trajectories.size());
+    if (on_keys) keys.resize(ticks.size() * plan_.observable_count() * trajectories.size());
     any_running = runner_->run({{cell, cell + 1}, trajectories, ticks, true}, tallies, keys);
     if (on_keys) on_keys(ticks, keys);
     const std::int64_t lanes = std::max<std::int64_t>(trajectories.size(), Subtree::kSmallestSize);
-    budget_ -= static_cast<double>(lanes * std::max(ticks.size(), kTicksAtOnce / 4)) * plan_.program.cost();
+    budget_ -= static_cast<double>(lanes * std::max(ticks.size(), kTicksAtOnce / 4)) * plan_.cost();
     tick = ticks.end;
   } while (any_running && tick < end_tick && has_budget());
   state_ = runner_->state();

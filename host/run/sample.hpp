@@ -5,6 +5,7 @@
 #include <functional>
 
 #include "host/backends/interface/runner.hpp"
+#include "host/plan/plan.hpp"
 
 namespace jostle {
 

@@ -15,7 +15,7 @@ constexpr double kMostStretchBytes = 1 << 27;
 double empty_tally_bytes(const Plan& plan) {
   const double per_column = sizeof(model::Moments<double>) + (plan.has_quantiles() ? sizeof(Sketch) : 0);
   return static_cast<double>(plan.rows.count()) *
-         (per_column * static_cast<double>(plan.observables()) + 8 * static_cast<double>(plan.counters_per_row));
+         (per_column * static_cast<double>(plan.observable_count()) + 8 * static_cast<double>(plan.counters_per_row()));
 }
 
 void merge_columns(const Plan& plan, const std::vector<Tally*>& tallies, Span columns, bool thin) {
@@ -23,7 +23,7 @@ void merge_columns(const Plan& plan, const std::vector<Tally*>& tallies, Span co
   for (std::int64_t column = columns.begin; column < columns.end; ++column) {
     std::ranges::transform(tallies, sketches.begin(), [&](Tally* tally) { return &tally->sketches[column]; });
     *sketches[0] = merge(sketches);
-    if (thin) sketches[0]->thin(plan.study.quantiles);
+    if (thin) sketches[0]->thin(plan.quantile_levels);
   }
 }
 
@@ -31,7 +31,7 @@ void merge_columns(const Plan& plan, const std::vector<Tally*>& tallies, Span co
 
 double tally_bytes(const Plan& plan) {
   const double thinned =
-      plan.has_quantiles() ? sizeof(Sketch::Bucket) * static_cast<double>(plan.study.quantiles.size() + 4) : 0;
+      plan.has_quantiles() ? sizeof(Sketch::Bucket) * static_cast<double>(plan.quantile_levels.size() + 4) : 0;
   return empty_tally_bytes(plan) + thinned * static_cast<double>(plan.columns());
 }
 
@@ -51,7 +51,7 @@ StretchSize choose_stretch_size(const Plan& plan, std::int64_t trajectories, con
   const double allowed = std::min(kSlicesInAStretch * workers.budget.bytes * workers.count, kMostStretchBytes);
   const double cells =
       std::min(std::max(task_cells, std::ceil(2 * workers.count / tasks)), static_cast<double>(plan.cells));
-  const double row_bytes = cells * tasks * static_cast<double>(plan.observables()) * sketch_bytes(in_task);
+  const double row_bytes = cells * tasks * static_cast<double>(plan.observable_count()) * sketch_bytes(in_task);
   const double rows = std::max(std::floor(allowed / row_bytes), 1.0);
   const double bytes =
       rows * row_bytes + cells * (tally_bytes(plan) + tasks * empty_tally_bytes(plan) + 8 * held * plan.state_slots());
@@ -103,7 +103,7 @@ void finish_rows(const Plan& plan, Ledger& ledger, Stretch stretch, int threads)
     }
     const Span rows = plan.rows_in({stretch.ticks.begin, reached});
     const auto first_column = [&](int thread) {
-      return rows.begin * plan.observables() + rows.size() * plan.observables() * thread / threads;
+      return rows.begin * plan.observable_count() + rows.size() * plan.observable_count() * thread / threads;
     };
     const auto merge_share = [&](int thread) {
       merge_columns(plan, tallies, {first_column(thread), first_column(thread + 1)}, held == plan.trajectories.size());

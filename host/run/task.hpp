@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <vector>
 
+#include "host/plan/plan.hpp"
 #include "host/tally/forest.hpp"
 #include "jostle/shards.hpp"
 

@@ -36,59 +36,63 @@ constexpr std::array<Text, 4> kBackends{"auto", "reference", "cpu", "cuda"};
 
 template <auto kMember, const auto& kNames>
 constexpr OtherField kChoice{
-    [](Study& s, Text text) {
-      s.*kMember = static_cast<std::decay_t<decltype(s.*kMember)>>(read_choice(text, kNames));
+    [](Study& s, Text text, [[maybe_unused]] Text option) {
+      s.*kMember = static_cast<std::decay_t<decltype(s.*kMember)>>(read_choice(option, text, kNames));
     },
     [](const Study& s) -> OptionValue { return std::string(kNames.at(static_cast<std::size_t>(s.*kMember))); }};
 
 template <auto kMember>
-constexpr OtherField kFlag{[](Study& s, Text text) { s.*kMember = read_flag(text); },
-                           [](const Study& s) -> OptionValue { return s.*kMember; }};
+constexpr OtherField kFlag{
+    [](Study& s, Text text, [[maybe_unused]] Text option) { s.*kMember = read_flag(option, text); },
+    [](const Study& s) -> OptionValue { return s.*kMember; }};
 
 template <auto kMember>
 constexpr OtherField kExpression{
-    [](Study& s, Text text) {
+    [](Study& s, Text text, [[maybe_unused]] Text option) {
       if (trim(text).empty()) throw BadText{"an expression"};
       s.*kMember = trim(text);
     },
     [](const Study& s) { return (s.*kMember).empty() ? OptionValue{} : OptionValue{s.*kMember}; }};
 
 template <auto kMember, auto kRead>
-constexpr OtherField kEntries{[](Study& s, Text text) { (s.*kMember).insert((s.*kMember).end(), kRead(text)); },
-                              [](const Study& s) {
-                                std::vector<std::string> texts;
-                                for (const auto& entry : s.*kMember) texts.push_back(to_text(entry));
-                                return texts.empty() ? OptionValue{} : OptionValue{texts};
-                              }};
+constexpr OtherField kEntries{
+    [](Study& s, Text text, [[maybe_unused]] Text option) { (s.*kMember).insert((s.*kMember).end(), kRead(text)); },
+    [](const Study& s) {
+      std::vector<std::string> texts;
+      for (const auto& entry : s.*kMember) texts.push_back(to_text(entry));
+      return texts.empty() ? OptionValue{} : OptionValue{texts};
+    }};
 
 /// Several stops are one that holds when any does.
-constexpr OtherField kStop{[](Study& s, Text text) {
+constexpr OtherField kStop{[](Study& s, Text text, [[maybe_unused]] Text option) {
                              const std::string earlier = s.stop;
-                             kExpression<&Study::stop>.set(s, text);
+                             kExpression<&Study::stop>.set(s, text, option);
                              if (earlier.empty()) return;
                              for (const std::string& stop : {earlier, s.stop}) parse_expression("stop", stop);
                              s.stop = fmt::format("{} or {}", earlier, s.stop);
                            },
                            kExpression<&Study::stop>.get};
 
-constexpr OtherField kParams{[](Study& s, Text text) {
+constexpr OtherField kParams{[](Study& s, Text text, [[maybe_unused]] Text option) {
                                const auto [name, value] = read_param(text);
                                s.param[name] = value;
                              },
                              kEntries<&Study::param, read_param>.get};
 
-constexpr OtherField kSeed{[](Study& s, Text text) {
+constexpr OtherField kSeed{[](Study& s, Text text, [[maybe_unused]] Text option) {
                              const auto seed = read_whole(text);
                              if (!seed) throw BadText{"a whole number from 0 to 18446744073709551615"};
                              s.seed = *seed;
                            },
                            [](const Study& s) -> OptionValue { return std::to_string(s.seed); }};
 
-constexpr OtherField kBounds{[](Study& s, Text text) { s.bounds = read_interval(text); },
+constexpr OtherField kBounds{[](Study& s, Text text, [[maybe_unused]] Text option) { s.bounds = read_interval(text); },
                              [](const Study& s) { return s.bounds ? OptionValue{to_text(*s.bounds)} : OptionValue{}; }};
 
 constexpr OtherField kQuantiles{
-    [](Study& s, Text text) { std::ranges::copy(read_numbers(text), std::back_inserter(s.quantiles)); },
+    [](Study& s, Text text, [[maybe_unused]] Text option) {
+      std::ranges::copy(read_numbers(text), std::back_inserter(s.quantiles));
+    },
     [](const Study& s) { return s.quantiles.empty() ? OptionValue{} : OptionValue{s.quantiles}; }};
 
 constexpr StudyOption kStudyOptions[] = {
@@ -151,11 +155,12 @@ struct ExecutionOption {
 };
 
 constexpr ExecutionOption kExecutionOptions[] = {
-    {{"backend", "auto|reference|cpu|cuda", "auto", "Where to run; every choice gives the same bytes"},
-     [](Execution& e, Text text) { e.backend = static_cast<Backend>(read_choice(text, kBackends)); }},
-    {{"threads", "COUNT", "0", "CPU threads; 0 uses every core"},
+    {{"backend", "auto|reference|cpu|cuda", "auto", "Where to run; every choice gives the same bytes", Kind::single,
+      true},
+     [](Execution& e, Text text) { e.backend = static_cast<Backend>(read_choice("backend", text, kBackends)); }},
+    {{"threads", "COUNT", "0", "CPU threads; 0 uses every core", Kind::single, true},
      [](Execution& e, Text text) { e.threads = static_cast<int>(read_count(text, 0, kMostThreads)); }},
-    {{"device", "N,N,...|all", "the first that works", "The GPUs to use"},
+    {{"device", "N,N,...|all", "the first that works", "The GPUs to use", Kind::single, true},
      [](Execution& e, Text text) { e.device = read_devices(text); }},
     {{"checkpoint", "FILE", "", "Save work here, and resume from it"},
      [](Execution& e, Text text) { e.checkpoint = read_path(text); }},
@@ -189,7 +194,7 @@ void set_field(const StudyOption& option, Study& study, Text text) {
   } else if (const auto* count = std::get_if<CountField>(&option.field)) {
     study.*count->member = read_count(text, count->least, count->most);
   } else {
-    std::get<OtherField>(option.field).set(study, text);
+    std::get<OtherField>(option.field).set(study, text, option.about.name);
   }
 }
 
@@ -207,11 +212,15 @@ void set_option(Study& study, Execution& execution, Text name, Text text) {
   } catch (const BadText& bad) {
     refuse_value(name, text, bad.rule);
   }
+  refuse("there is no option '{}'{}", excerpt(name), suggest_option(name));
+}
+
+std::string suggest_option(Text name) {
   std::vector<std::string> known;
   for (const auto& options : {study_options(), execution_options()}) {
     for (const Option& option : options) known.emplace_back(option.name);
   }
-  refuse("there is no option '{}'{}", excerpt(name), suggestion(name, known));
+  return suggestion(name, known);
 }
 
 void set_parameter(Study& study, Text name, Parameter value) {
@@ -228,8 +237,10 @@ OptionValue value_of(const StudyOption& option, const Study& study) {
   return std::get<OtherField>(option.field).get(study);
 }
 
+const StudyOption* find_study_option(Text name) { return find<StudyOption>(kStudyOptions, name); }
+
 const SettingField* find_setting(Text name) {
-  const auto* option = find<StudyOption>(kStudyOptions, name);
+  const StudyOption* option = find_study_option(name);
   return option == nullptr ? nullptr : std::get_if<SettingField>(&option->field);
 }
 

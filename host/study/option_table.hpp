@@ -42,7 +42,7 @@ using OptionValue = std::variant<std::monostate, bool, std::int64_t, double, std
                                  std::vector<std::string>, Parameter::Schedule>;
 
 struct OtherField {
-  void (*set)(Study&, std::string_view text);
+  void (*set)(Study&, std::string_view text, std::string_view option);
   OptionValue (*get)(const Study&);
 };
 
@@ -54,6 +54,7 @@ struct StudyOption {
 std::span<const StudyOption> study_option_table();
 OptionValue value_of(const StudyOption& option, const Study& study);
 
+const StudyOption* find_study_option(std::string_view name);
 /// Null if no Parameter has this name.
 const SettingField* find_setting(std::string_view name);
 std::vector<std::string> setting_names();

@@ -80,17 +80,6 @@ std::int64_t read_count(Text text, std::int64_t least, std::int64_t most) {
   return static_cast<std::int64_t>(*count);
 }
 
-std::size_t read_choice(Text text, std::span<const Text> names) {
-  const auto found = std::ranges::find(names, lower_case(trim(text)));
-  if (found == names.end()) throw BadText{fmt::format("one of {}", fmt::join(names, ", "))};
-  return static_cast<std::size_t>(found - names.begin());
-}
-
-bool read_flag(Text text) {
-  constexpr Text kNames[] = {"false", "true"};
-  return read_choice(text, kNames) == 1;
-}
-
 std::filesystem::path read_path(Text text) {
   if (text.empty() || text.find('\0') != Text::npos) throw BadText{"the name of a file"};
   return text;

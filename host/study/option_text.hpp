@@ -20,8 +20,6 @@ struct BadText : std::exception {
 
 std::string count_rule(std::int64_t least, std::int64_t most);
 std::int64_t read_count(std::string_view text, std::int64_t least, std::int64_t most);
-std::size_t read_choice(std::string_view text, std::span<const std::string_view> names);
-bool read_flag(std::string_view text);
 std::filesystem::path read_path(std::string_view text);
 Devices read_devices(std::string_view text);
 /// Separated by commas, in brackets or not.

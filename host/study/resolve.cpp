@@ -110,7 +110,7 @@ bool is_mentioned(const Study& study, std::string_view name) {
 }
 
 /// A setting that only some studies use: it gets its default there, and is an error elsewhere.
-void settle(Study& study, std::string_view name, bool applies, std::string_view where, Parameter fallback = {}) {
+void apply_default(Study& study, std::string_view name, bool applies, std::string_view where, Parameter fallback = {}) {
   // Where there is no such setting, an expression that uses the name of a sweep means a param.
   if (const int axis = axis_of(study, name); !applies && axis >= 0 && is_mentioned(study, name))
     study.param.try_emplace(std::string(name), study.sweep[axis].values[0]);
@@ -122,26 +122,28 @@ void settle(Study& study, std::string_view name, bool applies, std::string_view 
   }
 }
 
-void settle_model(Study& study) {
+void complete_model(Study& study) {
   const int losses = (study.loss.empty() ? 0 : 1) + (study.gradient.empty() ? 0 : 1) + (study.functor ? 1 : 0);
   if (losses > 1) refuse("give only one of loss, gradient and a functor");
-  settle(study, "curvature", losses == 0, "the built-in loss; with your own, use a param", 2.0);
+  apply_default(study, "curvature", losses == 0, "the built-in loss; with your own, use a param", 2.0);
 
   const auto not_to = [](std::string_view allowed, std::string_view chosen) {
     return fmt::format("{}, and this study has {}", allowed, chosen);
   };
   const std::string_view optimizer = name_of(study.optimizer);
   const std::string adams = not_to("the optimizers adam and adamw", optimizer);
-  settle(study, "dampening", study.optimizer == Optimizer::momentum, not_to("the optimizer momentum", optimizer));
-  settle(study, "nu", study.optimizer == Optimizer::qhm, not_to("the optimizer qhm", optimizer), 0.7);
-  settle(study, "beta2", is_adam(study), adams, 0.999);
-  settle(study, "eps", is_adam(study), adams, 1e-8);
-  if (study.optimizer == Optimizer::adamw) settle(study, "weight_decay", true, "", 0.01);
+  apply_default(study, "dampening", study.optimizer == Optimizer::momentum,
+                not_to("the optimizer momentum", optimizer));
+  apply_default(study, "nu", study.optimizer == Optimizer::qhm, not_to("the optimizer qhm", optimizer), 0.7);
+  apply_default(study, "beta2", is_adam(study), adams, 0.999);
+  apply_default(study, "eps", is_adam(study), adams, 1e-8);
+  if (study.optimizer == Optimizer::adamw) apply_default(study, "weight_decay", true, "", 0.01);
   if (study.amsgrad && !is_adam(study)) refuse("amsgrad applies only to {}", adams);
 
   for (const auto& [law, shape] : {std::pair(Distribution::student, "dof"), std::pair(Distribution::stable, "alpha")}) {
     const bool chosen = study.distribution == law;
-    settle(study, shape, chosen, not_to(fmt::format("the distribution {}", name_of(law)), name_of(study.distribution)));
+    apply_default(study, shape, chosen,
+                  not_to(fmt::format("the distribution {}", name_of(law)), name_of(study.distribution)));
     if (chosen && !is_given(study, shape)) refuse("the distribution {} needs {}", name_of(law), shape);
   }
   if (study.bounds && !(study.bounds->low < study.bounds->high)) {
@@ -163,7 +165,7 @@ Study resolve(Study study) {
   }
   check_sweep(study);
   check_params(study);
-  settle_model(study);
+  complete_model(study);
   check_statistics(study);
   return study;
 }

@@ -3,6 +3,7 @@
 
 #include "host/study/limits.hpp"
 #include "host/study/option_table.hpp"
+#include "host/study/resolve.hpp"
 #include "host/support/float_mode.hpp"
 #include "jostle/model/counting.hpp"
 #include "jostle/result.hpp"
@@ -43,12 +44,16 @@ std::size_t cell_count(const Study& study) {
   return cells;
 }
 
+std::int64_t cells_per_value(const Study& study, std::size_t axis) {
+  std::int64_t cells = 1;
+  for (std::size_t later = axis + 1; later < study.sweep.size() && !study.zip; ++later)
+    cells *= std::ssize(study.sweep[later].values);
+  return cells;
+}
+
 double swept_value(const Study& study, std::size_t axis, std::size_t cell) {
-  for (std::size_t later = axis + 1; later < study.sweep.size() && !study.zip; ++later) {
-    cell /= study.sweep[later].values.size();
-  }
   const std::vector<double>& values = study.sweep.at(axis).values;
-  return values[cell % values.size()];
+  return values[cell / cells_per_value(study, axis) % values.size()];
 }
 
 }  // namespace jostle

@@ -51,6 +51,17 @@ void refuse_value(std::string_view name, std::string_view value, std::string_vie
   refuse("{} is {}; it must be {}", name, value.empty() ? "empty" : excerpt(value), rule);
 }
 
+std::size_t read_choice(std::string_view option, std::string_view text, std::span<const std::string_view> names) {
+  const auto found = std::ranges::find(names, lower_case(trim(text)));
+  if (found == names.end()) refuse_value(option, text, fmt::format("one of {}", fmt::join(names, ", ")));
+  return static_cast<std::size_t>(found - names.begin());
+}
+
+bool read_flag(std::string_view option, std::string_view text) {
+  constexpr std::string_view kNames[] = {"false", "true"};
+  return read_choice(option, text, kNames) == 1;
+}
+
 std::string excerpt(std::string_view text) {
   constexpr std::size_t kLongest = 80;
   std::string shown;

@@ -23,6 +23,10 @@ template <class... Args>
 /// The one form that a bad setting's message takes.
 [[noreturn]] void refuse_value(std::string_view name, std::string_view value, std::string_view rule);
 
+/// Its position among the names, in any case of letters. Refuses any other text, naming the option.
+std::size_t read_choice(std::string_view option, std::string_view text, std::span<const std::string_view> names);
+bool read_flag(std::string_view option, std::string_view text);
+
 /// Short and printable, for quoting users' text in a message.
 std::string excerpt(std::string_view text);
 

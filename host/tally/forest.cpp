@@ -9,10 +9,10 @@ namespace jostle {
 void Forest::add(std::int64_t cell, Root root, MergeNodes merge_nodes) {
   while (true) {
     // A sibling outside the study is empty, so the root is its own parent.
-    while (!is_whole(root.subtree) && intersect(root.subtree.sibling().span(), plan_->trajectories).empty()) {
+    while (!is_whole(root.subtree) && intersect(root.subtree.sibling().span(), ensemble_->trajectories).empty()) {
       root.subtree = root.subtree.parent();
     }
-    if (is_whole(root.subtree)) root.tally.thin_sketches(*plan_, {0, plan_->rows.count()});
+    if (is_whole(root.subtree)) root.tally.thin_sketches(*ensemble_, {0, ensemble_->rows.count()});
     if (is_whole(root.subtree) && on_cell_done_) return on_cell_done_(cell, root.tally);
     std::optional<Root> sibling = pair_up(cell, root);
     if (!sibling) return;
@@ -24,7 +24,7 @@ void Forest::add(std::int64_t cell, Root root, MergeNodes merge_nodes) {
 }
 
 void Forest::add(Forest other) {
-  for (std::int64_t cell = 0; cell < plan_->cells; ++cell) {
+  for (std::int64_t cell = 0; cell < ensemble_->cells; ++cell) {
     for (Root& root : other.roots_[cell]) add(cell, std::move(root));
   }
 }
@@ -33,7 +33,7 @@ std::optional<Forest::Root> Forest::pair_up(std::int64_t cell, Root& root) {
   const std::scoped_lock lock(*mutex_);
   std::vector<Root>& roots = roots_[cell];
   for (const Root& other : roots) {
-    const Span twice = intersect(intersect(other.subtree.span(), root.subtree.span()), plan_->trajectories);
+    const Span twice = intersect(intersect(other.subtree.span(), root.subtree.span()), ensemble_->trajectories);
     if (!twice.empty()) refuse("trajectories {} to {} occur twice", twice.begin, twice.end - 1);
   }
   const auto found =

@@ -20,7 +20,8 @@ class Forest {
     Tally tally;
   };
 
-  explicit Forest(const Plan& plan) : plan_(&plan), whole_(Subtree::around(plan.trajectories)), roots_(plan.cells) {}
+  explicit Forest(const Ensemble& ensemble)
+      : ensemble_(&ensemble), whole_(Subtree::around(ensemble.trajectories)), roots_(ensemble.cells) {}
 
   using CellSink = std::function<void(std::int64_t cell, const Tally&)>;
 
@@ -41,7 +42,7 @@ class Forest {
   /// Gives back the root's sibling if it is here, and otherwise keeps the root.
   std::optional<Root> pair_up(std::int64_t cell, Root& root);
 
-  const Plan* plan_;
+  const Ensemble* ensemble_;
   Subtree whole_;
   CellSink on_cell_done_;
   std::vector<std::vector<Root>> roots_;

@@ -6,10 +6,10 @@ void merge_one_by_one(model::Moments<double>* lower, const model::Moments<double
   for (std::int64_t i = 0; i < count; ++i) lower[i] = model::merge(lower[i], upper[i]);
 }
 
-Tally::Tally(const Plan& plan)
-    : moments(plan.columns() + plan.ending_count()),
-      counters(plan.rows.count() * plan.counters_per_row),
-      sketches(plan.has_quantiles() ? plan.columns() : 0) {}
+Tally::Tally(const Ensemble& ensemble)
+    : moments(ensemble.columns() + ensemble.ending_count()),
+      counters(ensemble.rows.count() * ensemble.counters_per_row()),
+      sketches(ensemble.has_quantiles() ? ensemble.columns() : 0) {}
 
 void Tally::merge_with(Tally upper, MergeNodes merge_nodes) {
   merge_nodes(moments.data(), upper.moments.data(), std::ssize(moments));
@@ -19,10 +19,11 @@ void Tally::merge_with(Tally upper, MergeNodes merge_nodes) {
   diverged += upper.diverged;
 }
 
-void Tally::thin_sketches(const Plan& plan, Span rows) {
+void Tally::thin_sketches(const Ensemble& ensemble, Span rows) {
   if (sketches.empty()) return;
-  for (Sketch& sketch : std::span(sketches).subspan(rows.begin * plan.observables(), rows.size() * plan.observables()))
-    sketch.thin(plan.study.quantiles);
+  for (Sketch& sketch :
+       std::span(sketches).subspan(rows.begin * ensemble.observable_count(), rows.size() * ensemble.observable_count()))
+    sketch.thin(ensemble.quantile_levels);
 }
 
 }  // namespace jostle

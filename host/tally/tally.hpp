@@ -3,7 +3,7 @@
 #include <cstdint>
 #include <vector>
 
-#include "host/plan/plan.hpp"
+#include "host/plan/ensemble.hpp"
 #include "host/tally/sketch.hpp"
 
 namespace jostle {
@@ -15,7 +15,7 @@ void merge_one_by_one(model::Moments<double>* lower, const model::Moments<double
 /// All that is known of one cell from the trajectories of one subtree. It starts out empty.
 struct Tally {
   Tally() = default;
-  explicit Tally(const Plan& plan);
+  explicit Tally(const Ensemble& ensemble);
 
   /// [row][observable], and then the endings.
   std::vector<model::Moments<double>> moments;
@@ -30,7 +30,7 @@ struct Tally {
   /// Becomes the parent of this subtree and its upper sibling.
   void merge_with(Tally upper, MergeNodes merge_nodes);
   /// For rows that have all of the cell's trajectories.
-  void thin_sketches(const Plan& plan, Span rows);
+  void thin_sketches(const Ensemble& ensemble, Span rows);
 };
 
 }  // namespace jostle

@@ -59,6 +59,7 @@ struct FunctorCall {
       return F::dimensions;
     }
   }();
+  static constexpr int kSharedValues = 0;
 
   F functor;
 

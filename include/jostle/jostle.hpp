@@ -1,6 +1,7 @@
 // The whole API, apart from jostle/functor.hpp and jostle/mpi.hpp, which have CMake targets of their own.
 #pragma once
 
+#include "jostle/arrays.hpp"
 #include "jostle/errors.hpp"
 #include "jostle/execution.hpp"
 #include "jostle/files.hpp"

@@ -30,13 +30,18 @@ struct Option {
   std::string_view default_value;
   std::string_view help;
   Kind kind = Kind::single;
+  /// Of an option of the execution: replay and validate take it too, since it only says where the work runs.
+  bool places_work = false;
 };
 
 JOSTLE_API std::vector<Option> study_options();
 JOSTLE_API std::vector<Option> execution_options();
 
-/// Throws InvalidInput, naming the option, the value and the rule. An unknown name is met with the nearest known one.
+/// Throws InvalidInput, naming the option, the value and the rule. An unknown name gets suggest_option()'s hint.
 JOSTLE_API void set_option(Study& study, Execution& execution, std::string_view name, std::string_view text);
+
+/// "; did you mean 'lr'?" for a near miss or a synonym of an option's name, and otherwise nothing.
+JOSTLE_API std::string suggest_option(std::string_view name);
 
 /// Gives the setting of this name, such as "lr", any kind of Parameter.
 JOSTLE_API void set_parameter(Study& study, std::string_view name, Parameter value);

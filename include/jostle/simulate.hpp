@@ -23,6 +23,9 @@ JOSTLE_API Result exact(const Study& study, const Execution& execution = {});
 JOSTLE_API Paths replay(const Study& study, const std::vector<std::int64_t>& trajectories,
                         const Execution& execution = {});
 
+/// What is replayed if none are named: all of the study's trajectories, or its first eight.
+JOSTLE_API std::vector<std::int64_t> trajectories_to_replay(const Study& study, bool all);
+
 struct Check {
   enum class Outcome : std::uint8_t { passed, failed, skipped };
   std::string name;

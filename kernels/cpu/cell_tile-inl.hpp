@@ -20,8 +20,7 @@ class CellTile {
  public:
   static constexpr int kSize = kWidth<Real>;
 
-  CellTile(std::int64_t cell, const StateTable& shape)
-      : cell_(cell), state_(shape.model_slots), sums_(shape.averages) {}
+  CellTile(std::int64_t cell, const StateTable& shape) : cell_(cell), state_(shape.model_slots), sums_(shape.sums) {}
 
   [[nodiscard]] Tile<Real>* state() { return state_.data(); }
   [[nodiscard]] int running() const { return running_count_; }
@@ -75,8 +74,8 @@ class CellTile {
     return diverged;
   }
 
-  HWY_INLINE void add_to_average(int average, const Real* values) {
-    double* sum = sums_[average].at;
+  HWY_INLINE void add_to_sum(int which, const Real* values) {
+    double* sum = sums_[which].at;
     JOSTLE_VECTORISE
     for (int i = 0; i < kSize; ++i) sum[i] += values[i];
   }

@@ -19,7 +19,7 @@ struct Quadratic {
 /// With kRecorded, x and v are reduced before each update, and their eight nodes go to `nodes`.
 template <bool kRecorded, class Real>
 HWY_INLINE void run_quadratic_block(Quadratic<Real> q, Tile<Real>* state, const Tile<Real>* noise,
-                                    TileReducer<Real>& reducer, Node64* nodes) {
+                                    TileReducer<Real>& reducer, Moments64* nodes) {
   constexpr int kPartRows = TileReducer<Real>::kPartRows;
   constexpr int kLanes = hn::MaxLanes(hn::ScalableTag<Real>{});
   const int first_tile = kRecorded ? reducer.reserve(2 * model::kStepsPerBlock, true, nodes) : 0;

@@ -3,13 +3,13 @@ HWY_BEFORE_NAMESPACE();
 namespace jostle::cpu::HWY_NAMESPACE {
 namespace {
 
-using Node64 = model::Moments<double>;
+using Moments64 = model::Moments<double>;
 
-void merge_nodes(Node64* HWY_RESTRICT lower, const Node64* HWY_RESTRICT upper, std::int64_t count) {
+void merge_nodes(Moments64* HWY_RESTRICT lower, const Moments64* HWY_RESTRICT upper, std::int64_t count) {
   JOSTLE_VECTORISE
   for (std::int64_t i = 0; i < count; ++i) {
-    const Node64 both = model::merge<double>({lower[i].count, lower[i].mean, lower[i].m2},
-                                             {upper[i].count, upper[i].mean, upper[i].m2});
+    const Moments64 both = model::merge<double>({lower[i].count, lower[i].mean, lower[i].m2},
+                                                {upper[i].count, upper[i].mean, upper[i].m2});
     lower[i].count = both.count;
     lower[i].mean = both.mean;
     lower[i].m2 = both.m2;
@@ -25,7 +25,7 @@ class TileReducer {
   static constexpr int kPartRows = 4;
 
   /// `present` is null if the whole tile is. The node reaches `destination` by the next flush().
-  HWY_INLINE void add(const Real* values, const Real* present, Node64* destination) {
+  HWY_INLINE void add(const Real* values, const Real* present, Moments64* destination) {
     const int tile = reserve(1, present == nullptr, destination);
     if (present != nullptr) return add_masked(values, present, tile * kColumns<Real>);
     JOSTLE_VECTORISE
@@ -39,7 +39,7 @@ class TileReducer {
   }
 
   /// Room for tiles whose nodes go to successive destinations. Returns the number of the first, for set_part().
-  HWY_INLINE int reserve(int tiles, bool full, Node64* destination) {
+  HWY_INLINE int reserve(int tiles, bool full, Moments64* destination) {
     if (HWY_UNLIKELY(size_ + tiles > kBatch || full_ != full)) flush();
     full_ = full;
     for (int i = 0; i < tiles; ++i) destinations_[size_ + i] = destination + i;
@@ -136,7 +136,7 @@ class TileReducer {
 
   Nodes parts_[kParts]{};
   Real counts_[kParts][kBatch * kColumns<Real>]{};
-  Node64* destinations_[kBatch]{};
+  Moments64* destinations_[kBatch]{};
   int size_ = 0;
   /// A batch holds full tiles or masked ones, never both.
   bool full_ = true;
@@ -151,7 +151,7 @@ class TileStack {
   }
 
   /// A table for the tile with this absolute number to fill.
-  Node64* push(std::int64_t tile) {
+  Moments64* push(std::int64_t tile) {
     // A tile meets the one before it at the level of its number's lowest set bit.
     const int joins_at = std::countr_zero(static_cast<std::uint64_t>(tile));
     while (depth_ > 1 && entries_[depth_ - 1].joins_at < joins_at) merge_top();
@@ -161,7 +161,7 @@ class TileStack {
     return entry.table.data();
   }
 
-  const Node64* root() {
+  const Moments64* root() {
     while (depth_ > 1) merge_top();
     return entries_[0].table.data();
   }
@@ -169,7 +169,7 @@ class TileStack {
  private:
   struct Entry {
     int joins_at = 0;
-    std::vector<Node64> table;
+    std::vector<Moments64> table;
   };
 
   void merge_top() {
@@ -182,7 +182,7 @@ class TileStack {
   std::int64_t columns_ = 0;
 };
 
-Node64 reduce_ending_in_tiles(const Endings& endings, std::int64_t cell, int ending, std::int64_t first) {
+Moments64 reduce_ending_in_tiles(const Endings& endings, std::int64_t cell, int ending, std::int64_t first) {
   constexpr int kSize = kWidth<double>;
   const Span trajectories{first, first + endings.state.trajectories};
   thread_local TileReducer<double> reducer;
@@ -193,7 +193,8 @@ Node64 reduce_ending_in_tiles(const Endings& endings, std::int64_t cell, int end
     Tile<double> present;
     for (int i = 0; i < kSize; ++i) {
       const std::int64_t trajectory = tile * kSize + kTrajectoryAt<double>[i];
-      const Node64 leaf = trajectories.contains(trajectory) ? endings.leaf(cell, ending, trajectory - first) : Node64{};
+      const Moments64 leaf =
+          trajectories.contains(trajectory) ? endings.leaf(cell, ending, trajectory - first) : Moments64{};
       values.at[i] = leaf.mean;
       present.at[i] = leaf.count;
     }

@@ -29,15 +29,15 @@ HWY_INLINE void add_counts(const Tile<Real, int>& counter, const Real* present, 
 template <class Real>
 class TileRunner final : public HostRunner {
  public:
-  explicit TileRunner(const Plan& plan)
-      : HostRunner(plan),
-        program_(schedule(plan.program, sizeof(Real))),
+  explicit TileRunner(const Ensemble& ensemble)
+      : HostRunner(ensemble),
+        program_(compile_for_tiles(ensemble, sizeof(Real))),
         // A sweep wants long stretches, to use each cell's state while it is in L1, but the noise must stay there too.
         stretch_(model::kStepsPerBlock *
-                 (plan.cells == 1 ? 1 : std::clamp(6 / std::max(program_.noise_tiles, 1), 1, 4))),
+                 (ensemble.cells == 1 ? 1 : std::clamp(6 / std::max(program_.noise_tiles, 1), 1, 4))),
         noise_(std::max(stretch_ * program_.noise_tiles, model::kStepsPerBlock)),
         work_(program_.work_tiles) {
-    const std::vector<double> shared = evaluate_uniforms(plan, plan.program.shared, {0, 1}, {0, 1}, apply<double>);
+    const std::vector<double> shared = tabulate(ensemble, ensemble.shared, {0, 1}, {0, 1}, apply<double>);
     for (const Node& node : program_.fixed) {
       fixed_.push_back(static_cast<Real>(node.op == Op::literal ? node.literal : shared[node.index]));
     }
@@ -67,7 +67,7 @@ class TileRunner final : public HostRunner {
   /// One call of advance().
   struct Job {
     const Slice& slice;
-    Uniforms<Real> uniforms;
+    TableValues<Real> tables;
     std::vector<model::BinRange> bin_ranges;
     Span rows;
     std::int64_t observables, columns;
@@ -75,7 +75,7 @@ class TileRunner final : public HostRunner {
     std::uint64_t* keys;
     TilePlace place;
     /// Of the tile in hand: [cell][row][observable].
-    Node64* nodes = nullptr;
+    Moments64* nodes = nullptr;
 
     [[nodiscard]] std::int64_t column_of(std::int64_t cell, std::int64_t row) const {
       return cell * columns + (row - rows.begin) * observables;
@@ -84,20 +84,20 @@ class TileRunner final : public HostRunner {
   };
 
  protected:
-  Node64 reduce_ending(const Endings& endings, std::int64_t cell, int ending, std::int64_t first) override {
+  Moments64 reduce_ending(const Endings& endings, std::int64_t cell, int ending, std::int64_t first) override {
     return reduce_ending_in_tiles(endings, cell, ending, first);
   }
 
   Sketch make_sketch(std::span<const std::uint64_t> keys) override { return sketch_of(keys); }
 
   bool advance(const Slice& slice, StateTable state, std::span<Tally> tallies, std::uint64_t* keys) override {
-    const Span rows = plan().rows_in(slice.ticks);
+    const Span rows = ensemble().rows_in(slice.ticks);
     Job job{slice,
-            {plan(), slice.cells, slice.ticks, apply<double>},
-            plan().bin_ranges(slice.cells),
+            {ensemble(), slice.cells, slice.ticks, apply<double>},
+            ensemble().bin_ranges(slice.cells),
             rows,
-            plan().observables(),
-            rows.size() * plan().observables(),
+            ensemble().observable_count(),
+            rows.size() * ensemble().observable_count(),
             tallies,
             keys,
             {state, 0}};
@@ -109,10 +109,10 @@ class TileRunner final : public HostRunner {
       job.nodes = stack_.push(tile);
       any_running |= run_tile(job, tile * kSize);
     }
-    const Node64* root = stack_.root();
+    const Moments64* root = stack_.root();
     for (std::int64_t cell = 0; cell < slice.cells.size(); ++cell) {
       std::copy_n(root + cell * job.columns, job.columns,
-                  tallies[cell].moments.begin() + rows.begin * plan().observables());
+                  tallies[cell].moments.begin() + rows.begin * ensemble().observable_count());
     }
     return any_running;
   }
@@ -133,21 +133,21 @@ class TileRunner final : public HostRunner {
         if (cells_[cell].running() > 0) run_stretch(job, cell, origin, stretch, row);
         any_running |= cells_[cell].running() > 0;
       }
-      while (row < job.rows.end && plan().rows.step_of(row) < stretch.end) ++row;
+      while (row < job.rows.end && ensemble().rows.step_of(row) < stretch.end) ++row;
       from = stretch.end;
     }
     reducer_.flush();
     for (std::int64_t cell = 0; cell < cells; ++cell) {
-      if (ticks.end == plan().ticks()) job.tallies[cell].diverged += cells_[cell].count_diverged();
+      if (ticks.end == ensemble().ticks()) job.tallies[cell].diverged += cells_[cell].count_diverged();
       if (job.slice.keep_state) cells_[cell].save(job.place);
     }
     return any_running;
   }
 
   void begin_tile(Job& job, u64 first_trajectory) {
-    const Program& program = plan().program;
+    const Program& program = ensemble();
     const std::int64_t cells = job.slice.cells.size();
-    if (plan().has_stop()) std::fill_n(job.nodes, cells * job.columns, Node64{});
+    if (ensemble().has_exit()) std::fill_n(job.nodes, cells * job.columns, Moments64{});
     for (std::int64_t cell = 0; cell < cells; ++cell) {
       if (job.slice.ticks.begin == 0) {
         cells_[cell].start(job.place, values_of(job, cell));
@@ -155,27 +155,45 @@ class TileRunner final : public HostRunner {
         cells_[cell].resume(job.place);
       }
     }
-    for (int i = 0; i < program.dimensions && program.has_spread && job.slice.ticks.begin == 0; ++i) {
-      streams_[0].open(plan().study.seed, first_trajectory, model::stream_of(model::Purpose::start, i));
-      draw_tiles(model::Law::normal, streams_[0], 0, noise_.data(), 1);
-      for (std::int64_t cell = 0; cell < cells; ++cell) {
-        const Real spread = values_of(job, cell)[program.state_size() + i];
-        Real* x = cells_[cell].state()[i].at;
-        for (int lane = 0; lane < kSize; ++lane) x[lane] = model::spread_start(x[lane], spread, noise_[0].at[lane]);
-      }
-    }
+    if (job.slice.ticks.begin == 0 && !program.start_draws.empty()) start_from_draws(job, first_trajectory);
     for (std::size_t i = 0; i < program.draws.size(); ++i)
-      streams_[i].open(plan().study.seed, first_trajectory, program.draws[i].stream);
+      streams_[i].open(ensemble().seed, first_trajectory, program.draws[i].stream);
+  }
+
+  /// A start runs once, so it takes one call for each operation.
+  HWY_NOINLINE void start_from_draws(Job& job, u64 first_trajectory) {
+    const Program& program = ensemble();
+    start_tiles_.resize(program.nodes.size());
+    for (std::int64_t cell = 0; cell < job.slice.cells.size(); ++cell) {
+      for (const int id : start_nodes_) {
+        const Node& node = program.nodes[id];
+        const auto operand = [&](int i) { return start_tiles_[std::max(node.operands.at(i), 0)].at; };
+        if (node.op == Op::start_draw && cell == 0) {
+          streams_[0].open(ensemble().seed, first_trajectory, program.start_draws[node.index].stream);
+          draw_tiles(program.start_draws[node.index].law, streams_[0], 0, noise_.data(), 1);
+          start_tiles_[id] = noise_[0];
+        } else if (node.op == Op::literal) {
+          fill(start_tiles_[id], static_cast<Real>(node.literal));
+        } else if (node.op == Op::shared || node.op == Op::per_cell) {
+          fill(start_tiles_[id], (node.op == Op::shared ? job.tables.shared.data() : values_of(job, cell))[node.index]);
+        } else if (node.op != Op::start_draw) {
+          apply(node.op, start_tiles_[id].at, operand(0), operand(1), operand(2), kSize);
+        }
+      }
+      for (int slot = 0; slot < program.state_size(); ++slot)
+        cells_[cell].state()[slot] = start_tiles_[program.slots[slot].start];
+    }
   }
 
   [[nodiscard]] const Real* values_of(const Job& job, std::int64_t cell) const {
-    return job.uniforms.per_cell.data() + cell * plan().program.per_cell.size();
+    return job.tables.per_cell.data() + cell * ensemble().per_cell.size();
   }
 
   /// `noise_` is [tick - origin][draw].
   void draw_stretch(std::int64_t origin, Span stretch) {
-    const std::vector<model::Draw>& draws = plan().program.draws;
-    const std::int64_t end = plan().program.observation_draws ? stretch.end : std::min(stretch.end, plan().study.steps);
+    const std::vector<model::Draw>& draws = ensemble().draws;
+    const std::int64_t end =
+        ensemble().sinks_use_draws ? stretch.end : std::min<std::int64_t>(stretch.end, ensemble().rows.steps);
     for (std::int64_t t = origin; t < end; t += model::kStepsPerBlock) {
       for (std::size_t i = 0; i < draws.size(); ++i) {
         draw_tiles(draws[i].law, streams_[i], static_cast<u32>(t / model::kStepsPerBlock),
@@ -193,7 +211,7 @@ class TileRunner final : public HostRunner {
     CellTile<Real>& tile = cells_[cell];
     if (std::exchange(current_state_, tile.state()) != tile.state()) bases_.set(Base::state, tile.state());
     bases_.set(Base::per_cell, values_of(job, cell));
-    const Rows rows = plan().rows;
+    const Rows rows = ensemble().rows;
     const bool dense = rows.every == 1 && program_.observes_state && tile.present() == nullptr && !job.counts_values();
     for (; program_.is_quadratic && ticks.begin % kBlock == 0 &&
            ticks.begin + kBlock <= std::min<std::int64_t>(ticks.end, rows.steps);
@@ -214,16 +232,16 @@ class TileRunner final : public HostRunner {
 
   HWY_NOINLINE void interpret(Job& job, std::int64_t cell, std::int64_t origin, Span stretch, std::int64_t row) {
     // Locals, since the compiler must assume that a vector store may change any member.
-    const Rows rows = plan().rows;
-    const std::int64_t timed_count = std::ssize(plan().program.timed);
+    const Rows rows = ensemble().rows;
+    const std::int64_t timed_count = std::ssize(ensemble().timed);
 
     const std::int64_t noise_tiles = program_.noise_tiles;
     const bool counts_values = job.counts_values();
     CellTile<Real>& tile = cells_[cell];
-    const Real* timed = job.uniforms.timed.data() + cell * job.uniforms.timed_cell_stride +
+    const Real* timed = job.tables.timed.data() + cell * job.tables.timed_cell_stride +
                         (stretch.begin - job.slice.ticks.begin) * timed_count;
     const Tile<Real>* noise = noise_.data() + (stretch.begin - origin) * noise_tiles;
-    Node64* node = job.nodes + job.column_of(cell, row);
+    Moments64* node = job.nodes + job.column_of(cell, row);
     std::int64_t next_row_step = rows.step_of(row);
     for (std::int64_t t = stretch.begin; t < stretch.end; ++t, timed += timed_count, noise += noise_tiles) {
       bases_.set(Base::noise, noise);
@@ -262,10 +280,10 @@ class TileRunner final : public HostRunner {
     if (stage.kind == Stage::Kind::call) {
       apply(stage.op, address_of<Real>(stage.out), in, address_of<Real>(stage.in[1]), address_of<Real>(stage.in[2]),
             kSize);
-    } else if (stage.kind == Stage::Kind::average) {
-      if (t > plan().study.burn_in) tile.add_to_average(stage.index, in);
+    } else if (stage.kind == Stage::Kind::sum) {
+      if (t >= ensemble().first_summed_tick) tile.add_to_sum(stage.index, in);
     } else {
-      const CompiledGradient& functor = *plan().study.functor;
+      const CompiledGradient& functor = *ensemble().functor;
       functor.entries<Real>().on_host(functor.bytes.data(), tile.state()->at, tile.present(), work_[0].at, kSize);
     }
   }
@@ -277,7 +295,7 @@ class TileRunner final : public HostRunner {
   }
 
   void count_in_histograms(Job& job, std::int64_t cell, std::int64_t row, int observable, const Real* values) {
-    const std::vector<HistogramLayout>& layouts = plan().histograms;
+    const std::vector<HistogramLayout>& layouts = ensemble().histograms;
     const auto layout = std::ranges::find(layouts, observable, &HistogramLayout::observable);
     if (layout == layouts.end()) return;
     const model::BinRange range = job.bin_ranges[cell * layouts.size() + (layout - layouts.begin())];
@@ -291,7 +309,7 @@ class TileRunner final : public HostRunner {
     } else {
       for (int i = 0; i < kSize; ++i) counter.at[i] = model::linear_counter(values[i], range, bins);
     }
-    std::int64_t* counters = &job.tallies[cell].counters[row * plan().counters_per_row + layout->offset];
+    std::int64_t* counters = &job.tallies[cell].counters[row * ensemble().counters_per_row() + layout->offset];
     add_counts(counter, cells_[cell].present(), counters);
   }
 
@@ -310,18 +328,19 @@ class TileRunner final : public HostRunner {
   TileReducer<Real> reducer_;
   TileProgram program_;
   int stretch_;
-  std::vector<Tile<Real>> noise_, work_, broadcast_;
+  std::vector<Tile<Real>> noise_, work_, broadcast_, start_tiles_;
+  std::vector<int> start_nodes_ = needed_by(ensemble().nodes, ensemble().starts());
   std::vector<Real> fixed_;
-  std::vector<TileStream<Real>> streams_{std::max<std::size_t>(plan().program.draws.size(), 1)};
+  std::vector<TileStream<Real>> streams_{std::max<std::size_t>(ensemble().draws.size(), 1)};
   std::vector<CellTile<Real>> cells_;
   Bases bases_{program_};
   const Tile<Real>* current_state_ = nullptr;
   TileStack stack_;
 };
 
-std::unique_ptr<Runner> make_runner(const Plan& plan) {
-  if (plan.single()) return std::make_unique<TileRunner<float>>(plan);
-  return std::make_unique<TileRunner<double>>(plan);
+std::unique_ptr<Runner> make_runner(const Ensemble& ensemble) {
+  if (ensemble.single) return std::make_unique<TileRunner<float>>(ensemble);
+  return std::make_unique<TileRunner<double>>(ensemble);
 }
 
 Target describe_target() { return {hwy::TargetName(HWY_TARGET), make_runner, apply<double>, merge_nodes}; }

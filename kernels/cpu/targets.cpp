@@ -10,7 +10,7 @@
 
 #include "host/backends/cpu/compiler/tile_program.hpp"
 #include "host/backends/interface/host_runner.hpp"
-#include "host/plan/uniforms.hpp"
+#include "host/plan/table_values.hpp"
 #include "jostle/compiled_gradient.hpp"
 #include "jostle/model/optimizers.hpp"
 

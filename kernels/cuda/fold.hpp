@@ -6,7 +6,7 @@
 namespace jostle::cuda {
 
 template <int kLevel>
-static JOSTLE_DEVICE Node fold_subtree(const FoldLaunch& fold, i64 row, i64 column) {
+static JOSTLE_DEVICE Moments64 fold_subtree(const FoldLaunch& fold, i64 row, i64 column) {
   if constexpr (kLevel == 0) {
     if (row < 0 || row >= fold.rows) return {};
     if (fold.in != nullptr) return fold.in[row * fold.columns + column];

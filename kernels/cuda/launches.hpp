@@ -6,7 +6,7 @@
 
 namespace jostle::cuda {
 
-using Node = model::Moments<double>;
+using Moments64 = model::Moments<double>;
 
 /// A thread carries `trajectories` adjacent trajectories in each of `cells` cells. This cannot change a result.
 struct Shape {
@@ -16,9 +16,6 @@ struct Shape {
 
 /// In a wide thread of a kernel that is compiled ahead of time. With several coordinates, one is work enough.
 JOSTLE_INLINE constexpr int wide_trajectories(int dimensions) { return dimensions == 1 ? 8 : 1; }
-
-/// Where such a kernel finds its settings among the shared values. Each is the same for all coordinates.
-enum MomentumValue : unsigned char { kLr, kBeta, kNoise, kCurvature };
 
 /// A tile is the trajectories of one warp, and a group is its cells.
 struct StepLaunch {
@@ -33,7 +30,7 @@ struct StepLaunch {
   /// Starts the trajectories instead of reading `state`.
   bool fresh;
   bool keep_state;
-  i64 burn_in;
+  i64 first_summed_tick;
   Rows rows;
   /// The slice's rows, which its outputs are laid out by, and the first one from `first_tick` on.
   i64 first_row, row_count, next_row;
@@ -47,7 +44,7 @@ struct StepLaunch {
   StateTable state;
 
   /// [tile][group][row][cell in group][observable]
-  Node* nodes;
+  Moments64* nodes;
   /// [cell]
   u64* diverged;
   u64* warps_running;
@@ -71,9 +68,9 @@ struct FoldLaunch {
   static constexpr int kLevels = 4;
 
   /// If null, the rows are the leaves of `endings`, and the columns are [cell][ending].
-  const Node* in;
+  const Moments64* in;
   Endings endings;
-  Node* out;
+  Moments64* out;
   /// The absolute number of the first row, among the nodes of its level.
   i64 first;
   i64 rows, columns;

@@ -1,11 +1,11 @@
-// Plain momentum with Gaussian noise, observing x and v, for kernels that are compiled ahead of time.
+// The default study's program, for kernels that are compiled ahead of time, with a gradient of any kind.
 #pragma once
 
-#include "jostle/model/optimizers.hpp"
 #include "kernels/cuda/steps.hpp"
 
 namespace jostle::cuda {
 
+/// The shared table has the gradient's own values, and then the noise, beta and -lr.
 /// Base supplies Philox's round. Gradient is called with the shared values, x and the place for its result.
 template <class RealType, int kCoordinates, class Gradient, class Base = ModelDefaults>
 struct MomentumModel : Base {
@@ -27,21 +27,22 @@ struct MomentumModel : Base {
   JOSTLE_DEVICE void updated(Inputs<Real> in, Real* out) const {
     Real g[kDimensions];
     gradient(in.shared, in.state, g);
+    const Real* settings = in.shared + Gradient::kSharedValues;
     JOSTLE_UNROLL
     for (int i = 0; i < kDimensions; ++i) {
-      const model::Point<Real> p = model::momentum<Real>({in.state[i], in.state[kDimensions + i]},
-                                                         model::noisy_gradient(g[i], in.shared[kNoise], in.draw[i]),
-                                                         {in.shared[kLr], in.shared[kBeta]});
-      out[i] = p.x;
-      out[kDimensions + i] = p.v;
+      const Real v = math::fma(settings[1], in.state[kDimensions + i], math::fma(settings[0], in.draw[i], g[i]));
+      out[i] = math::fma(settings[2], v, in.state[i]);
+      out[kDimensions + i] = v;
     }
   }
 };
 
 struct QuadraticGradient {
+  static constexpr int kSharedValues = 1;
+
   template <class Real>
   JOSTLE_DEVICE void operator()(const Real* shared, const Real* x, Real* g) const {
-    g[0] = shared[kCurvature] * x[0];
+    g[0] = shared[0] * x[0];
   }
 };
 

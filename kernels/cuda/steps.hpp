@@ -1,7 +1,8 @@
 // The body of every simulation kernel. Trajectories live in a thread's registers, and threads meet only to reduce.
 //
-// A Model is a program as C++: the constants of ModelDefaults, and draw, stops, averaged, observed and updated. The
-// kernels compiled ahead of time use momentum_model.hpp, and NVRTC gets one that kernel_source.cpp prints.
+// A Model is a program as C++: the constants of ModelDefaults, and draw, start_draw, started, stops, summed, observed
+// and updated. The kernels compiled ahead of time use momentum_model.hpp, and NVRTC gets one that kernel_source.cpp
+// prints.
 #pragma once
 
 #include "jostle/model/noise.hpp"
@@ -9,6 +10,8 @@
 #include "kernels/cuda/warp_reducer.hpp"
 
 namespace jostle::cuda {
+
+using model::kStepsPerBlock;
 
 /// C++ has no empty arrays.
 template <class T, int kSize>
@@ -21,8 +24,8 @@ struct Inputs {
 };
 
 struct ModelDefaults {
-  static constexpr int kAverages = 0, kTimed = 0, kHistograms = 0;
-  static constexpr bool kStop = false, kSpread = false, kKeys = false, kFunctor = false, kObservationDraws = false;
+  static constexpr int kStartDraws = 0, kSums = 0, kTimed = 0, kHistograms = 0, kFunctorSize = 0;
+  static constexpr bool kStop = false, kKeys = false, kSinksUseDraws = false;
   /// Which fast loops to compile: the one that has a row at every step, its last block, and the one between rows.
   static constexpr bool kRecordedLoop = true, kRecordedEnd = true, kQuietLoop = true;
 
@@ -34,13 +37,12 @@ struct ModelDefaults {
 template <class Model, int K, int C>
 class Thread {
   using Real = Model::Real;
-  static constexpr int kBlock = model::kStepsPerBlock;
   static constexpr int kRowColumns = C * Model::kObservables;
   static constexpr int kBatch = kRowColumns < Staging<Real>::kColumns ? kRowColumns : Staging<Real>::kColumns;
   static constexpr u32 kAllRunning = ~0U >> (32 - K * C);
 
   struct Draws {
-    Array<Real, Model::kDraws> at[kBlock][K];
+    Array<Real, Model::kDraws> at[kStepsPerBlock][K];
   };
 
  public:
@@ -63,9 +65,9 @@ class Thread {
     for (i64 t = launch_.first_tick; t < launch_.end_tick && !all_stopped();) {
       const i64 next_row_step = launch_.rows.step_of(row_);
       const i64 fast_end = dense || updates_end < next_row_step ? updates_end : next_row_step;
-      if (t % kBlock == 0 && t + kBlock <= fast_end) {
-        const auto first = static_cast<u32>(t / kBlock);
-        const auto end = static_cast<u32>(fast_end / kBlock);
+      if (t % kStepsPerBlock == 0 && t + kStepsPerBlock <= fast_end) {
+        const auto first = static_cast<u32>(t / kStepsPerBlock);
+        const auto end = static_cast<u32>(fast_end / kStepsPerBlock);
         if constexpr (Model::kRecordedLoop) {
           if (dense) t = run_recorded_blocks(first, end);
         }
@@ -113,16 +115,24 @@ class Thread {
     JOSTLE_UNROLL
     for (int i = 0; i < Model::kState; ++i) state_[c][k][i] = values[i];
     JOSTLE_UNROLL
-    for (int i = 0; i < Model::kAverages; ++i) sums_[c][k][i] = 0;
+    for (int i = 0; i < Model::kSums; ++i) sums_[c][k][i] = 0;
     if (launch_.fresh) {
-      JOSTLE_UNROLL
-      for (int i = 0; i < (Model::kSpread ? Model::kDimensions : 0); ++i) {
-        state_[c][k][i] = model::spread_start(values[i], values[Model::kState + i], launch_.seed, trajectory(k), i);
-      }
+      if constexpr (Model::kStartDraws > 0) start_from_draws(c, k);
     } else if (running) {
       for_each_slot(c, k, [](auto& value, double stored) { value = stored; });
     }
     if (Model::kStop && !running) silence(c, k);
+  }
+
+  JOSTLE_DEVICE void start_from_draws(int c, int k) {
+    Real draws[Model::kStartDraws];
+    JOSTLE_UNROLL
+    for (int i = 0; i < Model::kStartDraws; ++i) {
+      const auto [law, stream] = Model::start_draw(i);
+      draws[i] = model::draw_block<Real>(law, model::random_words(launch_.seed, trajectory(k), stream, 0)).at[0];
+    }
+    model_.started({reinterpret_cast<const Real*>(&launch_.shared), per_cell_[c], nullptr, nullptr, draws},
+                   state_[c][k]);
   }
 
   template <class Visit>
@@ -130,7 +140,7 @@ class Thread {
     JOSTLE_UNROLL
     for (int i = 0; i < Model::kState; ++i) visit(state_[c][k][i], launch_.state.at(cell(c), i, place(k)));
     JOSTLE_UNROLL
-    for (int i = 0; i < Model::kAverages; ++i)
+    for (int i = 0; i < Model::kSums; ++i)
       visit(sums_[c][k][i], launch_.state.at(cell(c), Model::kState + i, place(k)));
   }
 
@@ -148,7 +158,7 @@ class Thread {
     if (ended && !finite) add_atomically(launch_.diverged + cell(c), 1);
     if (!launch_.keep_state) return;
     for_each_slot(c, k, [](double value, double& stored) { stored = value; });
-    if (Model::kStop) launch_.state.at(cell(c), Model::kState + Model::kAverages, place(k)) = stop_step;
+    if (Model::kStop) launch_.state.at(cell(c), Model::kState + Model::kSums, place(k)) = stop_step;
   }
 
   JOSTLE_DEVICE void finish() {
@@ -192,7 +202,7 @@ class Thread {
           words = Model::philox_round(words, launch_.seed, round);
         const model::Block<Real> values = model::draw_block<Real>(Model::draw(i).law, words);
         JOSTLE_UNROLL
-        for (int s = 0; s < kBlock; ++s) draws.at[s][k][i] = values.at[s];
+        for (int s = 0; s < kStepsPerBlock; ++s) draws.at[s][k][i] = values.at[s];
       }
     }
     return draws;
@@ -201,10 +211,10 @@ class Thread {
   /// Calls `use` with the inputs of one trajectory at tick t.
   template <class Use>
   JOSTLE_DEVICE void with_inputs(int c, int k, i64 t, const Real* draws, Use use) {
-    Array<Real, Model::kFunctor ? Model::kDimensions : 0> gradient{};
+    Array<Real, Model::kFunctorSize> gradient{};
     JOSTLE_UNROLL
-    for (int i = 0; i < (Model::kFunctor ? Model::kDimensions : 0); ++i) {
-      const i64 at = (cell(c) * Model::kDimensions + i) * launch_.state.trajectories + place(k);
+    for (int i = 0; i < Model::kFunctorSize; ++i) {
+      const i64 at = (cell(c) * Model::kFunctorSize + i) * launch_.state.trajectories + place(k);
       if (is_running(c, k)) gradient[i] = static_cast<const Real*>(launch_.gradient)[at];
     }
     const Real* timed = static_cast<const Real*>(launch_.timed) + cell(c) * launch_.timed_cell_stride +
@@ -237,14 +247,14 @@ class Thread {
     }
   }
 
-  JOSTLE_DEVICE void average(i64 t, const TickDraws& draws) {
-    if constexpr (Model::kAverages > 0) {
-      if (t <= launch_.burn_in) return;
+  JOSTLE_DEVICE void add_to_sums(i64 t, const TickDraws& draws) {
+    if constexpr (Model::kSums > 0) {
+      if (t < launch_.first_summed_tick) return;
       for_each([&](int c, int k) {
-        Real values[Model::kAverages];
-        with_inputs(c, k, t, draws[k], [&](Inputs<Real> in) { model_.averaged(in, values); });
+        Real values[Model::kSums];
+        with_inputs(c, k, t, draws[k], [&](Inputs<Real> in) { model_.summed(in, values); });
         JOSTLE_UNROLL
-        for (int i = 0; i < Model::kAverages; ++i) sums_[c][k][i] += values[i];
+        for (int i = 0; i < Model::kSums; ++i) sums_[c][k][i] += values[i];
       });
     }
   }
@@ -322,18 +332,32 @@ class Thread {
     staged_all_full_ = true;
   }
 
+  /// What a loop knows of its ticks: that each has a row and all trajectories run, that none has a row, or nothing.
+  enum class Pace : unsigned char { recorded, quiet, any };
+
+  /// Returns false, having done nothing, if a trajectory stops at a quiet tick.
+  template <Pace kPace>
+  JOSTLE_DEVICE bool tick(i64 t, const TickDraws& draws, bool advances) {
+    if (kPace == Pace::quiet && Model::kStop && !all_in_warp(!any_stops(t, draws))) return false;
+    if (kPace == Pace::any) stop(t, draws);
+    add_to_sums(t, draws);
+    if (kPace == Pace::recorded || (kPace == Pace::any && t == launch_.rows.step_of(row_)))
+      record<kPace == Pace::recorded>(t, draws);
+    if (advances) update(t, draws);
+    return true;
+  }
+
   /// With kLast, the block holds the last step.
   template <bool kLast>
   JOSTLE_DEVICE void run_recorded_block(const Streams& streams, u32 block) {
     const Draws draws = draw(streams, block);
     staged_ = 0;  // already so, but this makes every staging address a constant
     JOSTLE_UNROLL
-    for (int s = 0; s < kBlock; ++s) {
-      const i64 t = i64{block} * kBlock + s;
-      average(t, draws.at[s]);
-      record<true>(t, draws.at[s]);
-      if (kLast && (s == kBlock - 1 || t == launch_.rows.steps)) break;
-      update(t, draws.at[s]);
+    for (int s = 0; s < kStepsPerBlock; ++s) {
+      const i64 t = i64{block} * kStepsPerBlock + s;
+      const bool is_last = kLast && (s == kStepsPerBlock - 1 || t == launch_.rows.steps);
+      tick<Pace::recorded>(t, draws.at[s], !is_last);
+      if (is_last) break;
     }
     flush<true>();
   }
@@ -344,7 +368,7 @@ class Thread {
     const Streams streams = open_streams<true>();
     JOSTLE_NO_UNROLL
     for (u32 block = first; block < end; ++block) run_recorded_block<false>(streams, block);
-    if (!Model::kRecordedEnd || launch_.end_tick <= launch_.rows.steps) return i64{end} * kBlock;
+    if (!Model::kRecordedEnd || launch_.end_tick <= launch_.rows.steps) return i64{end} * kStepsPerBlock;
     run_recorded_block<true>(streams, end);
     return launch_.end_tick;
   }
@@ -356,31 +380,24 @@ class Thread {
     for (u32 block = first; block < end; ++block) {
       const Draws draws = draw(streams, block);
       JOSTLE_UNROLL
-      for (int s = 0; s < kBlock; ++s) {
-        const i64 t = i64{block} * kBlock + s;
-        if (Model::kStop && !all_in_warp(!any_stops(t, draws.at[s]))) return t;
-        average(t, draws.at[s]);
-        update(t, draws.at[s]);
+      for (int s = 0; s < kStepsPerBlock; ++s) {
+        const i64 t = i64{block} * kStepsPerBlock + s;
+        if (!tick<Pace::quiet>(t, draws.at[s], true)) return t;
       }
     }
-    return i64{end} * kBlock;
+    return i64{end} * kStepsPerBlock;
   }
 
   /// Runs from tick `from` to the end of its block or of the launch, and returns the next tick.
   JOSTLE_DEVICE i64 run_any_block(i64 from) {
     Draws draws{};
-    if (from < launch_.rows.steps || Model::kObservationDraws)
-      draws = draw(open_streams<false>(), static_cast<u32>(from / kBlock));
-    i64 t = from - from % kBlock;
-    const i64 end = t + kBlock < launch_.end_tick ? t + kBlock : launch_.end_tick;
+    if (from < launch_.rows.steps || Model::kSinksUseDraws)
+      draws = draw(open_streams<false>(), static_cast<u32>(from / kStepsPerBlock));
+    i64 t = from - from % kStepsPerBlock;
+    const i64 end = t + kStepsPerBlock < launch_.end_tick ? t + kStepsPerBlock : launch_.end_tick;
     JOSTLE_NO_UNROLL
     for (; t < end; ++t) {
-      if (t >= from) {
-        stop(t, draws.at[0]);
-        average(t, draws.at[0]);
-        if (t == launch_.rows.step_of(row_)) record<false>(t, draws.at[0]);
-        if (t < launch_.rows.steps) update(t, draws.at[0]);
-      }
+      if (t >= from) tick<Pace::any>(t, draws.at[0], t < launch_.rows.steps);
       // Registers cannot be indexed, so the draws move down instead.
       JOSTLE_UNROLL
       for (int k = 0; k < K; ++k) {
@@ -403,17 +420,17 @@ class Thread {
   /// One bit for each trajectory in each cell.
   u32 running_ = 0;
   i64 row_;
-  Node* out_;
+  Moments64* out_;
   int staged_ = 0;
   bool staged_all_full_ = true;
   Real state_[C][K][Model::kState];
-  Array<double, Model::kAverages> sums_[C][K];
+  Array<double, Model::kSums> sums_[C][K];
   Real per_cell_[C][Model::kPerCell];
 };
 
 template <int K, int C, class Model>
 static JOSTLE_DEVICE void run_steps(const StepLaunch& launch, const Model& model) {
-  constexpr int kWarps = kBlockSize / kWarpSize;
+  constexpr int kWarps = kThreadsPerBlock / kWarpSize;
   JOSTLE_SHARED Staging<typename Model::Real> staging[kWarps];
   const u32 warp = block_index() * kWarps + index_in_block() / kWarpSize;
   if (warp < launch.warps) Thread<Model, K, C>(launch, model, staging[index_in_block() / kWarpSize], warp).run();

@@ -18,7 +18,7 @@
 namespace jostle::cuda {
 
 constexpr int kWarpSize = 32;
-constexpr int kBlockSize = 128;
+constexpr int kThreadsPerBlock = 128;
 
 #ifdef __CUDACC__
 
@@ -60,6 +60,6 @@ static JOSTLE_DEVICE u32 pinned(u32 value) {
 
 #endif
 
-static JOSTLE_DEVICE i64 thread_index() { return i64{block_index()} * kBlockSize + index_in_block(); }
+static JOSTLE_DEVICE i64 thread_index() { return i64{block_index()} * kThreadsPerBlock + index_in_block(); }
 
 }  // namespace jostle::cuda

@@ -35,7 +35,7 @@ static JOSTLE_DEVICE model::Moments<Real> merge_staged(const Staging<Real>& stag
 
 /// Writes the warp's node for each of the first `columns` staged columns.
 template <int kEach, class Real>
-static JOSTLE_DEVICE void reduce_staged(const Staging<Real>& staging, int columns, Node* out) {
+static JOSTLE_DEVICE void reduce_staged(const Staging<Real>& staging, int columns, Moments64* out) {
   constexpr int kColumns = Staging<Real>::kColumns;
   const int lane = static_cast<int>(index_in_block() % kWarpSize);
   sync_warp();
@@ -52,7 +52,8 @@ static JOSTLE_DEVICE void reduce_staged(const Staging<Real>& staging, int column
 
 /// Out of line, since it is large and the hottest loop does not use it.
 template <int kEach, class Real>
-static JOSTLE_DEVICE_CALL void reduce_staged_either(const Staging<Real>& staging, bool full, int columns, Node* out) {
+static JOSTLE_DEVICE_CALL void reduce_staged_either(const Staging<Real>& staging, bool full, int columns,
+                                                    Moments64* out) {
   if (full) {
     reduce_staged<kEach>(staging, columns, out);
   } else {

@@ -6,10 +6,14 @@ namespace jostle::python {
 void bind_options(nb::module_& module) {
   nb::class_<Option>(module, "Option")
       .def_ro("name", &Option::name)
+      .def_ro("syntax", &Option::syntax)
+      .def_ro("places_work", &Option::places_work)
+      .def_prop_ro("is_repeated", [](const Option& option) { return option.kind == Option::Kind::repeated; })
       .def_ro("default", &Option::default_value)
       .def_ro("help", &Option::help);
   module.def("study_options", study_options);
   module.def("execution_options", execution_options);
+  module.def("suggestion", suggest_option);
 
   nb::class_<Request>(module, "Request")
       .def(nb::init<>())

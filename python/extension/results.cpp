@@ -56,13 +56,36 @@ auto printer(Format format) {
   };
 }
 
+using ArrayEntry = std::tuple<std::string, std::string, std::string, std::string, std::vector<std::string>, nb::object>;
+
+/// For each: its group, entry, field and label, the names of its dimensions after the sweep's, and a view that keeps
+/// the owner alive.
+template <class Data>
+std::vector<ArrayEntry> arrays_of(nb::pointer_and_handle<Data> owner) {
+  std::vector<ArrayEntry> entries;
+  for (const NamedArray& array : arrays(*owner.p)) {
+    std::vector<std::size_t> shape = sweep_shape(owner.p->study);
+    std::vector<std::string> dimensions;
+    for (const auto& [name, size] : array.dimensions) {
+      dimensions.push_back(name);
+      shape.push_back(size);
+    }
+    const auto view = [&]<class Number>(std::span<const Number> values) {
+      return nb::cast(nb::ndarray<nb::numpy, const Number>(values.data(), shape.size(), shape.data(), owner.h));
+    };
+    entries.emplace_back(array.group, array.entry, array.field, array.label, dimensions,
+                         std::visit(view, array.values));
+  }
+  return entries;
+}
+
 /// What results and paths have in common.
 template <class Data>
 nb::class_<Data> bind_record(nb::module_& module, const char* name) {
   return nb::class_<Data>(module, name)
       .def_ro("study", &Data::study)
-      .def_ro("observables", &Data::observables)
       .def_prop_ro("steps", view_of(&Data::steps))
+      .def("arrays", arrays_of<Data>)
       .def("columns", columns_of<Data>)
       .def("to_json", printer<Data>(Format::json), WithoutGil())
       .def("save", nb::overload_cast<const Data&, const std::filesystem::path&>(save), WithoutGil());
@@ -81,37 +104,6 @@ void bind_study(nb::module_& module) {
       .def("to_json", study_to_json);
 }
 
-void bind_statistics(nb::module_& module) {
-  nb::class_<Series>(module, "Series")
-      .def_ro("name", &Series::name)
-      .def_prop_ro("mean", view_of(&Series::mean))
-      .def_prop_ro("var", view_of(&Series::var))
-      .def_prop_ro("sem", view_of(&Series::sem))
-      .def_prop_ro("quantiles", view_of(&Series::quantiles));
-  nb::class_<Histogram>(module, "Histogram")
-      .def_ro("name", &Histogram::name)
-      .def_ro("log", &Histogram::log)
-      .def_prop_ro("edges", view_of(&Histogram::edges))
-      .def_prop_ro("counts", view_of(&Histogram::counts))
-      .def_prop_ro("below", view_of(&Histogram::below))
-      .def_prop_ro("above", view_of(&Histogram::above))
-      .def_prop_ro("nan", view_of(&Histogram::nan));
-  nb::class_<Passage>(module, "Passage")
-      .def_prop_ro("stopped", view_of(&Passage::stopped))
-      .def_prop_ro("censored", view_of(&Passage::censored))
-      .def_prop_ro("restricted_mean", view_of(&Passage::restricted_mean))
-      .def_prop_ro("sem", view_of(&Passage::sem));
-  nb::class_<FinalStates>(module, "FinalStates")
-      .def_ro("dimensions", &FinalStates::dimensions)
-      .def_prop_ro("x", view_of(&FinalStates::x))
-      .def_prop_ro("v", view_of(&FinalStates::v))
-      .def_prop_ro("stop_step", view_of(&FinalStates::stop_step));
-  nb::class_<RunReport>(module, "RunReport")
-      .def_ro("backend", &RunReport::backend)
-      .def_ro("seconds", &RunReport::seconds)
-      .def_ro("updates", &RunReport::updates);
-}
-
 /// For unpickling, since the library has no reader of paths.
 Paths assemble_paths(const Study& study, const InputArray<std::int64_t>& trajectories,
                      const InputArray<std::int64_t>& steps, const InputArray<std::int64_t>& stop_step,
@@ -128,27 +120,21 @@ Paths assemble_paths(const Study& study, const InputArray<std::int64_t>& traject
 
 void bind_results(nb::module_& module) {
   bind_study(module);
-  bind_statistics(module);
+  nb::class_<RunReport>(module, "RunReport")
+      .def_ro("backend", &RunReport::backend)
+      .def_ro("seconds", &RunReport::seconds)
+      .def_ro("updates", &RunReport::updates);
   bind_record<Result>(module, "Result")
       .def_ro("exact", &Result::exact)
-      .def_prop_ro("count", view_of(&Result::count))
-      .def_prop_ro("diverged", view_of(&Result::diverged))
-      .def_ro("passage", &Result::passage)
-      .def_ro("histograms", &Result::histograms)
-      .def_ro("averages", &Result::averages)
-      .def_ro("final", &Result::final)
       .def_ro("notes", &Result::notes)
       .def_ro("report", &Result::report)
+      .def_prop_ro("has_final", [](const Result& result) { return result.final.has_value(); })
+      .def("is_logarithmic", [](const Result& result, std::string_view name) { return result.histogram(name).log; })
       .def("cell", &Result::cell);
   module.def("load", load, WithoutGil());
   module.def("parse_result", parse_result, WithoutGil());
 
-  nb::class_<Paths::Observable>(module, "PathValues")
-      .def_ro("name", &Paths::Observable::name)
-      .def_prop_ro("values", view_of(&Paths::Observable::values));
-  bind_record<Paths>(module, "Paths")
-      .def_prop_ro("trajectories", view_of(&Paths::trajectories))
-      .def_prop_ro("stop_step", view_of(&Paths::stop_step));
+  bind_record<Paths>(module, "Paths").def_prop_ro("trajectories", view_of(&Paths::trajectories));
   module.def("assemble_paths", assemble_paths);
 }
 

@@ -54,9 +54,10 @@ auto supervising(Answer (*function)(const Study&, const Execution&)) {
   };
 }
 
-Paths run_replay(const Request& request, nb::handle on_progress, std::string_view indices) {
+Paths run_replay(const Request& request, nb::handle on_progress, std::optional<std::string_view> indices, bool all) {
   return supervised(request, on_progress, [&](const Execution& execution) {
-    return replay(request.study, parse_indices(indices), execution);
+    return replay(request.study, indices ? parse_indices(*indices) : trajectories_to_replay(request.study, all),
+                  execution);
   });
 }
 
@@ -104,7 +105,7 @@ void bind_runs(nb::module_& module) {
   module.def("simulate", supervising<Result>(simulate), "request"_a, "on_progress"_a.none());
   module.def("exact", supervising(exact), "request"_a, "on_progress"_a.none());
   module.def("validate", supervising(validate), "request"_a, "on_progress"_a.none());
-  module.def("replay", run_replay, "request"_a, "on_progress"_a.none(), "indices"_a);
+  module.def("replay", run_replay, "request"_a, "on_progress"_a.none(), "indices"_a.none(), "all"_a);
   module.def("simulate_shard", run_shard, "request"_a, "on_progress"_a.none(), "shard"_a, "part"_a);
   module.def("merge", merge, WithoutGil());
   module.def("devices", devices, WithoutGil());

@@ -7,7 +7,8 @@ from contextlib import contextmanager
 from typing import Unpack
 
 from . import _core
-from ._keywords import ExactOptions, PlacedOptions, RunOptions, SimulateOptions, lists_keywords
+from ._keyword_help import lists_keywords
+from ._keywords import ExactOptions, PlacedOptions, RunOptions, SimulateOptions
 from ._paths import Paths
 from ._reports import Check, Gpu, Machine, ShardReport, Validation, run_report
 from ._request import make_request
@@ -15,8 +16,6 @@ from ._result import Result
 from ._supervision import OnProgress, supervision
 from ._text import indices_text, joined_text
 from ._types import Array, FilePath, Number
-
-_REPLAYED_BY_DEFAULT = 8
 
 
 class NoteWarning(UserWarning):
@@ -82,10 +81,8 @@ def replay(
     are replayed if `trajectories` is given, and the first 8 if not.
     """
     with _call(options, PlacedOptions) as (request, on_progress):
-        if trajectory is None:
-            count = _REPLAYED_BY_DEFAULT if options.get("trajectories") is None else request.study.trajectories
-            trajectory = range(request.study.first_trajectory, request.study.first_trajectory + count)
-        return Paths(_core.replay(request, on_progress, indices_text("trajectory", trajectory)))
+        indices = None if trajectory is None else indices_text("trajectory", trajectory)
+        return Paths(_core.replay(request, on_progress, indices, options.get("trajectories") is not None))
 
 
 @lists_keywords(PlacedOptions)

@@ -6,6 +6,8 @@ from collections.abc import Callable
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
+
 from . import _core, _curves, _datasets
 from ._record import Named, Record
 from ._request import make_request
@@ -26,7 +28,7 @@ class Paths(Record[Floats]):
 
     @cached_property
     def observables(self) -> dict[str, Floats]:
-        return Named({each.name: each.values.reshape(*self.stop_step.shape, -1) for each in self._native.observables})
+        return Named({name: arrays["values"] for name, arrays in self._groups["observables"].items()})
 
     @property
     def trajectories(self) -> Counts:
@@ -36,7 +38,7 @@ class Paths(Record[Floats]):
     @property
     def stop_step(self) -> Counts:
         """`(*axes, trajectories)`; -1 for one that never stopped."""
-        return self._native.stop_step.reshape(*self.shape, -1)
+        return np.asarray(self._groups[""][""]["stop_step"])
 
     def to_pandas(self) -> pandas.DataFrame:
         """The tidy table that the CSV file holds."""

@@ -4,7 +4,9 @@ from __future__ import annotations
 
 import os
 from abc import ABC, abstractmethod
+from collections import defaultdict
 from collections.abc import Iterator
+from functools import cached_property
 from typing import TYPE_CHECKING, Any, Generic, TypeVar
 
 from . import _core
@@ -34,6 +36,14 @@ class Record(ABC, Generic[Entry]):
     @abstractmethod
     def observables(self) -> dict[str, Entry]:
         """By name, in the study's order. Indexing this object itself gives the same."""
+
+    @cached_property
+    def _groups(self) -> dict[str, dict[str, dict[str, Any]]]:
+        """The library's arrays, by group, entry and field."""
+        groups: dict[str, dict[str, dict[str, Any]]] = defaultdict(dict)
+        for group, entry, field, _, _, values in self._native.arrays():
+            groups[group].setdefault(entry, {})[field] = values
+        return groups
 
     def __getitem__(self, name: str) -> Entry:
         return self.observables[name]

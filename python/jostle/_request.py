@@ -15,11 +15,7 @@ from ._text import option_texts
 def _refuse_keyword(name: str) -> None:
     if name in SimulateOptions.__annotations__:
         raise TypeError(f"{name} does not apply to this function; simulate takes it")
-    try:
-        _core.Request().set_option(name, b"")
-    except ValueError as unknown:
-        raise TypeError(str(unknown)) from None
-    raise TypeError(f"there is no keyword {name!r}")
+    raise TypeError(f"there is no option {name!r}{_core.suggestion(name)}")
 
 
 def make_request(options: Mapping[str, object], allowed: Collection[str]) -> _core.Request:

@@ -33,31 +33,40 @@ class Result(Record[Series]):
         #: Where it ran and how long it took.
         self.report: RunReport = run_report(native.report)
         #: Each trajectory's last state, under `keep_final=True`.
-        self.final: FinalStates | None = None if native.final is None else FinalStates._view(native.final, self.shape)
+        self.final: FinalStates | None = FinalStates(**self._groups["final"][""]) if native.has_final else None
+
+    def _series(self, group: str) -> dict[str, Series]:
+        return Named(
+            {
+                name: Series(name, **{"quantiles": np.empty((*arrays["mean"].shape, 0)), **arrays})
+                for name, arrays in self._groups[group].items()
+            }
+        )
 
     @cached_property
     def observables(self) -> dict[str, Series]:
-        return Named({series.name: Series._view(series, self.count.shape) for series in self._native.observables})
+        return self._series("observables")
 
     @cached_property
     def averages(self) -> dict[str, Series]:
         """The time averages by name, across the trajectories that never stopped."""
-        return Named({series.name: Series._view(series, self.shape) for series in self._native.averages})
+        return self._series("averages")
 
     @cached_property
     def histograms(self) -> dict[str, Histogram]:
         """By the name of their observable."""
-        return Named({each.name: Histogram._view(each, self.count.shape) for each in self._native.histograms})
+        entries = self._groups["histograms"].items()
+        return Named({name: Histogram(name, self._native.is_logarithmic(name), **arrays) for name, arrays in entries})
 
     @cached_property
     def passage(self) -> Passage | None:
         """The stopping times, if the study has a `stop`."""
-        return None if self._native.passage is None else Passage._view(self._native.passage, self.shape)
+        return Passage(**self._groups["passage"][""]) if self._groups["passage"] else None
 
-    @cached_property
+    @property
     def count(self) -> Counts:
         """`(*axes, rows)`: the trajectories that have not stopped."""
-        return self._native.count.reshape(*self.shape, -1)
+        return np.asarray(self._groups[""][""]["count"])
 
     @property
     def survival(self) -> Floats:
@@ -67,7 +76,7 @@ class Result(Record[Series]):
     @property
     def diverged(self) -> Counts:
         """`(*axes,)`: the trajectories whose state ends non-finite."""
-        return self._native.diverged.reshape(self.shape)
+        return np.asarray(self._groups[""][""]["diverged"])
 
     @property
     def quantile_levels(self) -> Floats:

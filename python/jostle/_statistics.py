@@ -1,11 +1,9 @@
 """The groups of arrays in a result. In their shapes, `*axes` is the shape of the sweep, and is empty without one."""
 
 from dataclasses import dataclass
-from typing import Self
 
 import numpy as np
 
-from . import _core
 from ._types import Counts, Floats
 
 Shape = tuple[int, ...]
@@ -28,11 +26,6 @@ class Series:
     def std(self) -> Floats:
         """The standard deviation."""
         return np.sqrt(self.var)
-
-    @classmethod
-    def _view(cls, native: _core.Series, shape: Shape) -> Self:
-        mean, var, sem = (flat.reshape(shape) for flat in (native.mean, native.var, native.sem))
-        return cls(native.name, mean, var, sem, native.quantiles.reshape(*shape, -1))
 
 
 @dataclass(frozen=True, eq=False)
@@ -59,12 +52,6 @@ class Histogram:
             density: Floats = self.counts / (total[..., None] * np.diff(self.edges)[..., None, :])
         return density
 
-    @classmethod
-    def _view(cls, native: _core.Histogram, shape: Shape) -> Self:
-        edges, counts = native.edges.reshape(*shape[:-1], -1), native.counts.reshape(*shape, -1)
-        outside = (flat.reshape(shape) for flat in (native.below, native.above, native.nan))
-        return cls(native.name, native.log, edges, counts, *outside)
-
 
 @dataclass(frozen=True, eq=False)
 class Passage:
@@ -82,11 +69,6 @@ class Passage:
         """Where any are censored, `restricted_mean` is only a lower bound on the mean stopping time."""
         return self.censored > 0
 
-    @classmethod
-    def _view(cls, native: _core.Passage, shape: Shape) -> Self:
-        stopped, censored = native.stopped.reshape(shape), native.censored.reshape(shape)
-        return cls(stopped, censored, native.restricted_mean.reshape(shape), native.sem.reshape(shape))
-
 
 @dataclass(frozen=True, eq=False)
 class FinalStates:
@@ -97,9 +79,3 @@ class FinalStates:
     v: Floats
     stop_step: Counts
     """`(*axes, trajectories)`; -1 for one that never stopped."""
-
-    @classmethod
-    def _view(cls, native: _core.FinalStates, shape: Shape) -> Self:
-        stop_step = native.stop_step.reshape(*shape, -1)
-        state_shape = stop_step.shape + ((native.dimensions,) if native.dimensions > 1 else ())
-        return cls(native.x.reshape(state_shape), native.v.reshape(state_shape), stop_step)

@@ -7,6 +7,7 @@ from typing import Any, NoReturn
 
 import numpy as np
 
+from . import _core
 from ._functions import advice_for_function
 
 
@@ -79,16 +80,20 @@ def _path_text(name: str, value: Any) -> str:
     return os.fsdecode(value)
 
 
-_Writer = Callable[[str, Any], str]
-_SINGLE: dict[str, _Writer] = {"bounds": _bounds_text, "checkpoint": _path_text, "final": _path_text}
-#: Each of these takes NAME=TEXT several times, and the writer gives the TEXT.
-_REPEATED: dict[str, _Writer] = {
-    "param": scalar_text,
-    "observe": scalar_text,
-    "average": scalar_text,
-    "sweep": list_text,
-    "histogram": _bins_text,
+_OPTIONS = {option.name: option for option in _core.study_options() + _core.execution_options()}
+#: By an option's syntax: how to write its value or, for one that takes NAME=TEXT several times, each TEXT.
+_WRITERS: dict[str, Callable[[str, Any], str]] = {
+    "LO:HI": _bounds_text,
+    "FILE": _path_text,
+    "FILE.npy": _path_text,
+    "NAME=NUMBER": scalar_text,
+    "[NAME=]EXPR": scalar_text,
+    "NAME[=LO:HI:BINS[:log]]": _bins_text,
 }
+
+
+def _text(name: str, value: Any) -> str:
+    return _WRITERS.get(_OPTIONS[name].syntax, list_text)(name, value)
 
 
 def _entries(name: str, value: Any) -> list[str]:
@@ -100,13 +105,14 @@ def _entries(name: str, value: Any) -> list[str]:
     if not isinstance(value, Mapping) or not all(isinstance(key, str) for key in value):
         _refuse(name, value, "a dict with names as keys, a string or a list of strings")
     # The spaces keep a name that ends in < or > from joining the = as a comparison.
-    return [key if entry is None else f"{key} = {_REPEATED[name](name, entry)}" for key, entry in value.items()]
+    return [key if entry is None else f"{key} = {_text(name, entry)}" for key, entry in value.items()]
 
 
 def option_texts(name: str, value: object) -> list[str]:
     """The text for each use of the option, as it would follow its flag."""
-    if name == "stop" and isinstance(_plain(value), list):
-        return [scalar_text(name, entry) for entry in value]
-    if name in _REPEATED:
+    option = _OPTIONS[name]
+    if "NAME" in option.syntax:
         return _entries(name, value)
-    return [_SINGLE.get(name, list_text)(name, value)]
+    if option.is_repeated and option.syntax == "EXPR" and isinstance(_plain(value), list):
+        return [scalar_text(name, entry) for entry in _plain(value)]
+    return [_text(name, value)]

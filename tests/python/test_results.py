@@ -77,7 +77,7 @@ def test_final_states_in_memory_equal_those_in_the_file(tmp_path, x0):
 def test_arrays_are_read_only_views_that_outlive_the_result():
     result = jostle.simulate(trajectories=10, steps=1e5, keep_final=True)
     mean, final = result["x"].mean, result.final.x
-    assert np.shares_memory(mean, result._native.observables[0].mean)
+    assert not mean.flags.owndata
     with pytest.raises(ValueError, match="read-only"):
         mean[0] = 0
     expected = mean.copy(), final.copy()

@@ -59,8 +59,8 @@ std::array<double, kWarpSize> exchange(double value) {
 
 }  // namespace
 
-u32 block_index() { return static_cast<u32>(warp.thread / kBlockSize); }
-u32 index_in_block() { return static_cast<u32>(warp.thread % kBlockSize); }
+u32 block_index() { return static_cast<u32>(warp.thread / kThreadsPerBlock); }
+u32 index_in_block() { return static_cast<u32>(warp.thread % kThreadsPerBlock); }
 void sync_warp() { swapcontext(&warp.lanes.at(warp.thread % kWarpSize), &warp.scheduler); }
 bool all_in_warp(bool holds) { return std::ranges::count(exchange(holds ? 1 : 0), 0) == 0; }
 void add_atomically(u64* total, u64 amount) { *total += amount; }
@@ -154,7 +154,9 @@ class EmulatedDevice final : public Device {
   }
 
  private:
-  static i64 in_whole_blocks(i64 threads) { return (threads + kBlockSize - 1) / kBlockSize * kBlockSize; }
+  static i64 in_whole_blocks(i64 threads) {
+    return (threads + kThreadsPerBlock - 1) / kThreadsPerBlock * kThreadsPerBlock;
+  }
 
   Spec spec_;
   std::int64_t downloads_left_;

@@ -10,7 +10,7 @@ namespace jostle::cpu {
 
 struct Target {
   const char* name;
-  std::unique_ptr<Runner> (*make_runner)(const Plan& plan);
+  std::unique_ptr<Runner> (*make_runner)(const Ensemble& ensemble);
   /// For the host's side of a run on a GPU.
   ApplyToLanes apply;
   MergeNodes merge;

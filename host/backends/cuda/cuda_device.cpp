@@ -182,8 +182,8 @@ class CudaDevice final : public Device {
 
   void start(const void* kernel, std::int64_t threads, std::array<const void*, 2> arguments) {
     const OnDevice on(gpu());
-    const auto blocks = static_cast<unsigned>((threads + kBlockSize - 1) / kBlockSize);
-    check(cudaLaunchKernel(kernel, blocks, kBlockSize, const_cast<void**>(arguments.data()), 0, stream_),
+    const auto blocks = static_cast<unsigned>((threads + kThreadsPerBlock - 1) / kThreadsPerBlock);
+    check(cudaLaunchKernel(kernel, blocks, kThreadsPerBlock, const_cast<void**>(arguments.data()), 0, stream_),
           "launching a kernel");
   }
 

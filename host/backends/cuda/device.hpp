@@ -13,7 +13,7 @@
 #include "kernels/cuda/launches.hpp"
 
 namespace jostle {
-struct Plan;
+struct Ensemble;
 class Runner;
 }  // namespace jostle
 
@@ -52,7 +52,7 @@ class Device {
 };
 
 /// `with_keys` lets run() be given keys to fill, as replay does.
-std::unique_ptr<Runner> make_runner(const Plan& plan, std::shared_ptr<Device> device, bool with_keys = false);
+std::unique_ptr<Runner> make_runner(const Ensemble& ensemble, std::shared_ptr<Device> device, bool with_keys = false);
 
 // The rest is CUDA itself. A build without it has no GPUs, and says why.
 

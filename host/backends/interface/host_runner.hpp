@@ -7,7 +7,7 @@ namespace jostle {
 /// What the back ends that run on the host share. Each adds only the stepping and the rows.
 class HostRunner : public Runner {
  public:
-  explicit HostRunner(const Plan& plan) : plan_(plan) {}
+  explicit HostRunner(const Ensemble& ensemble) : ensemble_(ensemble) {}
 
   bool run(const Slice& slice, std::span<Tally> tallies, std::span<std::uint64_t> keys) final;
   void set_state(std::vector<double> state) final { state_ = std::move(state); }
@@ -21,10 +21,10 @@ class HostRunner : public Runner {
   virtual model::Moments<double> reduce_ending(const Endings& endings, std::int64_t cell, int ending,
                                                std::int64_t first) = 0;
   virtual Sketch make_sketch(std::span<const std::uint64_t> keys) = 0;
-  [[nodiscard]] const Plan& plan() const { return plan_; }
+  [[nodiscard]] const Ensemble& ensemble() const { return ensemble_; }
 
  private:
-  const Plan& plan_;
+  const Ensemble& ensemble_;
   std::vector<double> state_;
   std::vector<std::uint64_t> keys_;
 };

@@ -10,7 +10,9 @@
 namespace jostle {
 namespace {
 
-constexpr double kBlock = 1 << Subtree::kLowestLevel;
+constexpr double kFewestTrajectories = Subtree::kSmallestSize;
+constexpr std::int64_t kAnyNumberOfTrajectories = std::int64_t{1} << 62;
+constexpr double kLeastBytesPerTrajectory = 0.25;
 constexpr double kNodeBytes = sizeof(model::Moments<double>);
 /// Workers of unequal speed finish within one task of each other.
 constexpr double kTasksPerWorker = 16;
@@ -19,73 +21,91 @@ constexpr double kTrajectoriesPerSketch = 1 << 16;
 
 constexpr double kMostTallyBytes = 1 << 28;
 
-double cost_per_tick(const Plan& plan) {
-  const double counting = 2 * static_cast<double>(plan.histograms.size()) +
-                          (plan.has_quantiles() ? 10 * static_cast<double>(plan.observables()) : 0);
-  return plan.program.cost() + counting / static_cast<double>(plan.rows.every);
+double cost_per_tick(const Ensemble& ensemble) {
+  const double counting = 2 * static_cast<double>(ensemble.histograms.size()) +
+                          (ensemble.has_quantiles() ? 10 * static_cast<double>(ensemble.observable_count()) : 0);
+  return ensemble.cost() + counting / static_cast<double>(ensemble.rows.every);
 }
 
 /// What a slice holds for one row of one cell.
-double bytes_per_row(const Plan& plan, const Budget& budget, double trajectories, bool with_keys) {
+double bytes_per_row(const Ensemble& ensemble, const Budget& budget, double trajectories, bool with_keys) {
   const double nodes = budget.trajectories_per_node == 0
                            ? 2
                            : std::ceil(trajectories / static_cast<double>(budget.trajectories_per_node)) + 1;
-  return static_cast<double>(plan.observables()) * (kNodeBytes * nodes + (with_keys ? 8 * trajectories : 0)) +
-         8 * static_cast<double>(plan.counters_per_row);
+  return static_cast<double>(ensemble.observable_count()) * (kNodeBytes * nodes + (with_keys ? 8 * trajectories : 0)) +
+         8 * static_cast<double>(ensemble.counters_per_row());
 }
 
 double power_of_two_below(double value) { return std::exp2(std::ilogb(value)); }
 
-}  // namespace
+/// The cells times trajectories that a task should have.
+double task_width(const Ensemble& ensemble, const Budget& budget, double share) {
+  // Any round number serves to learn the bytes of one trajectory.
+  constexpr double kSomeTrajectories = 1 << 20;
+  // The state is touched only between slices, so it may take more than they do.
+  constexpr double kStateBudgets = 8;
+  const double state_bytes = sizeof(double) * static_cast<double>(ensemble.state_slots());
+  const double node_bytes = budget.trajectories_per_node == 0
+                                ? 0
+                                : static_cast<double>(ensemble.rows.count()) *
+                                      bytes_per_row(ensemble, budget, kSomeTrajectories, false) / kSomeTrajectories;
 
-TaskSize task_size(const Plan& plan, const Budget& budget, double share) {
-  const auto all_trajectories = static_cast<double>(plan.trajectories.size());
-  const auto rows = static_cast<double>(plan.rows.count());
-  const double state_bytes = 8.0 * plan.state_slots();
-  const double node_bytes =
-      budget.trajectories_per_node == 0 ? 0 : rows * bytes_per_row(plan, budget, 0x1p20, false) / 0x1p20;
-  // As wide as can run to its end in one slice, but never too narrow to be efficient.
-  double width = std::min({budget.work / (cost_per_tick(plan) * static_cast<double>(plan.ticks())),
-                           budget.bytes / std::max(node_bytes, plan.ending_count() > 0 ? state_bytes : 0.25),
-                           share / kTasksPerWorker});
-  const double sharing = std::min(static_cast<double>(budget.cells_together) * kBlock, share / 2);
-  width = std::max({width, budget.fill, plan.cells > 1 ? sharing : 0});
-  width = std::min(width, std::max(budget.bytes / state_bytes * 8, kBlock));
+  const double in_one_slice = std::min(
+      budget.work / (cost_per_tick(ensemble) * static_cast<double>(ensemble.ticks())),
+      budget.bytes / std::max(node_bytes, ensemble.ending_count() > 0 ? state_bytes : kLeastBytesPerTrajectory));
+  const double to_share_draws =
+      ensemble.cells > 1 ? std::min(static_cast<double>(budget.cells_together) * kFewestTrajectories, share / 2) : 0;
+  const double efficient = std::max({std::min(in_one_slice, share / kTasksPerWorker), budget.fill, to_share_draws});
 
-  if (plan.has_quantiles()) {
-    // One row's keys must fit in a slice.
-    width = std::min(width, std::max(budget.bytes / 8 / static_cast<double>(plan.observables()), kBlock));
-  }
-
-  // A task holds every row of its cells.
-  const double buckets = plan.has_quantiles() ? sketch_bytes(std::min(all_trajectories, kTrajectoriesPerSketch)) : 0;
-  const double tally_bytes =
-      rows * (bytes_per_row(plan, {}, 0, false) + buckets * static_cast<double>(plan.observables()));
-  const double most_cells = std::clamp(std::floor(std::min(32 * budget.bytes, kMostTallyBytes) / tally_bytes), 1.0,
-                                       std::min(static_cast<double>(plan.cells), budget.most_cells));
-  const double together = std::min(most_cells, static_cast<double>(budget.cells_together));
-  double trajectories = std::max(width / together, kBlock);
-  if (plan.has_quantiles())
-    trajectories = std::max(trajectories, std::min(kTrajectoriesPerSketch, share / together / 2));
-  trajectories = power_of_two_below(trajectories);
-  // A study that one task could hold may still straddle a boundary of the tree.
-  if (trajectories >= all_trajectories) trajectories = 0x1p62;
-  const double cells = std::floor(width / std::max(std::min(trajectories, all_trajectories), kBlock));
-  return {static_cast<std::int64_t>(std::clamp(cells, 1.0, most_cells)), static_cast<std::int64_t>(trajectories)};
+  // One row's keys must fit in a slice.
+  const double key_bytes =
+      ensemble.has_quantiles() ? sizeof(std::uint64_t) * static_cast<double>(ensemble.observable_count()) : 0;
+  const double fitting = budget.bytes / std::max(state_bytes / kStateBudgets, key_bytes);
+  return std::min(efficient, std::max(fitting, kFewestTrajectories));
 }
 
-std::int64_t ticks_per_slice(const Plan& plan, const Budget& budget, std::int64_t cells, std::int64_t trajectories,
-                             bool with_keys) {
+/// A task holds every row of its cells.
+double most_cells_in_task(const Ensemble& ensemble, const Budget& budget) {
+  constexpr double kTallyBudgets = 32;
+  const double buckets =
+      ensemble.has_quantiles()
+          ? sketch_bytes(std::min(static_cast<double>(ensemble.trajectories.size()), kTrajectoriesPerSketch))
+          : 0;
+  const double row_bytes =
+      bytes_per_row(ensemble, {}, 0, false) + buckets * static_cast<double>(ensemble.observable_count());
+  const double fitting = std::min(kTallyBudgets * budget.bytes, kMostTallyBytes) /
+                         (row_bytes * static_cast<double>(ensemble.rows.count()));
+  return std::clamp(std::floor(fitting), 1.0, std::min(static_cast<double>(ensemble.cells), budget.most_cells));
+}
+
+}  // namespace
+
+TaskSize task_size(const Ensemble& ensemble, const Budget& budget, double share) {
+  const double width = task_width(ensemble, budget, share);
+  const double most_cells = most_cells_in_task(ensemble, budget);
+  const double together = std::min(most_cells, static_cast<double>(budget.cells_together));
+  const double for_sketches = ensemble.has_quantiles() ? std::min(kTrajectoriesPerSketch, share / together / 2) : 0;
+  const auto all = static_cast<double>(ensemble.trajectories.size());
+  const double trajectories = power_of_two_below(std::max({width / together, kFewestTrajectories, for_sketches}));
+  const double cells =
+      std::clamp(std::floor(width / std::max(std::min(trajectories, all), kFewestTrajectories)), 1.0, most_cells);
+  // A study that one task could hold may still straddle a boundary of the tree.
+  return {static_cast<std::int64_t>(cells),
+          trajectories >= all ? kAnyNumberOfTrajectories : static_cast<std::int64_t>(trajectories)};
+}
+
+std::int64_t ticks_per_slice(const Ensemble& ensemble, const Budget& budget, std::int64_t cells,
+                             std::int64_t trajectories, bool with_keys) {
   const auto cell_count = static_cast<double>(cells);
-  const double width = cell_count * std::max(static_cast<double>(trajectories), kBlock);
-  const double row_bytes = cell_count * bytes_per_row(plan, budget, static_cast<double>(trajectories), with_keys);
+  const double width = cell_count * std::max(static_cast<double>(trajectories), kFewestTrajectories);
+  const double row_bytes = cell_count * bytes_per_row(ensemble, budget, static_cast<double>(trajectories), with_keys);
   const double timed_bytes =
-      8 * static_cast<double>(plan.program.timed.size()) * (plan.program.timed_varies_by_cell ? cell_count : 1);
-  const double by_memory = budget.bytes / (row_bytes / static_cast<double>(plan.rows.every) + timed_bytes);
-  const double by_time = std::min(budget.work / width, budget.serial_work) / cost_per_tick(plan);
+      8 * static_cast<double>(ensemble.timed.size()) * (ensemble.timed_varies_by_cell ? cell_count : 1);
+  const double by_memory = budget.bytes / (row_bytes / static_cast<double>(ensemble.rows.every) + timed_bytes);
+  const double by_time = std::min(budget.work / width, budget.serial_work) / cost_per_tick(ensemble);
   // A little over the budget is better than a second slice of a few ticks.
   const auto ticks = static_cast<std::int64_t>(std::min({by_memory, by_time, 0x1p40}));
-  if (ticks + ticks / 4 >= plan.ticks()) return plan.ticks();
+  if (ticks + ticks / 4 >= ensemble.ticks()) return ensemble.ticks();
   return ticks < model::kStepsPerBlock ? std::max<std::int64_t>(ticks, 1) : ticks - ticks % model::kStepsPerBlock;
 }
 

@@ -3,7 +3,7 @@
 
 #include <cstdint>
 
-#include "host/plan/plan.hpp"
+#include "host/plan/ensemble.hpp"
 
 namespace jostle {
 
@@ -30,9 +30,9 @@ struct TaskSize {
 };
 
 /// `share` is the cells times trajectories that each worker has to do, or infinity for a worker that is alone.
-TaskSize task_size(const Plan& plan, const Budget& budget, double share);
+TaskSize task_size(const Ensemble& ensemble, const Budget& budget, double share);
 
-std::int64_t ticks_per_slice(const Plan& plan, const Budget& budget, std::int64_t cells, std::int64_t trajectories,
-                             bool with_keys);
+std::int64_t ticks_per_slice(const Ensemble& ensemble, const Budget& budget, std::int64_t cells,
+                             std::int64_t trajectories, bool with_keys);
 
 }  // namespace jostle

@@ -4,7 +4,7 @@
 #include <algorithm>
 
 #include "host/backends/interface/host_runner.hpp"
-#include "host/plan/uniforms.hpp"
+#include "host/plan/table_values.hpp"
 #include "host/tally/subtree.hpp"
 #include "jostle/compiled_gradient.hpp"
 
@@ -16,22 +16,21 @@ using Column = std::vector<model::Moments<double>>;
 template <class Real>
 class ReferenceCell {
  public:
-  ReferenceCell(const Plan& plan, const Slice& slice, std::int64_t cell, StateTable state, Tally& tally,
+  ReferenceCell(const Ensemble& ensemble, const Slice& slice, std::int64_t cell, StateTable state, Tally& tally,
                 std::uint64_t* keys)
-      : plan_(plan),
-        program_(plan.program),
+      : ensemble_(ensemble),
         slice_(slice),
         cell_(cell - slice.cells.begin),
-        rows_(plan.rows_in(slice.ticks)),
-        uniforms_(plan, {cell, cell + 1}, slice.ticks),
-        ranges_(plan.bin_ranges({cell, cell + 1})),
+        rows_(ensemble.rows_in(slice.ticks)),
+        tables_(ensemble, {cell, cell + 1}, slice.ticks),
+        ranges_(ensemble.bin_ranges({cell, cell + 1})),
         table_(state),
         tally_(tally),
         keys_(keys) {}
 
   bool run() {
     std::ranges::copy(merged(Subtree::around(slice_.trajectories)),
-                      tally_.moments.begin() + rows_.begin * plan_.observables());
+                      tally_.moments.begin() + rows_.begin * ensemble_.observable_count());
     return any_running_;
   }
 
@@ -43,73 +42,79 @@ class ReferenceCell {
     Column lower = merged(subtree.lower());
     const Column upper = merged(subtree.upper());
     for (std::size_t i = 0; i < lower.size(); ++i) {
-      lower[i] = model::merge_at_level(lower[i], upper[i], subtree.level, plan_.single());
+      lower[i] = model::merge_at_level(lower[i], upper[i], subtree.level, ensemble_.single);
     }
     return lower;
   }
 
   Column run_trajectory(std::int64_t trajectory) {
     const std::int64_t at = trajectory - slice_.trajectories.begin;
-    Column leaves(rows_.size() * plan_.observables());
+    Column leaves(rows_.size() * ensemble_.observable_count());
     const bool fresh = slice_.ticks.begin == 0;
     if (!fresh && table_.stop_step(cell_, at) != StateTable::kRunning) return leaves;
 
-    std::vector<double> sums(table_.averages);
-    for (int i = 0; i < table_.model_slots; ++i) state_[i] = fresh ? start(i, trajectory) : table_.at(cell_, i, at);
-    for (int i = 0; i < table_.averages && !fresh; ++i) sums[i] = table_.at(cell_, table_.model_slots + i, at);
+    std::vector<double> sums(table_.sums);
+    if (fresh) evaluate_start(trajectory);
+    for (int i = 0; i < table_.model_slots; ++i)
+      state_[i] = fresh ? values_[ensemble_.slots[i].start] : table_.at(cell_, i, at);
+    for (int i = 0; i < table_.sums && !fresh; ++i) sums[i] = table_.at(cell_, table_.model_slots + i, at);
     double stop_step = StateTable::kRunning;
     std::int64_t row = rows_.begin;
     for (std::int64_t t = slice_.ticks.begin; t < slice_.ticks.end; ++t) {
       evaluate_tick(trajectory, t);
-      if (plan_.has_stop() && values_[program_.stop] != 0) {
+      if (ensemble_.has_exit() && values_[ensemble_.exit] != 0) {
         stop_step = static_cast<double>(t);
         break;
       }
-      for (int i = 0; i < table_.averages && t > plan_.study.burn_in; ++i) sums[i] += values_[program_.averages[i]];
-      if (t == plan_.rows.step_of(row)) observe(row++, at, leaves);
-      for (int i = 0; i < table_.model_slots && t < plan_.study.steps; ++i) state_[i] = values_[program_.next[i]];
+      for (int i = 0; i < table_.sums && t >= ensemble_.first_summed_tick; ++i) sums[i] += values_[ensemble_.summed[i]];
+      if (t == ensemble_.rows.step_of(row)) observe(row++, at, leaves);
+      for (int i = 0; i < table_.model_slots && t < ensemble_.rows.steps; ++i)
+        state_[i] = values_[ensemble_.slots[i].next];
     }
 
     const bool running = stop_step == StateTable::kRunning;
     any_running_ = any_running_ || running;
-    const bool ended = !running || slice_.ticks.end == plan_.ticks();
+    const bool ended = !running || slice_.ticks.end == ensemble_.ticks();
     if (ended && !std::ranges::all_of(state_, [](Real value) { return math::is_finite(value); })) ++tally_.diverged;
     if (slice_.keep_state) {
       for (int i = 0; i < table_.model_slots; ++i) table_.at(cell_, i, at) = state_[i];
-      for (int i = 0; i < table_.averages; ++i) table_.at(cell_, table_.model_slots + i, at) = sums[i];
+      for (int i = 0; i < table_.sums; ++i) table_.at(cell_, table_.model_slots + i, at) = sums[i];
       if (table_.has_stop) table_.at(cell_, table_.stop_slot(), at) = stop_step;
     }
     return leaves;
   }
 
-  [[nodiscard]] Real start(int slot, std::int64_t trajectory) const {
-    const Real centre = uniforms_.per_cell[slot];
-    if (!program_.has_spread || slot >= program_.dimensions) return centre;
-    return model::spread_start(centre, uniforms_.per_cell[table_.model_slots + slot], plan_.study.seed, trajectory,
-                               slot);
+  [[nodiscard]] model::Block<Real> draw(model::Draw which, std::int64_t trajectory, std::int64_t t) const {
+    const auto block = static_cast<u32>(t / model::kStepsPerBlock);
+    return model::draw_block<Real>(which.law, model::random_words(ensemble_.seed, trajectory, which.stream, block));
+  }
+
+  void evaluate_start(std::int64_t trajectory) {
+    for (std::size_t i = 0; i < start_draws_.size(); ++i)
+      start_draws_[i] = draw(ensemble_.start_draws[i], trajectory, 0).at[0];
+    for (const int id : start_nodes_) values_[id] = value_of(ensemble_.nodes[id], 0);
   }
 
   void evaluate_tick(std::int64_t trajectory, std::int64_t t) {
     for (std::size_t i = 0; i < draws_.size() && (t % model::kStepsPerBlock == 0 || t == slice_.ticks.begin); ++i) {
-      const auto [law, stream] = program_.draws[i];
-      const auto block = static_cast<u32>(t / model::kStepsPerBlock);
-      draws_[i] = model::draw_block<Real>(law, model::random_words(plan_.study.seed, trajectory, stream, block));
+      draws_[i] = draw(ensemble_.draws[i], trajectory, t);
     }
-    if (const CompiledGradient* functor = plan_.study.functor.get()) {
+    if (const CompiledGradient* functor = ensemble_.functor.get()) {
       functor->entries<Real>().on_host(functor->bytes.data(), state_.data(), nullptr, gradient_.data(), 1);
     }
-    for (std::size_t id = 0; id < values_.size(); ++id) values_[id] = value_of(program_.nodes[id], t);
+    for (std::size_t id = 0; id < values_.size(); ++id) values_[id] = value_of(ensemble_.nodes[id], t);
   }
 
   [[nodiscard]] Real value_of(const Node& node, std::int64_t t) const {
     const auto operand = [&](int id) { return id < 0 ? Real(0) : values_[id]; };
     switch (node.op) {
       case Op::literal: return static_cast<Real>(node.literal);
-      case Op::shared: return uniforms_.shared[node.index];
-      case Op::per_cell: return uniforms_.per_cell[node.index];
-      case Op::timed: return uniforms_.timed[(t - slice_.ticks.begin) * program_.timed.size() + node.index];
+      case Op::shared: return tables_.shared[node.index];
+      case Op::per_cell: return tables_.per_cell[node.index];
+      case Op::timed: return tables_.timed[(t - slice_.ticks.begin) * ensemble_.timed.size() + node.index];
       case Op::state: return state_[node.index];
       case Op::draw: return draws_[node.index].at[t % model::kStepsPerBlock];
+      case Op::start_draw: return start_draws_[node.index];
       case Op::functor: return gradient_[node.index];
       default:
         return evaluate(node.op, operand(node.operands[0]), operand(node.operands[1]), operand(node.operands[2]));
@@ -117,36 +122,37 @@ class ReferenceCell {
   }
 
   void observe(std::int64_t row, std::int64_t at, Column& leaves) {
-    for (std::int64_t i = 0; i < plan_.observables(); ++i) {
-      const double value = values_[program_.observables[i]];
-      const std::int64_t column = (row - rows_.begin) * plan_.observables() + i;
+    for (std::int64_t i = 0; i < ensemble_.observable_count(); ++i) {
+      const double value = values_[ensemble_.observed[i]];
+      const std::int64_t column = (row - rows_.begin) * ensemble_.observable_count() + i;
       leaves[column] = model::leaf(value, true);
       if (keys_ != nullptr)
         keys_[(cell_ * leaves.size() + column) * table_.trajectories + at] = model::ordered_key(value);
     }
     for (std::size_t i = 0; i < ranges_.size(); ++i) {
-      const HistogramLayout& layout = plan_.histograms[i];
-      const int counter = model::counter_of(values_[program_.observables[layout.observable]], ranges_[i], layout.bins,
+      const HistogramLayout& layout = ensemble_.histograms[i];
+      const int counter = model::counter_of(values_[ensemble_.observed[layout.observable]], ranges_[i], layout.bins,
                                             layout.logarithmic);
-      ++tally_.counters[row * plan_.counters_per_row + layout.offset + counter];
+      ++tally_.counters[row * ensemble_.counters_per_row() + layout.offset + counter];
     }
   }
 
-  const Plan& plan_;
-  const Program& program_;
+  const Ensemble& ensemble_;
   const Slice& slice_;
   std::int64_t cell_;
   Span rows_;
-  Uniforms<Real> uniforms_;
+  TableValues<Real> tables_;
   std::vector<model::BinRange> ranges_;
   StateTable table_;
   Tally& tally_;
   std::uint64_t* keys_;
   bool any_running_ = false;
-  std::vector<Real> state_ = std::vector<Real>(program_.state_size());
-  std::vector<Real> gradient_ = std::vector<Real>(program_.dimensions);
-  std::vector<Real> values_ = std::vector<Real>(program_.nodes.size());
-  std::vector<model::Block<Real>> draws_ = std::vector<model::Block<Real>>(program_.draws.size());
+  std::vector<int> start_nodes_ = needed_by(ensemble_.nodes, ensemble_.starts());
+  std::vector<Real> state_ = std::vector<Real>(ensemble_.state_size());
+  std::vector<Real> gradient_ = std::vector<Real>(ensemble_.functor_size);
+  std::vector<Real> start_draws_ = std::vector<Real>(ensemble_.start_draws.size());
+  std::vector<Real> values_ = std::vector<Real>(ensemble_.nodes.size());
+  std::vector<model::Block<Real>> draws_ = std::vector<model::Block<Real>>(ensemble_.draws.size());
 };
 
 model::Moments<double> merged_ending(const Endings& endings, std::int64_t cell, int ending, Span held,
@@ -199,8 +205,8 @@ class ReferenceRunner final : public HostRunner {
     bool any_running = false;
     for (std::int64_t cell = slice.cells.begin; cell < slice.cells.end; ++cell) {
       Tally& tally = tallies[cell - slice.cells.begin];
-      any_running |= plan().single() ? ReferenceCell<float>(plan(), slice, cell, state, tally, keys).run()
-                                     : ReferenceCell<double>(plan(), slice, cell, state, tally, keys).run();
+      any_running |= ensemble().single ? ReferenceCell<float>(ensemble(), slice, cell, state, tally, keys).run()
+                                       : ReferenceCell<double>(ensemble(), slice, cell, state, tally, keys).run();
     }
     return any_running;
   }
@@ -208,6 +214,8 @@ class ReferenceRunner final : public HostRunner {
 
 }  // namespace
 
-std::unique_ptr<Runner> make_reference_runner(const Plan& plan) { return std::make_unique<ReferenceRunner>(plan); }
+std::unique_ptr<Runner> make_reference_runner(const Ensemble& ensemble) {
+  return std::make_unique<ReferenceRunner>(ensemble);
+}
 
 }  // namespace jostle

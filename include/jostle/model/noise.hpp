@@ -57,6 +57,7 @@ enum class Law : unsigned char { normal, uniform };
 struct Draw {
   Law law;
   u32 stream;
+  bool operator==(const Draw&) const = default;
 };
 
 /// The draws of four successive steps.
@@ -71,18 +72,6 @@ JOSTLE_INLINE Block<Real> draw_block(Law law, Words w) {
   const NormalPair early = normal_pair(squared_radius(w.a), w.b);
   const NormalPair late = normal_pair(squared_radius(w.c), w.d);
   return {{early.first, early.second, late.first, late.second}};
-}
-
-/// A Gaussian start takes the first normal of the stream for Purpose::start.
-template <class Real>
-JOSTLE_INLINE Real spread_start(Real centre, Real spread, Real z) {
-  return math::fma(spread, z, centre);
-}
-
-template <class Real>
-JOSTLE_INLINE Real spread_start(Real centre, Real spread, u64 seed, u64 trajectory, int coordinate) {
-  const Words w = random_words(seed, trajectory, stream_of(Purpose::start, coordinate), 0);
-  return spread_start(centre, spread, static_cast<Real>(normal_pair(squared_radius(w.a), w.b).first));
 }
 
 }  // namespace jostle::model

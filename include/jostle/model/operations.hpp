@@ -63,6 +63,7 @@ enum class Op : unsigned char {
   timed,
   state,
   draw,
+  start_draw,
   functor,
 };
 

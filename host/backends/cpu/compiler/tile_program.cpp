@@ -67,6 +67,15 @@ class Scheduler {
       compute(id);
       if (!places_[id]) spill();
     }
+    // A slot that takes another's old value must have it before that one is overwritten.
+    for (const auto& [id, tile] : results) {
+      if (nodes_[id].op != Op::state || places_[id]->base != Base::state ||
+          std::ranges::count(results, std::pair(id, *places_[id])) > 0)
+        continue;
+      load(id);
+      places_[id] = allocate(-1);
+      emit(kStore, *places_[id]);
+    }
     for (const auto& [id, tile] : results) {
       if (places_[id] == tile) continue;
       load(id);
@@ -263,36 +272,37 @@ bool is_additive_normal(const Program& program, int id) {
   const auto uses = [&](const Node& node) { return std::ranges::count(node.used(), id); };
   const auto user = std::ranges::find_if(program.nodes, uses);
   if (user == program.nodes.end() || std::any_of(user + 1, program.nodes.end(), uses) || uses(*user) > 1) return false;
-  const bool observed =
-      id == program.stop || std::ranges::count(program.observables, id) + std::ranges::count(program.averages, id) > 0;
+  const bool observed = id == program.exit || std::ranges::count(program.observed, id) +
+                                                      std::ranges::count(program.summed, id) +
+                                                      std::ranges::count(program.slots, id, &Slot::next) >
+                                                  0;
   return program.draws[program.nodes[id].index].law == model::Law::normal && !observed && user->op == Op::fma &&
          user->operands[1] == id && !program.nodes[user->operands[0]].varies_by_trajectory();
 }
 
 Routine schedule_tick(const Program& program, std::vector<Node> nodes, bool recorded, TileProgram& tiles,
                       int real_bytes) {
-  std::vector<int> outputs = program.next;
-  outputs.insert(outputs.end(), program.averages.begin(), program.averages.end());
-  if (recorded) outputs.insert(outputs.end(), program.observables.begin(), program.observables.end());
-  if (program.stop >= 0) outputs.push_back(add_stop_test(nodes, program.stop));
+  std::vector<int> outputs = program.nexts();
+  outputs.insert(outputs.end(), program.summed.begin(), program.summed.end());
+  if (recorded) outputs.insert(outputs.end(), program.observed.begin(), program.observed.end());
+  if (program.exit >= 0) outputs.push_back(add_stop_test(nodes, program.exit));
 
-  Scheduler scheduler(nodes, outputs, tiles, program.dimensions, real_bytes);
-  if (program.stop >= 0) scheduler.test_stop(outputs.back());
-  for (int i = 0; i < std::ssize(program.averages); ++i)
-    scheduler.consume(Stage::Kind::average, i, program.averages[i]);
-  for (int i = 0; i < std::ssize(program.observables) && recorded; ++i) {
-    scheduler.consume(Stage::Kind::observe, i, program.observables[i]);
+  Scheduler scheduler(nodes, outputs, tiles, program.functor_size, real_bytes);
+  if (program.exit >= 0) scheduler.test_stop(outputs.back());
+  for (int i = 0; i < std::ssize(program.summed); ++i) scheduler.consume(Stage::Kind::sum, i, program.summed[i]);
+  for (int i = 0; i < std::ssize(program.observed) && recorded; ++i) {
+    scheduler.consume(Stage::Kind::observe, i, program.observed[i]);
   }
   // x comes last, since every coordinate's gradient may read it.
   std::vector<std::pair<int, Operand>> results;
   for (int slot = program.state_size() - 1; slot >= 0; --slot) {
-    results.emplace_back(program.next[slot], tile_at(Base::state, slot));
+    results.emplace_back(program.slots[slot].next, tile_at(Base::state, slot));
   }
   return std::move(scheduler).finish(results);
 }
 
 bool is_quadratic(const Program& program, const TileProgram& tiles, int real_bytes) {
-  if (tiles.quiet.stages.size() != 1 || tiles.noise_tiles != 1 || !program.timed.empty()) return false;
+  if (tiles.quiet.stages.size() != 1 || tiles.noise_tiles != 1 || program.timed_count > 0) return false;
   const std::vector<Instruction>& chain = tiles.quiet.stages[0].chain;
   const bool normals_are_floats =
       real_bytes == sizeof(float) ? program.draws[0].law == model::Law::normal : tiles.left_as_floats[0];
@@ -305,7 +315,7 @@ bool is_quadratic(const Program& program, const TileProgram& tiles, int real_byt
 
 }  // namespace
 
-TileProgram schedule(const Program& program, int real_bytes) {
+TileProgram compile_for_tiles(const Program& program, int real_bytes) {
   TileProgram tiles{.noise_tiles = static_cast<int>(program.draws.size())};
   // To the ticks, the results of the noise routine are further draws.
   std::vector<Node> nodes = program.nodes;
@@ -328,7 +338,7 @@ TileProgram schedule(const Program& program, int real_bytes) {
   tiles.quiet = schedule_tick(program, nodes, false, tiles, real_bytes);
   tiles.recorded = schedule_tick(program, nodes, true, tiles, real_bytes);
   tiles.is_quadratic = is_quadratic(program, tiles, real_bytes);
-  tiles.observes_state = std::ranges::equal(program.observables, std::array{0, 1}, [&](int id, int slot) {
+  tiles.observes_state = std::ranges::equal(program.observed, std::array{0, 1}, [&](int id, int slot) {
     return nodes[id].op == Op::state && nodes[id].index == slot;
   });
   return tiles;

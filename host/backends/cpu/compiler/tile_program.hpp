@@ -139,13 +139,13 @@ struct Instruction {
 };
 
 struct Stage {
-  enum class Kind : std::uint8_t { chain, call, functor, average, observe };
+  enum class Kind : std::uint8_t { chain, call, functor, sum, observe };
   Kind kind = Kind::chain;
   std::vector<Instruction> chain{};
   Op op = Op::literal;
   Operand out{};
   std::array<Operand, 3> in{};
-  /// Which average or observable.
+  /// Which sum or observable.
   int index = 0;
 };
 
@@ -175,7 +175,7 @@ struct TileProgram {
   bool observes_state = false;
 };
 
-TileProgram schedule(const Program& program, int real_bytes);
+TileProgram compile_for_tiles(const Program& program, int real_bytes);
 
 /// Points a program's operands at their memory.
 class Bases {

@@ -3,10 +3,7 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
-#include <algorithm>
 #include <bit>
-
-#include "kernels/cuda/warp.hpp"
 
 namespace jostle::cuda {
 namespace {
@@ -19,13 +16,14 @@ std::string literal_text(double value) {
   return fmt::format("static_cast<Real>(model::bits_as<double>({:#x}ULL))", std::bit_cast<std::uint64_t>(value));
 }
 
-std::string node_text(const jostle::Node& node) {
+std::string node_text(const Node& node) {
   switch (node.op) {
     case Op::literal: return literal_text(node.literal);
     case Op::shared: return fmt::format("in.shared[{}]", node.index);
     case Op::per_cell: return fmt::format("in.per_cell[{}]", node.index);
     case Op::timed: return fmt::format("in.timed[{}]", node.index);
     case Op::state: return fmt::format("in.state[{}]", node.index);
+    case Op::start_draw:
     case Op::draw: return fmt::format("in.draw[{}]", node.index);
     case Op::functor: return fmt::format("in.functor[{}]", node.index);
     default: return fmt::format("model::apply<Op::{}>(n{})", name_of(node.op), fmt::join(node.used(), ", n"));
@@ -56,96 +54,70 @@ std::string table_text(std::string_view type, std::string_view name, const Entri
   return text + "    return {};\n  }\n";
 }
 
-/// The work of one more cell on the same draws.
-double cost_without_draws(const Program& program) {
-  return program.cost() - Program::kDrawCost * static_cast<double>(program.draws.size());
+std::string draw_text(model::Draw draw) {
+  return fmt::format("{{model::Law::{}, {}}}", draw.law == model::Law::normal ? "normal" : "uniform", draw.stream);
+}
+
+template <class Number>
+std::string constant(std::string_view name, Number value) {
+  return fmt::format("  static constexpr {} {} = {};\n", std::is_same_v<Number, bool> ? "bool" : "int", name, value);
 }
 
 }  // namespace
 
-std::string kernel_source(const Plan& plan, Shape shape, bool with_keys) {
-  const Program& program = plan.program;
+std::string kernel_source(const Ensemble& ensemble, Shape shape, bool with_keys) {
+  const Program& program = ensemble;
   const int per_thread = shape.trajectories * shape.cells;
   const double cost = program.cost() * per_thread;
-  const bool unroll = !plan.study.functor && cost <= kMostUnrolledCost;
-  const bool every_step = plan.rows.every == 1;
-  std::string text = fmt::format(
-      R"(#include "kernels/cuda/steps.hpp"
+  const bool unroll = program.functor_size == 0 && cost <= kMostUnrolledCost;
+  const bool every_step = ensemble.rows.every == 1;
+  std::string members = constant("kState", program.state_size());
+  members += constant("kDraws", program.draws.size());
+  members += constant("kStartDraws", program.start_draws.size());
+  members += constant("kObservables", program.observed.size());
+  members += constant("kSums", program.summed.size());
+  members += constant("kPerCell", program.per_cell_count);
+  members += constant("kTimed", program.timed_count);
+  members += constant("kHistograms", program.histograms.size());
+  members += constant("kFunctorSize", program.functor_size);
+  members += constant("kStop", program.has_exit());
+  members += constant("kKeys", with_keys);
+  members += constant("kSinksUseDraws", program.sinks_use_draws);
+  members += constant("kRecordedLoop", unroll && every_step && shape.cells == 1 && !program.has_exit());
+  members += constant("kRecordedEnd", cost <= kMostUnrolledCost / 2);
+  members += constant("kQuietLoop", unroll && !every_step);
+  members += table_text("model::Draw", "draw", program.draws, draw_text);
+  members += table_text("model::Draw", "start_draw", program.start_draws, draw_text);
+  members +=
+      table_text("int", "counted_observable", program.histograms, [](HistogramLayout h) { return h.observable; });
+  members += table_text("bool", "is_logarithmic", program.histograms, [](HistogramLayout h) { return h.logarithmic; });
+  if (program.has_exit()) {
+    members += fmt::format("  static JOSTLE_DEVICE bool stops(Inputs<Real> in) {{\n{}    return n{} != 0;\n  }}\n",
+                           statements(program, {program.exit}), program.exit);
+  }
+  members += function_text("started", program, program.starts());
+  members += function_text("summed", program, program.summed);
+  members += function_text("observed", program, program.observed);
+  members += function_text("updated", program, program.nexts());
+  return fmt::format(R"(#include "kernels/cuda/steps.hpp"
 
 namespace jostle::cuda {{
 namespace {{
 using model::Op;
 
 struct Model : ModelDefaults {{
-  using Real = {};
-  static constexpr int kDimensions = {}, kState = {}, kDraws = {}, kObservables = {}, kAverages = {};
-  static constexpr int kPerCell = {}, kTimed = {}, kHistograms = {};
-  static constexpr bool kStop = {}, kSpread = {}, kKeys = {}, kFunctor = {}, kObservationDraws = {};
-  static constexpr bool kRecordedLoop = {}, kRecordedEnd = {}, kQuietLoop = {};
-)",
-      plan.single() ? "float" : "double", program.dimensions, program.state_size(), program.draws.size(),
-      program.observables.size(), program.averages.size(), program.per_cell.size(), program.timed.size(),
-      plan.histograms.size(), plan.has_stop(), program.has_spread, with_keys, plan.study.functor != nullptr,
-      program.observation_draws, unroll && every_step && shape.cells == 1 && !plan.has_stop(),
-      cost <= kMostUnrolledCost / 2, unroll && !every_step);
-  text += table_text("model::Draw", "draw", program.draws, [](model::Draw draw) {
-    return fmt::format("{{model::Law::{}, {}}}", draw.law == model::Law::normal ? "normal" : "uniform", draw.stream);
-  });
-  text += table_text("int", "counted_observable", plan.histograms, [](HistogramLayout h) { return h.observable; });
-  text += table_text("bool", "is_logarithmic", plan.histograms, [](HistogramLayout h) { return h.logarithmic; });
-  if (plan.has_stop()) {
-    text += fmt::format("  static JOSTLE_DEVICE bool stops(Inputs<Real> in) {{\n{}    return n{} != 0;\n  }}\n",
-                        statements(program, {program.stop}), program.stop);
-  }
-  text += function_text("averaged", program, program.averages);
-  text += function_text("observed", program, program.observables);
-  text += function_text("updated", program, program.next);
-  return text + fmt::format(R"(}};
+  using Real = {real};
+{members}}};
 }}  // namespace
 
-extern "C" JOSTLE_KERNEL(kBlocksPerMultiprocessor<{}>) void steps(const StepLaunch launch) {{
-  run_steps<{}, {}>(launch, Model{{}});
+extern "C" JOSTLE_KERNEL(kBlocksPerMultiprocessor<{values}>) void steps(const StepLaunch launch) {{
+  run_steps<{trajectories}, {cells}>(launch, Model{{}});
 }}
 }}  // namespace jostle::cuda
 )",
-                            per_thread * plan.state_slots() - (plan.has_stop() ? per_thread : 0), shape.trajectories,
-                            shape.cells);
-}
-
-bool is_plain_momentum(const Plan& plan) {
-  const Study& s = plan.study;
-  const auto is_number = [](const Parameter& p) { return std::holds_alternative<double>(p.value()); };
-  const bool plain_loss = s.functor || (is_number(s.curvature) && plan.program.dimensions == 1);
-  const bool plain_update = s.optimizer == Optimizer::momentum && s.distribution == Distribution::normal &&
-                            is_number(s.lr) && is_number(s.beta) && is_number(s.noise) && !s.dampening.is_set() &&
-                            !s.weight_decay.is_set() && !s.clip.is_set() && !s.bounds && !s.x0_spread.is_set();
-  const bool plain_questions = s.observe.empty() && s.sweep.empty() && s.stop.empty() && s.histogram.empty() &&
-                               s.quantiles.empty() && s.average.empty();
-  return plain_loss && plain_update && plain_questions;
-}
-
-Shape choose_shape(const Plan& plan, int multiprocessors, bool precompiled) {
-  const Program& program = plan.program;
-  const auto is_too_wide = [&](Shape shape) {
-    const double threads = static_cast<double>(divide_up(plan.cells, shape.cells)) *
-                           static_cast<double>(divide_up(plan.trajectories.size(), shape.trajectories));
-    const bool mostly_idle = shape.trajectories > 1 && plan.trajectories.size() < 4 * kWarpSize * shape.trajectories;
-    return mostly_idle || threads < multiprocessors * kBlockSize;
-  };
-  if (precompiled) {
-    const Shape wide{wide_trajectories(program.dimensions), 1};
-    return is_too_wide(wide) ? Shape{1, 1} : wide;
-  }
-  const int values = program.state_size() + static_cast<int>(program.averages.size());
-  const int most = std::clamp(
-      std::min(32 / values, static_cast<int>((plan.cells == 1 ? 6 : 12) / cost_without_draws(program))), 1, 16);
-  const int cells = static_cast<int>(std::min<std::int64_t>({plan.cells, most, 8}));
-  const int by_draws = 8 / std::max(static_cast<int>(program.draws.size()), 1);
-  Shape shape{static_cast<int>(std::bit_floor(static_cast<unsigned>(std::max(std::min(most / cells, by_draws), 1)))),
-              cells};
-  while (shape.trajectories > 1 && is_too_wide(shape)) shape.trajectories /= 2;
-  while (shape.cells > 1 && is_too_wide(shape)) shape.cells = (shape.cells + 1) / 2;
-  return shape;
+                     fmt::arg("real", program.single ? "float" : "double"), fmt::arg("members", members),
+                     fmt::arg("values", per_thread * (program.slots.size() + program.summed.size())),
+                     fmt::arg("trajectories", shape.trajectories), fmt::arg("cells", shape.cells));
 }
 
 }  // namespace jostle::cuda

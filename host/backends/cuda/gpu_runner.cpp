@@ -9,7 +9,8 @@
 #include "host/backends/cpu/targets.hpp"
 #include "host/backends/cuda/compiler/kernel_source.hpp"
 #include "host/backends/cuda/device.hpp"
-#include "host/plan/uniforms.hpp"
+#include "host/backends/cuda/launch_shape.hpp"
+#include "host/plan/table_values.hpp"
 #include "host/support/text.hpp"
 #include "kernels/cuda/warp.hpp"
 
@@ -44,20 +45,20 @@ class Bundle {
 template <class Real>
 class GpuRunner final : public Runner {
  public:
-  GpuRunner(const Plan& plan, std::shared_ptr<Device> device, bool with_keys)
-      : plan_(plan),
+  GpuRunner(const Ensemble& ensemble, std::shared_ptr<Device> device, bool with_keys)
+      : ensemble_(ensemble),
         device_(std::move(device)),
-        with_keys_(with_keys || plan.has_quantiles()),
-        precompiled_(is_plain_momentum(plan) && !with_keys_),
-        shape_(choose_shape(plan, device_->spec().gpu.multiprocessors, precompiled_)) {
+        with_keys_(with_keys || ensemble.has_quantiles()),
+        precompiled_(has_precompiled_kernel(ensemble, with_keys)),
+        shape_(choose_shape(ensemble, device_->spec().gpu.multiprocessors, precompiled_)) {
     using Which = CompiledGradient::Kernel;
     if (!precompiled_) {
-      kernel_ = device_->compile(kernel_source(plan, shape_, with_keys_));
-      if (plan.study.functor) gradient_kernel_ = functor_kernel(Which::gradient);
-    } else if (plan.study.functor) {
+      kernel_ = device_->compile(kernel_source(ensemble, shape_, with_keys_));
+      if (ensemble.functor) gradient_kernel_ = functor_kernel(Which::gradient);
+    } else if (ensemble.functor) {
       kernel_ = functor_kernel(shape_.trajectories > 1 ? Which::wide_momentum : Which::narrow_momentum);
     } else {
-      kernel_ = device_->quadratic_kernel(plan.single(), shape_.trajectories > 1);
+      kernel_ = device_->quadratic_kernel(ensemble.single, shape_.trajectories > 1);
     }
   }
 
@@ -83,48 +84,49 @@ class GpuRunner final : public Runner {
     upload_inputs(slice, launch);
     const std::int64_t cells = slice.cells.size();
     const std::int64_t groups = launch.warps / launch.tiles;
-    const std::int64_t columns = launch.row_count * plan_.observables();
+    const std::int64_t columns = launch.row_count * ensemble_.observable_count();
     const std::int64_t width = groups * shape_.cells * columns;
     const std::int64_t key_count = with_keys_ ? cells * columns * slice.trajectories.size() : 0;
-    std::vector<u64> totals(1 + cells + cells * launch.row_count * plan_.counters_per_row);
+    std::vector<u64> totals(1 + cells + cells * launch.row_count * ensemble_.counters_per_row());
     launch.warps_running = filled<u64>(Buffer::totals, std::ssize(totals), 0);
     launch.diverged = launch.warps_running + 1;
     launch.counters = launch.diverged + cells;
     // A warp whose trajectories have all stopped writes no more.
     launch.nodes =
-        filled<Node>(Buffer::nodes, launch.tiles * width, plan_.has_stop() ? std::optional(0) : std::nullopt);
+        filled<Moments64>(Buffer::nodes, launch.tiles * width, ensemble_.has_exit() ? std::optional(0) : std::nullopt);
     launch.keys = filled<u64>(Buffer::keys, key_count, 0xff);
 
     step(launch);
 
-    const std::vector<Node> nodes = fold({.in = launch.nodes,
-                                          .first = launch.first_tile,
-                                          .rows = launch.tiles,
-                                          .columns = width,
-                                          .level = std::countr_zero(static_cast<unsigned>(tile_size())),
-                                          .single = plan_.single()});
+    const std::vector<Moments64> nodes = fold({.in = launch.nodes,
+                                               .first = launch.first_tile,
+                                               .rows = launch.tiles,
+                                               .columns = width,
+                                               .level = std::countr_zero(static_cast<unsigned>(tile_size())),
+                                               .single = ensemble_.single});
     download(totals, launch.warps_running);
-    const std::int64_t first_column = launch.first_row * plan_.observables();
+    const std::int64_t first_column = launch.first_row * ensemble_.observable_count();
     for (std::int64_t cell = 0; cell < cells; ++cell) {
       Tally& tally = tallies[cell];
       for (std::int64_t row = 0; row < launch.row_count; ++row) {
         const std::int64_t from = (cell / shape_.cells * launch.row_count + row) * shape_.cells + cell % shape_.cells;
-        std::copy_n(&nodes[from * plan_.observables()], plan_.observables(),
-                    &tally.moments[first_column + row * plan_.observables()]);
+        std::copy_n(&nodes[from * ensemble_.observable_count()], ensemble_.observable_count(),
+                    &tally.moments[first_column + row * ensemble_.observable_count()]);
       }
       tally.diverged += static_cast<std::int64_t>(totals[1 + cell]);
-      const std::int64_t counters = launch.row_count * plan_.counters_per_row;
+      const std::int64_t counters = launch.row_count * ensemble_.counters_per_row();
       std::copy_n(totals.begin() + 1 + cells + cell * counters, counters,
-                  tally.counters.begin() + launch.first_row * plan_.counters_per_row);
+                  tally.counters.begin() + launch.first_row * ensemble_.counters_per_row());
     }
     download(keys, launch.keys);
-    if (plan_.has_quantiles()) {
+    if (ensemble_.has_quantiles()) {
       std::vector<Sketch> sketches = device_->sketch(launch.keys, cells * columns, slice.trajectories.size());
       for (std::int64_t i = 0; i < cells * columns; ++i)
         tallies[i / columns].sketches[first_column + i % columns] = std::move(sketches[i]);
     }
-    if (slice.ticks.end == plan_.ticks() && plan_.ending_count() > 0) reduce_endings(slice, launch.state, tallies);
-    return !plan_.has_stop() || totals[0] > 0;
+    if (slice.ticks.end == ensemble_.ticks() && ensemble_.ending_count() > 0)
+      reduce_endings(slice, launch.state, tallies);
+    return !ensemble_.has_exit() || totals[0] > 0;
   }
 
   void set_state(std::vector<double> state) override {
@@ -148,7 +150,7 @@ class GpuRunner final : public Runner {
   }
 
   [[nodiscard]] Device::Kernel functor_kernel(CompiledGradient::Kernel which) const {
-    const auto find = plan_.study.functor->template entries<Real>().kernel;
+    const auto find = ensemble_.functor->template entries<Real>().kernel;
     if (find == nullptr) refuse("a functor runs on the GPU only if jostle::functor() was called in a .cu file");
     return device_->functor_kernel(find, which);
   }
@@ -166,9 +168,9 @@ class GpuRunner final : public Runner {
   }
 
   StepLaunch geometry(const Slice& slice) {
-    const Span rows = plan_.rows_in(slice.ticks);
+    const Span rows = ensemble_.rows_in(slice.ticks);
     StepLaunch launch{};
-    launch.seed = plan_.study.seed;
+    launch.seed = ensemble_.seed;
     launch.first_trajectory = slice.trajectories.begin;
     launch.first_tile = slice.trajectories.begin / tile_size();
     launch.tiles = static_cast<u32>((slice.trajectories.end - 1) / tile_size() + 1 - launch.first_tile);
@@ -178,79 +180,69 @@ class GpuRunner final : public Runner {
     launch.end_tick = slice.ticks.end;
     launch.fresh = slice.ticks.begin == 0;
     launch.keep_state = slice.keep_state || gradient_kernel_ != nullptr;
-    launch.burn_in = plan_.study.burn_in;
-    launch.rows = plan_.rows;
+    launch.first_summed_tick = ensemble_.first_summed_tick;
+    launch.rows = ensemble_.rows;
     launch.first_row = launch.next_row = rows.begin;
     launch.row_count = rows.size();
-    launch.counters_per_row = plan_.counters_per_row;
+    launch.counters_per_row = ensemble_.counters_per_row();
     if (launch.fresh)
-      reserve_state(launch.keep_state ? launch.cells * plan_.state_slots() * slice.trajectories.size() : 0);
-    launch.state = plan_.state_table(state_, slice.trajectories.size());
+      reserve_state(launch.keep_state ? launch.cells * ensemble_.state_slots() * slice.trajectories.size() : 0);
+    launch.state = ensemble_.state_table(state_, slice.trajectories.size());
     return launch;
   }
 
   void upload_inputs(const Slice& slice, StepLaunch& launch) {
-    Uniforms<Real> uniforms(plan_, slice.cells, slice.ticks, cpu::best_target().apply);
-    if (precompiled_) {
-      const Recording& r = plan_.recording;
-      std::array<int, kCurvature + 1> nodes{};
-      nodes[kLr] = r.settings.at("lr")[0];
-      nodes[kBeta] = r.settings.at("beta")[0];
-      nodes[kNoise] = r.settings.at("noise")[0];
-      nodes[kCurvature] = r.settings.at(plan_.study.functor ? "lr" : "curvature")[0];
-      const std::vector<double> values = evaluate_uniforms(plan_, nodes, {0, 1});
-      uniforms.shared.assign(values.begin(), values.end());
-    }
-    std::ranges::copy(uniforms.shared, reinterpret_cast<Real*>(&launch.shared));
+    TableValues<Real> tables(ensemble_, slice.cells, slice.ticks, cpu::best_target().apply);
+    std::ranges::copy(tables.shared, reinterpret_cast<Real*>(&launch.shared));
     Bundle& bundle = inputs_ = Bundle();
-    const std::size_t per_cell = bundle.add(uniforms.per_cell);
-    const std::size_t timed = bundle.add(uniforms.timed);
-    const std::size_t histograms = bundle.add(plan_.histograms);
-    const std::size_t bin_ranges = bundle.add(plan_.bin_ranges(slice.cells));
+    const std::size_t per_cell = bundle.add(tables.per_cell);
+    const std::size_t timed = bundle.add(tables.timed);
+    const std::size_t histograms = bundle.add(ensemble_.histograms);
+    const std::size_t bin_ranges = bundle.add(ensemble_.bin_ranges(slice.cells));
     const std::byte* base = bundle.upload(*device_);
     launch.per_cell = base + per_cell;
     launch.timed = base + timed;
-    launch.timed_cell_stride = uniforms.timed_cell_stride;
+    launch.timed_cell_stride = tables.timed_cell_stride;
     launch.histograms = reinterpret_cast<const HistogramLayout*>(base + histograms);
     launch.bin_ranges = reinterpret_cast<const model::BinRange*>(base + bin_ranges);
   }
 
   void step(StepLaunch launch) {
-    const void* functor = plan_.study.functor ? plan_.study.functor->bytes.data() : nullptr;
+    const void* functor = ensemble_.functor ? ensemble_.functor->bytes.data() : nullptr;
     const std::int64_t threads = std::int64_t{launch.warps} * kWarpSize;
     if (gradient_kernel_ == nullptr) return device_->launch(kernel_, threads, launch, functor);
 
     // NVRTC cannot see a functor's code, so its gradients pass through memory, one tick at a time.
     const std::int64_t points = launch.cells * launch.state.trajectories;
-    launch.gradient = filled<Real>(Buffer::gradient, points * plan_.program.dimensions);
+    launch.gradient = filled<Real>(Buffer::gradient, points * ensemble_.functor_size);
     const std::int64_t end = std::exchange(launch.end_tick, launch.first_tick);
     if (launch.fresh) device_->launch(kernel_, threads, launch, nullptr);
     launch.fresh = false;
     for (; launch.first_tick < end; ++launch.first_tick) {
       launch.end_tick = launch.first_tick + 1;
-      launch.next_row = plan_.rows.before(launch.first_tick);
+      launch.next_row = ensemble_.rows.before(launch.first_tick);
       device_->launch(gradient_kernel_, points, launch, functor);
       device_->launch(kernel_, threads, launch, nullptr);
-      launch.timed = static_cast<const Real*>(launch.timed) + plan_.program.timed.size();
+      launch.timed = static_cast<const Real*>(launch.timed) + ensemble_.timed.size();
     }
   }
 
   /// The node over all rows, for each column. It reuses the buffer of the slice's nodes.
-  std::vector<Node> fold(FoldLaunch table) {
+  std::vector<Moments64> fold(FoldLaunch table) {
     if (table.columns == 0) return {};
     const Span indices{table.first << table.level, ((table.first + table.rows - 1) << table.level) + 1};
     const int top = static_cast<int>(std::bit_width(static_cast<u64>(indices.begin ^ (indices.end - 1))));
     // Two rows on either side of a large boundary would take many more passes to meet, so the host merges the last two.
     for (Buffer target = Buffer::folded; table.rows > 2 || table.in == nullptr;
          target = target == Buffer::folded ? Buffer::nodes : Buffer::folded) {
-      table.out = filled<Node>(target, table.rows_out() * table.columns);
+      table.out = filled<Moments64>(target, table.rows_out() * table.columns);
       device_->fold(table);
       table.in = table.out;
       table.rows = table.rows_out();
       table.first >>= FoldLaunch::kLevels;
       table.level += FoldLaunch::kLevels;
     }
-    std::vector<Node> nodes(table.rows * table.columns);
+    std::vector<Moments64> nodes(table.rows * table.columns);
     download(nodes, table.in);
     for (std::int64_t i = 0; i < table.columns && table.rows == 2; ++i) {
       nodes[i] = model::merge_at_level(nodes[i], nodes[table.columns + i], top, table.single);
@@ -259,17 +251,17 @@ class GpuRunner final : public Runner {
   }
 
   void reduce_endings(const Slice& slice, StateTable state, std::span<Tally> tallies) {
-    const std::int64_t count = plan_.ending_count();
-    const std::vector<Node> nodes = fold({.endings = plan_.endings(state),
-                                          .first = slice.trajectories.begin,
-                                          .rows = slice.trajectories.size(),
-                                          .columns = slice.cells.size() * count});
+    const std::int64_t count = ensemble_.ending_count();
+    const std::vector<Moments64> nodes = fold({.endings = ensemble_.endings(state),
+                                               .first = slice.trajectories.begin,
+                                               .rows = slice.trajectories.size(),
+                                               .columns = slice.cells.size() * count});
     for (std::int64_t cell = 0; cell < slice.cells.size(); ++cell) {
-      std::copy_n(&nodes[cell * count], count, &tallies[cell].moments[plan_.columns()]);
+      std::copy_n(&nodes[cell * count], count, &tallies[cell].moments[ensemble_.columns()]);
     }
   }
 
-  const Plan& plan_;
+  const Ensemble& ensemble_;
   /// The device reads these until the next download, and may still be doing so while a failed run is taken down.
   Bundle inputs_;
   std::vector<double> uploaded_state_;
@@ -285,9 +277,9 @@ class GpuRunner final : public Runner {
 
 }  // namespace
 
-std::unique_ptr<Runner> make_runner(const Plan& plan, std::shared_ptr<Device> device, bool with_keys) {
-  if (plan.single()) return std::make_unique<GpuRunner<float>>(plan, std::move(device), with_keys);
-  return std::make_unique<GpuRunner<double>>(plan, std::move(device), with_keys);
+std::unique_ptr<Runner> make_runner(const Ensemble& ensemble, std::shared_ptr<Device> device, bool with_keys) {
+  if (ensemble.single) return std::make_unique<GpuRunner<float>>(ensemble, std::move(device), with_keys);
+  return std::make_unique<GpuRunner<double>>(ensemble, std::move(device), with_keys);
 }
 
 }  // namespace jostle::cuda

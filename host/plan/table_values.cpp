@@ -1,9 +1,8 @@
-#include "host/plan/uniforms.hpp"
+#include "host/plan/table_values.hpp"
 
 #include <algorithm>
 
 #include "host/plan/requirements.hpp"
-#include "jostle/result.hpp"
 
 namespace jostle {
 namespace {
@@ -14,29 +13,30 @@ struct Lane {
   std::int64_t cell, tick;
 };
 
-void fill_input(const Plan& plan, const Node& node, std::span<const Lane> lanes, double* out) {
+void fill_input(const Ensemble& ensemble, const Node& node, std::span<const Lane> lanes, double* out) {
   if (node.op == Op::time) {
     std::ranges::transform(lanes, out, [](Lane lane) { return static_cast<double>(lane.tick); });
   } else if (node.op == Op::schedule) {
     // The last tick makes no update, but an observable may name the setting there.
-    const std::vector<double>& table = plan.recording.schedules[node.index];
+    const std::vector<double>& table = ensemble.formulas.schedules[node.index];
     std::ranges::transform(lanes, out, [&](Lane lane) { return table[std::min(lane.tick, std::ssize(table) - 1)]; });
   } else if (node.op == Op::literal || node.depends == 0) {
-    std::fill_n(out, lanes.size(), node.op == Op::literal ? node.literal : plan.recording.numbers[node.index].value);
+    std::fill_n(out, lanes.size(), node.op == Op::literal ? node.literal : ensemble.formulas.numbers[node.index].value);
   } else {
-    const int axis = plan.recording.numbers[node.index].axis;
+    const auto& [values, repeat] = ensemble.axes[ensemble.formulas.numbers[node.index].axis];
     for (std::size_t i = 0; i < lanes.size(); ++i) {
-      out[i] = i > 0 && lanes[i].cell == lanes[i - 1].cell ? out[i - 1] : swept_value(plan.study, axis, lanes[i].cell);
+      out[i] =
+          i > 0 && lanes[i].cell == lanes[i - 1].cell ? out[i - 1] : values[lanes[i].cell / repeat % values.size()];
     }
   }
 }
 
 }  // namespace
 
-std::vector<double> evaluate_uniforms(const Plan& plan, std::span<const int> nodes, Span cells, Span ticks,
-                                      ApplyToLanes apply) {
+std::vector<double> tabulate(const Ensemble& ensemble, std::span<const int> nodes, Span cells, Span ticks,
+                             ApplyToLanes apply) {
   if (nodes.empty()) return {};
-  const std::vector<Node>& tape = plan.recording.nodes;
+  const std::vector<Node>& tape = ensemble.formulas.nodes;
   const std::vector<int> order = needed_by(tape, nodes);
   const std::int64_t total = cells.size() * ticks.size();
   const std::int64_t width = std::min(total, kMostLanes);
@@ -56,7 +56,7 @@ std::vector<double> evaluate_uniforms(const Plan& plan, std::span<const int> nod
     for (const int id : order) {
       const Node& node = tape[id];
       if (node.used().empty()) {
-        fill_input(plan, node, lanes, values[id]);
+        fill_input(ensemble, node, lanes, values[id]);
         continue;
       }
       const auto operand = [&](int i) { return node.operands.at(i) < 0 ? nullptr : values[node.operands.at(i)]; };
@@ -69,16 +69,16 @@ std::vector<double> evaluate_uniforms(const Plan& plan, std::span<const int> nod
   return table;
 }
 
-std::vector<double> tabulate_timed(const Plan& plan, Span cells, Span ticks, ApplyToLanes apply) {
-  if (plan.program.timed.empty()) return {};
-  if (!plan.program.timed_varies_by_cell) cells = {0, 1};
-  std::vector<int> nodes = plan.program.timed;
-  std::ranges::copy(scheduled_nodes(plan), std::back_inserter(nodes));
-  std::vector<double> values = evaluate_uniforms(plan, nodes, cells, ticks, apply);
-  check_scheduled_values(plan, cells, ticks, values);
+std::vector<double> tabulate_timed(const Ensemble& ensemble, Span cells, Span ticks, ApplyToLanes apply) {
+  if (ensemble.timed.empty()) return {};
+  if (!ensemble.timed_varies_by_cell) cells = {0, 1};
+  std::vector<int> nodes = ensemble.timed;
+  std::ranges::copy(scheduled_nodes(ensemble), std::back_inserter(nodes));
+  std::vector<double> values = tabulate(ensemble, nodes, cells, ticks, apply);
+  check_scheduled_values(ensemble, cells, ticks, values);
   std::size_t kept = 0;
   for (std::size_t first = 0; first < values.size(); first += nodes.size()) {
-    for (std::size_t i = 0; i < plan.program.timed.size(); ++i) values[kept++] = values[first + i];
+    for (std::size_t i = 0; i < ensemble.timed.size(); ++i) values[kept++] = values[first + i];
   }
   values.resize(kept);
   return values;

@@ -1,0 +1,15 @@
+// Which kernel an ensemble gets, and how much each of its threads carries.
+#pragma once
+
+#include "host/plan/ensemble.hpp"
+#include "kernels/cuda/launches.hpp"
+
+namespace jostle::cuda {
+
+/// Whether its program is that of the default study, but for a functor, so that it needs no NVRTC.
+bool has_precompiled_kernel(const Ensemble& ensemble, bool with_keys = false);
+
+/// As much in each thread as its registers hold, but not so much that the card is left with too few threads.
+Shape choose_shape(const Ensemble& ensemble, int multiprocessors, bool precompiled);
+
+}  // namespace jostle::cuda

@@ -1,0 +1,59 @@
+// A program with the numbers that it runs on. Back ends see this, and never a Study.
+#pragma once
+
+#include <memory>
+#include <vector>
+
+#include "host/plan/formulas.hpp"
+#include "host/plan/program.hpp"
+#include "host/support/span.hpp"
+#include "jostle/compiled_gradient.hpp"
+#include "jostle/model/counting.hpp"
+
+namespace jostle {
+
+struct Ensemble : Program {
+  /// Cell c has the value with the index c / repeat, counted round and round.
+  struct Axis {
+    std::vector<double> values;
+    std::int64_t repeat;
+  };
+
+  std::uint64_t seed = 0;
+  std::int64_t cells = 1;
+  Span trajectories;
+  Rows rows{};
+  std::int64_t first_summed_tick = 1;
+  std::vector<double> quantile_levels;
+  std::shared_ptr<const CompiledGradient> functor;
+  /// [cell][histogram]. A pilot run may be needed for these, so whoever starts or resumes a run fills them in.
+  std::vector<Interval> histogram_ranges;
+
+  /// The tables are made of these nodes of the formulas.
+  Formulas formulas;
+  std::vector<Axis> axes;
+  std::vector<int> shared, per_cell, timed;
+  bool timed_varies_by_cell = false;
+
+  [[nodiscard]] bool has_quantiles() const { return !quantile_levels.empty(); }
+  [[nodiscard]] std::int64_t ticks() const { return rows.steps + 1; }
+  [[nodiscard]] Span rows_in(Span ticks) const { return {rows.before(ticks.begin), rows.before(ticks.end)}; }
+  /// The statistics of one cell that are taken row by row.
+  [[nodiscard]] std::int64_t columns() const { return rows.count() * observable_count(); }
+  [[nodiscard]] std::int64_t counters_per_row() const {
+    return histograms.empty() ? 0 : histograms.back().offset + histograms.back().bins + model::kOutsideCounters;
+  }
+
+  [[nodiscard]] StateTable state_table(double* data, std::int64_t size) const {
+    return {data, size, state_size(), static_cast<int>(summed.size()), has_exit()};
+  }
+  [[nodiscard]] int state_slots() const { return state_table(nullptr, 0).slots(); }
+  [[nodiscard]] Endings endings(StateTable state) const {
+    return {state, static_cast<double>(rows.steps), static_cast<double>(ticks() - first_summed_tick)};
+  }
+  [[nodiscard]] int ending_count() const { return state_slots() - state_size(); }
+  /// [cell][histogram]
+  [[nodiscard]] std::vector<model::BinRange> bin_ranges(Span some_cells) const;
+};
+
+}  // namespace jostle

@@ -1,0 +1,38 @@
+// The values that are the same for every trajectory: settings, schedules and what is computed from them alone.
+#pragma once
+
+#include <span>
+#include <vector>
+
+#include "host/plan/ensemble.hpp"
+
+namespace jostle {
+
+/// Nodes of the recording, in float64, as [cell][tick][node].
+std::vector<double> tabulate(const Ensemble& ensemble, std::span<const int> nodes, Span cells, Span ticks = {0, 1},
+                             ApplyToLanes apply = apply_one_by_one);
+
+/// The program's timed table. Throws InvalidInput if a schedule breaks its setting's rule at any of these ticks.
+std::vector<double> tabulate_timed(const Ensemble& ensemble, Span cells, Span ticks, ApplyToLanes apply);
+
+/// A program's three tables for some cells and ticks, each value rounded once.
+template <class Real>
+struct TableValues {
+  TableValues(const Ensemble& ensemble, Span cells, Span ticks, ApplyToLanes apply = apply_one_by_one)
+      : shared(rounded(tabulate(ensemble, ensemble.shared, {0, 1}, {0, 1}, apply))),
+        per_cell(rounded(tabulate(ensemble, ensemble.per_cell, cells, {0, 1}, apply))),
+        timed(rounded(tabulate_timed(ensemble, cells, ticks, apply))),
+        timed_cell_stride(ensemble.timed_varies_by_cell ? ticks.size() * std::ssize(ensemble.timed) : 0) {}
+
+  std::vector<Real> shared;
+  /// [cell][value]
+  std::vector<Real> per_cell;
+  /// [cell][tick][value]
+  std::vector<Real> timed;
+  std::int64_t timed_cell_stride;
+
+ private:
+  static std::vector<Real> rounded(const std::vector<double>& values) { return {values.begin(), values.end()}; }
+};
+
+}  // namespace jostle

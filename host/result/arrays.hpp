@@ -1,0 +1,80 @@
+// The one list of a result's arrays. Allocating, JSON, cell() and Python all loop over it.
+#pragma once
+
+#include <array>
+
+#include "jostle/arrays.hpp"
+
+namespace jostle {
+
+struct Dimension {
+  std::string_view name;
+  std::size_t size = 1;
+};
+
+struct ArrayDescription {
+  /// As in NamedArray.
+  std::string_view group, entry, field;
+  /// After the cell. Unused ones have no name, and one that starts with '_' follows the entry's name.
+  std::array<Dimension, 2> dimensions;
+  /// Where its name in a flat list is not ENTRY_FIELD, or the field alone, what replaces the field.
+  std::string_view label{};
+
+  [[nodiscard]] std::size_t size_per_cell() const { return dimensions[0].size * dimensions[1].size; }
+};
+
+/// Calls `visit(description, vector)` in the order of the JSON. The names, the steps and the study must be in place.
+template <class R>
+  requires std::same_as<std::remove_const_t<R>, Result>
+void for_each_array(R& result, auto visit) {
+  using D = ArrayDescription;
+  const Dimension step{"step", result.steps.size()};
+  visit(D{"", "", "count", {step}}, result.count);
+  visit(D{"", "", "diverged"}, result.diverged);
+  for (auto& series : result.observables) {
+    visit(D{"observables", series.name, "mean", {step}}, series.mean);
+    visit(D{"observables", series.name, "var", {step}}, series.var);
+    visit(D{"observables", series.name, "sem", {step}}, series.sem);
+    if (!result.study.quantiles.empty())
+      visit(D{"observables", series.name, "quantiles", {step, {"level", result.study.quantiles.size()}}},
+            series.quantiles);
+  }
+  for (auto& series : result.averages) {
+    visit(D{"averages", series.name, "mean", {}, "average_mean"}, series.mean);
+    visit(D{"averages", series.name, "var", {}, "average_var"}, series.var);
+    visit(D{"averages", series.name, "sem", {}, "average_sem"}, series.sem);
+  }
+  for (auto& histogram : result.histograms) {
+    const auto bins = static_cast<std::size_t>(histogram.bins);
+    visit(D{"histograms", histogram.name, "edges", {Dimension{"_edge", bins + 1}}}, histogram.edges);
+    visit(D{"histograms", histogram.name, "counts", {step, {"_bin", bins}}}, histogram.counts);
+    visit(D{"histograms", histogram.name, "below", {step}}, histogram.below);
+    visit(D{"histograms", histogram.name, "above", {step}}, histogram.above);
+    visit(D{"histograms", histogram.name, "nan", {step}}, histogram.nan);
+  }
+  if (auto& passage = result.passage) {
+    visit(D{"passage", "", "stopped"}, passage->stopped);
+    visit(D{"passage", "", "censored"}, passage->censored);
+    visit(D{"passage", "", "restricted_mean", {}, "stop_time"}, passage->restricted_mean);
+    visit(D{"passage", "", "sem", {}, "stop_time_sem"}, passage->sem);
+  }
+  if (auto& final = result.final) {
+    const Dimension trajectory{"trajectory", static_cast<std::size_t>(result.study.trajectories)};
+    const Dimension coordinate{final->dimensions > 1 ? "coordinate" : "", static_cast<std::size_t>(final->dimensions)};
+    visit(D{"final", "", "x", {trajectory, coordinate}, "final_x"}, final->x);
+    visit(D{"final", "", "v", {trajectory, coordinate}, "final_v"}, final->v);
+    visit(D{"final", "", "stop_step", {trajectory}}, final->stop_step);
+  }
+}
+
+template <class P>
+  requires std::same_as<std::remove_const_t<P>, Paths>
+void for_each_array(P& paths, auto visit) {
+  const Dimension trajectory{"trajectory", paths.trajectories.size()};
+  visit(ArrayDescription{"", "", "stop_step", {trajectory}}, paths.stop_step);
+  for (auto& observable : paths.observables)
+    visit(ArrayDescription{"observables", observable.name, "values", {trajectory, {"step", paths.steps.size()}}},
+          observable.values);
+}
+
+}  // namespace jostle
