@@ -140,7 +140,7 @@ TEST(Mistakes, AreShownWithTheirColumn) {
       {"0<x<1", "column 4: comparisons do not chain"},
       {"x[a]", "column 3: expected an index"},
       {"x[16]", "the limit is 16 coordinates"},
-      {"x[1]+x", "column 6: the study has 2 coordinates, so write x[0] to x[1]"},
+      {"x[1]+x", "column 1: this must be one number, and it has one for each of the 2 coordinates"},
       {"exp", "exp is a function"},
       {"x\u22121", "column 2: write '-' for"},
       {"x>0 && x<1", "write 'and' for '&&'"},

@@ -48,6 +48,40 @@ TEST(Gradients, OfZeroTimesInfinityAreZero) {
   EXPECT_NEAR(last_mean({"loss=sqrt(max(x,0))+x^2"}), -0.0634, 1e-4);
 }
 
+TEST(Gradients, OfARatioThatUnderflowsAreZero) {
+  EXPECT_THAT(gradient_at("exp(x[0])/(exp(x[0])+exp(x[1])+exp(x[2]))", {-800, 0, 1}), ElementsAre(0, 0, 0));
+  EXPECT_THAT(gradient_at("exp(x[0])/sum(exp(x))", {0, 800, 1}), ElementsAre(0, 0, 0));
+  for (const char* loss : {"1/(1+exp(x)+exp(2*x))", "1/(exp(x)-1)", "x/(exp(x)-1)", "2/(exp(x)+exp(-x))"})
+    EXPECT_THAT(gradient_at(loss, {800}), ElementsAre(0)) << loss;
+  EXPECT_EQ(last_mean({"loss=exp(200*x)/(a+exp(200*x))", "param=a=2", "x0=-5", "noise=0"}), -5);
+}
+
+TEST(Gradients, OfALossThatRoundsToInfinityAreNotZero) {
+  EXPECT_TRUE(std::isnan(gradient_at("-log((1+tanh(x))/2)", {-20})[0]));
+  EXPECT_TRUE(std::isnan(gradient_at("-log(1-tanh(x)^2)", {20})[0]));
+}
+
+TEST(Gradients, OfAMixtureIgnoreAComponentWithNoWeight) {
+  const auto slope = [](const std::string& loss, const std::string& x0) {
+    return last_mean({"loss=" + loss, "param=a=0", "x0=" + x0, "steps=0", "observe=grad"}, "grad");
+  };
+  EXPECT_EQ(slope("-log(a*exp(-50*(x-1)^2)+(1-a)*exp(-50*(x+1)^2))", "5"), 600);
+  EXPECT_EQ(slope("log(1+a*exp(x))", "800"), 0);
+}
+
+TEST(Gradients, OfTheLogarithmOfAProductDoNotOverflow) {
+  struct Case {
+    const char* loss;
+    double x, slope;
+  };
+  for (const auto [loss, x, slope] :
+       {Case{"log(2*cosh(x))", 800, 1}, Case{"log(cosh(x)^2)", 800, 2}, Case{"log((1+exp(x))^2)", 800, 2},
+        Case{"log(1+1/exp(x))", -800, -1}, Case{"-log(0.5*sigmoid(x))", -800, -1},
+        Case{"-log(exp(-x^2)*(1+x^2))", 30, 60 - 60.0 / 901},
+        Case{"-log((1+x^2)*exp(-50*(x-1)^2)+exp(-50*(x+1)^2))", 5, 400 - 10.0 / 26}})
+    EXPECT_THAT(gradient_at(loss, {x}), ElementsAre(DoubleNear(slope, 1e-12))) << loss;
+}
+
 TEST(Gradients, OfUnsafeSpellingsDoNotOverflow) {
   EXPECT_NEAR(last_mean({"loss=log(1+exp(200*x))/200"}), -3.9743, 1e-4);
   EXPECT_NEAR(last_mean({"loss=-log(exp(-50*(x-1)^2)+exp(-50*(x+1)^2))", "lr=0.001"}), 1.131, 1e-3);
@@ -88,7 +122,7 @@ TEST(UnsafeSpellings, GiveTheBitsOfTheirFunctions) {
 TEST(Gradients, OfAnOperationWithNoRuleAreNeverZero) {
   Tape tape;
   const Value x = tape.input(Op::state, 0, kOnState);
-  EXPECT_THROW(algebra::derivative(fma(x, x, x), x, kNumericsVersion), std::logic_error);
+  EXPECT_THROW(algebra::derivative(sin_pi(x), x, kNumericsVersion), std::logic_error);
 }
 
 TEST(Gradients, ThatWereRightKeepTheirBits) {

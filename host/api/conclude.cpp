@@ -69,7 +69,7 @@ std::optional<Evidence::Divergence> find_first_divergence(const Plan& plan, cons
 std::vector<Evidence::Sizes> sample_sizes(const Plan& plan, const Result& result) {
   const int dimensions = plan.recording.dimensions;
   bool observed = true;
-  for (int slot = 0; slot < 2 * dimensions; ++slot)
+  for (int slot = 0; slot < (plan.recording.has_v() ? 2 : 1) * dimensions; ++slot)
     observed = observed && series_of_state(plan, result, slot) != nullptr;
   if (!plan.single || observed) return {};
   Sample sample(plan, plan.recording, kSampleBudget);
@@ -84,7 +84,8 @@ std::vector<Evidence::Sizes> sample_sizes(const Plan& plan, const Result& result
       std::ranges::sort(values);
       return values[values.size() / 2];
     };
-    for (int i = 0; i < dimensions; ++i) sizes.push_back({median_size(i), median_size(dimensions + i)});
+    for (int i = 0; i < dimensions; ++i)
+      sizes.push_back({median_size(i), plan.recording.has_v() ? median_size(dimensions + i) : 0});
   }
   return sizes;
 }

@@ -2,8 +2,11 @@
 // exactly, whichever loss, optimiser and schedule wrote the tape.
 #include <algorithm>
 #include <cmath>
+#include <ranges>
 
+#include "host/api/degrees.hpp"
 #include "host/plan/table_values.hpp"
+#include "host/plan/unused_states.hpp"
 #include "host/result/summary.hpp"
 #include "host/run/memory_guard.hpp"
 #include "host/run/progress_meter.hpp"
@@ -17,24 +20,7 @@ namespace {
 
 [[noreturn]] void refuse_as_open(std::string_view why) { refuse("this study has no closed form: {}", why); }
 
-bool is_linear(const Program& program, const std::vector<int>& outputs) {
-  return std::ranges::all_of(needed_by(program.nodes, outputs), [&](int id) {
-    const Node& node = program.nodes[id];
-    const auto varies = [&](int i) { return program.nodes[node.operands.at(i)].varies_by_trajectory(); };
-    switch (node.op) {
-      case Op::neg:
-      case Op::add:
-      case Op::sub: return true;
-      case Op::mul:
-      case Op::fma: return !varies(0) || !varies(1);
-      case Op::div: return !varies(1);
-      case Op::select: return !varies(0);
-      default: return node.op > Op::select && node.op != Op::functor;
-    }
-  });
-}
-
-void require_closed_form(const Plan& plan) {
+void require_closed_form(const Plan& plan, const std::vector<Degree>& degrees) {
   const Study& study = plan.study;
   if (plan.has_exit()) refuse_as_open("it has a stop condition");
   if (!study.histogram.empty() || plan.has_quantiles() || !study.average.empty()) {
@@ -42,23 +28,38 @@ void require_closed_form(const Plan& plan) {
   }
   if (study.distribution == Distribution::student || study.distribution == Distribution::stable)
     refuse_as_open("its noise is neither normal nor uniform");
-  if (!is_linear(plan, plan.nexts())) {
+  const auto all_linear = [&](const std::vector<int>& nodes) {
+    return std::ranges::all_of(nodes, [&](int id) { return degrees[id] <= Degree::linear; });
+  };
+  if (!all_linear(plan.nexts())) {
     refuse_as_open(
-        "its update is not linear in x, v and normal or uniform noise, as that of a quadratic loss under momentum, "
-        "nesterov or qhm is, with no clip or bounds");
+        "its update is not linear in the state and the noise, as that of a quadratic loss under momentum is, with no "
+        "clip or bounds");
   }
+  if (!all_linear(plan.starts())) refuse_as_open("its start is not linear in z and u");
   for (std::size_t i = 0; i < plan.observed.size(); ++i) {
-    if (is_linear(plan, {plan.observed[i]})) continue;
-    refuse_as_open(
-        fmt::format("the observable '{}' is not linear in x and v", excerpt(plan.recording.observable_names[i])));
+    if (degrees[plan.observed[i]] <= Degree::quadratic) continue;
+    refuse_as_open(fmt::format("the observable '{}' is not linear or quadratic in the state",
+                               excerpt(plan.recording.observable_names[i])));
   }
 }
 
-/// Holds each node as its mean, followed by its coefficient on each state and each draw.
+bool is_gaussian(const Program& program) {
+  return std::ranges::count(program.draws, model::Law::uniform, &model::Draw::law) +
+             std::ranges::count(program.start_draws, model::Law::uniform, &model::Draw::law) ==
+         0;
+}
+
+struct Moments {
+  double mean, variance;
+};
+
+/// Holds each node as its value at the means, followed by its slope there along each slot and each draw.
 class LinearCell {
  public:
-  LinearCell(const Program& program, const TableValues<double>& tables)
+  LinearCell(const Program& program, const std::vector<Degree>& degrees, const TableValues<double>& tables)
       : program_(program),
+        degrees_(degrees),
         states_(program.state_size()),
         width_(1 + states_ + std::ssize(program.draws) + std::ssize(program.start_draws)),
         mean_(states_),
@@ -79,7 +80,7 @@ class LinearCell {
         case Op::timed: out[0] = tables.timed[tick_in_table * program_.timed_count + node.index]; break;
         case Op::state:
           out[0] = mean_[node.index];
-          out[1 + node.index] = 1;
+          out[1 + node.index] = degrees_[id] == Degree::fixed ? 0 : 1;
           break;
         case Op::start_draw:
         case Op::draw: {
@@ -90,7 +91,7 @@ class LinearCell {
               normal ? 1 : std::sqrt(1.0 / 12);
           break;
         }
-        default: combine(node, out);
+        default: combine(node, degrees_[id], out);
       }
     }
   }
@@ -108,6 +109,22 @@ class LinearCell {
     return total;
   }
 
+  /// The variance of a quadratic holds only if all that is random is Gaussian.
+  [[nodiscard]] Moments moments_of(int node) const {
+    Moments moments{mean_of(node), covariance_of(node, node)};
+    const std::vector<Product> products =
+        degrees_[node] == Degree::quadratic ? products_in(node) : std::vector<Product>{};
+    for (const auto& [weight, a, b] : products) {
+      moments.mean += weight * covariance_of(a, b);
+      // Isserlis's theorem.
+      for (const auto& [other_weight, c, d] : products) {
+        moments.variance += weight * other_weight *
+                            (covariance_of(a, c) * covariance_of(b, d) + covariance_of(a, d) * covariance_of(b, c));
+      }
+    }
+    return moments;
+  }
+
   /// Returns whether the means are still finite.
   bool move_to(int Slot::* node) {
     for (std::int64_t i = 0; i < states_; ++i) {
@@ -123,22 +140,54 @@ class LinearCell {
  private:
   [[nodiscard]] const double* form(int node) const { return &forms_[std::max(node, 0) * width_]; }
 
-  void combine(const Node& node, double* out) const {
+  /// A term of a quadratic: weight * a * b, of two linear nodes.
+  struct Product {
+    double weight;
+    int a, b;
+  };
+
+  [[nodiscard]] bool is_fixed(int node) const { return degrees_[node] == Degree::fixed; }
+
+  [[nodiscard]] std::vector<Product> products_in(int quadratic) const {
+    std::vector<Product> products;
+    std::vector<double> weights(quadratic + 1);
+    weights.back() = 1;
+    for (int id = quadratic; id >= 0; --id) {
+      if (degrees_[id] != Degree::quadratic || weights[id] == 0) continue;
+      const Node& node = program_.nodes[id];
+      const auto [a, b, c] = node.operands;
+      if ((node.op == Op::mul || node.op == Op::fma) && !is_fixed(a) && !is_fixed(b))
+        products.push_back({weights[id], a, b});
+      for (std::size_t i = 0; i < node.used().size(); ++i) {
+        std::array<double, 3> unit{};
+        unit.at(i) = 1;
+        if (degrees_[node.operands.at(i)] == Degree::quadratic)
+          weights[node.operands.at(i)] += weights[id] * slope_of(node, unit[0], unit[1], unit[2]);
+      }
+    }
+    return products;
+  }
+
+  /// Of an operation, from those of its operands.
+  [[nodiscard]] double slope_of(const Node& node, double da, double db, double dc) const {
+    const auto [a, b, c] = node.operands;
+    if (node.op == Op::div) return da / mean_of(b);
+    if (node.op == Op::select) return mean_of(a) != 0 ? db : dc;
+    if (node.op != Op::mul && node.op != Op::fma) return evaluate(node.op, da, db, dc);
+    if (is_fixed(a)) return evaluate(node.op, mean_of(a), db, dc);
+    return evaluate(node.op, da, mean_of(b), dc) + (is_fixed(b) ? -0.0 : mean_of(a) * db);
+  }
+
+  void combine(const Node& node, Degree degree, double* out) const {
     const double* a = form(node.operands[0]);
     const double* b = form(node.operands[1]);
     const double* c = form(node.operands[2]);
     out[0] = evaluate(node.op, a[0], b[0], c[0]);
-    // One factor of a product is a constant.
-    const bool is_product = node.op == Op::mul || node.op == Op::fma;
-    const bool first_is_constant = !program_.nodes[node.operands[0]].varies_by_trajectory();
-    const bool second_is_constant = node.op == Op::div || (is_product && !first_is_constant);
-    for (std::int64_t i = 1; i < width_; ++i) {
-      out[i] = evaluate(node.op, first_is_constant && (is_product || node.op == Op::select) ? a[0] : a[i],
-                        second_is_constant ? b[0] : b[i], c[i]);
-    }
+    for (std::int64_t i = 1; i < width_ && degree != Degree::fixed; ++i) out[i] = slope_of(node, a[i], b[i], c[i]);
   }
 
   const Program& program_;
+  const std::vector<Degree>& degrees_;
   std::int64_t states_, width_;
   std::vector<double> mean_, covariance_, forms_;
   std::vector<double> next_ = covariance_;
@@ -151,7 +200,12 @@ Result exact(const Study& study, const Execution& execution) {
   const StandardFloatMode mode;
   const Stopwatch watch;
   const Plan plan = make_plan(study);
-  require_closed_form(plan);
+  const std::vector<Degree> degrees = degrees_of(plan);
+  require_closed_form(plan, degrees);
+  const auto lacks_variance = [&, gaussian = is_gaussian(plan)](int node) {
+    return !gaussian && degrees[node] == Degree::quadratic;
+  };
+  check_all_states_used(plan, execution);
   warn_of_unused_options(study, execution);
   require_memory_for_result(plan);
   Result result = empty_result(plan);
@@ -159,7 +213,7 @@ Result exact(const Study& study, const Execution& execution) {
   result.count.assign(plan.cells * plan.rows.count(), study.trajectories);
   ProgressMeter meter(execution, static_cast<double>(plan.cells) * static_cast<double>(plan.ticks()), 0);
   for (std::int64_t cell = 0; cell < plan.cells; ++cell) {
-    LinearCell linear(plan, {plan, {cell, cell + 1}, {0, 1}});
+    LinearCell linear(plan, degrees, {plan, {cell, cell + 1}, {0, 1}});
     bool finite = true;
     for (std::int64_t first = 0, row = 0; first < plan.ticks(); first += kTicksAtOnce) {
       if (execution.stop_token.stop_requested()) throw Interrupted();
@@ -169,8 +223,10 @@ Result exact(const Study& study, const Execution& execution) {
         linear.linearise(tables, t - first);
         for (std::int64_t i = 0; i < plan.observable_count() && t == plan.rows.step_of(row); ++i) {
           const int node = plan.observed[i];
-          const double variance = math::max(linear.covariance_of(node, node), 0.0);
-          result.observables[i].mean.push_back(canonical(linear.mean_of(node)));
+          const Moments moments = linear.moments_of(node);
+          const double variance =
+              lacks_variance(node) ? math::not_a_number<double>() : math::max(moments.variance, 0.0);
+          result.observables[i].mean.push_back(canonical(moments.mean));
           result.observables[i].var.push_back(canonical(variance));
           result.observables[i].sem.push_back(canonical(std::sqrt(variance / static_cast<double>(study.trajectories))));
         }
@@ -184,6 +240,9 @@ Result exact(const Study& study, const Execution& execution) {
   meter.finish();
   if (std::ranges::count(result.diverged, 0) < plan.cells)
     result.notes.emplace_back("The exact moments diverge and overflow.");
+  if (std::ranges::any_of(plan.observed, lacks_variance))
+    result.notes.emplace_back(
+        "With uniform draws, a quadratic observable has an exact mean, and its variance is left as NaN.");
   result.report = {"the closed form", watch.seconds()};
   return result;
 }

@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <numeric>
 
+#include "host/plan/unused_states.hpp"
 #include "host/run/placement.hpp"
 #include "host/run/progress_meter.hpp"
 #include "host/study/limits.hpp"
@@ -127,6 +128,7 @@ Paths replay(const Study& study, const std::vector<std::int64_t>& trajectories, 
     check_count("a trajectory's index", {nullptr, 0, INT64_MAX - 512}, index);
   Paths paths{.trajectories = trajectories};
   const Plan plan = plan_for_paths(study, paths);
+  check_all_states_used(plan, execution);
   warn_of_unused_options(study, execution);
   if (!study.histogram.empty() || !study.quantiles.empty() || !study.average.empty())
     warn(execution, "replay gives paths alone, so histogram, quantiles and average are not used.");

@@ -5,6 +5,7 @@
 
 #include "host/api/conclude.hpp"
 #include "host/api/pilot.hpp"
+#include "host/plan/unused_states.hpp"
 #include "host/run/collective.hpp"
 #include "host/run/memory_guard.hpp"
 #include "host/run/run.hpp"
@@ -49,6 +50,7 @@ ShardReport simulate_shard(const Study& study, Shard shard, const std::filesyste
   if (execution.keep_final) refuse("a shard's final states need a file; give final a file name");
   if (is_same_file(part, execution.checkpoint)) refuse("{} cannot be both the part and the checkpoint", part.string());
   Plan plan = make_plan(study);
+  check_all_states_used(plan, execution);
   warn_of_unused_options(study, execution);
   require_memory_for_result(plan);
   const FileLock lock(part);

@@ -5,6 +5,7 @@
 #include "host/api/conclude.hpp"
 #include "host/api/pilot.hpp"
 #include "host/api/simulate.hpp"
+#include "host/plan/unused_states.hpp"
 #include "host/run/collective.hpp"
 #include "host/run/memory_guard.hpp"
 #include "host/study/unused_options.hpp"
@@ -20,6 +21,7 @@ std::optional<Result> simulate_on(const Study& study, const Execution& execution
   std::optional<Summary> summary;
   collectively(ranks, [&] {
     plan = make_plan(study);
+    check_all_states_used(plan, execution);
     if (ranks.rank() != 0) return;
     warn_of_unused_options(study, execution);
     require_memory_for_result(plan);

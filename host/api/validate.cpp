@@ -2,6 +2,7 @@
 #include <cmath>
 #include <sstream>
 
+#include "host/api/degrees.hpp"
 #include "host/api/simulate.hpp"
 #include "host/api/validate.hpp"
 #include "host/backends/cuda/device.hpp"
@@ -129,19 +130,26 @@ Check compare_with_exact(const Result& sample, const Result& expected) {
   const std::size_t rows = sample.steps.size();
   double worst = 0;
   double comparisons = 0;
+  const Plan plan = make_plan(sample.study);
+  const std::vector<Degree> degrees = degrees_of(plan);
   for (std::size_t o = 0; o < sample.observables.size(); ++o) {
     const Series& got = sample.observables[o];
     const Series& want = expected.observables[o];
+    // A square is far from Gaussian, so only its mean is tested, and only in a sample that makes that mean nearly so.
+    constexpr double kFewestForASquare = 1000;
+    const bool is_quadratic = degrees[plan.observed[o]] == Degree::quadratic;
+    if (is_quadratic && count < kFewestForASquare) continue;
+    const Series& spread = is_quadratic ? got : want;
     double scale = 0;
     for (std::size_t i = 0; i < got.mean.size(); ++i) {
-      scale = math::max(i % rows == 0 ? 0 : scale, std::abs(want.mean[i]) + std::sqrt(want.var[i]));
+      scale = math::max(i % rows == 0 ? 0 : scale, std::abs(want.mean[i]) + std::sqrt(spread.var[i]));
       if (!(scale < (single ? 1e15 : 1e140))) continue;  // the sample's squares may overflow
       // Rounding builds up along a trajectory, and is all the error that a study without noise has.
       const double rounding =
           4 * scale * (single ? 0x1p-23 : 0x1p-52) * static_cast<double>(sample.steps[i % rows] + 1);
       const double gap = std::abs(got.mean[i] - want.mean[i]);
-      worst = math::max(worst, gap <= rounding ? 0 : (gap - rounding) / want.sem[i]);
-      if (count > 1 && !(std::abs(std::sqrt(got.var[i]) - std::sqrt(want.var[i])) <= rounding)) {
+      worst = math::max(worst, gap <= rounding ? 0 : (gap - rounding) / spread.sem[i]);
+      if (count > 1 && !is_quadratic && !(std::abs(std::sqrt(got.var[i]) - std::sqrt(want.var[i])) <= rounding)) {
         worst = math::max(worst, variance_score(got.var[i] / want.var[i], count));
       }
       comparisons += 2;

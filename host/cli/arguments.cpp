@@ -24,6 +24,7 @@ constexpr Subcommand kSubcommands[] = {
     {Command::validate, "validate", "Compare each back end's bytes with reference, and the statistics with exact"},
     {Command::merge, "merge", "Join the parts that 'run --shard' wrote"},
     {Command::devices, "devices", "List the processors and GPUs that can be used"},
+    {Command::optimizers, "optimizers", "Print the built-in update rules, to copy and change"},
 };
 
 constexpr Option kOutput{"output", "FILE", "", "Write a .csv, .json, .txt or .svg file instead of printing",
@@ -36,12 +37,6 @@ constexpr Option kShard{"shard", "I/N", "", "Run part I of N, from 0, and write 
 constexpr Option kMpi{"mpi", "", "false", "Spread the study over the ranks of mpirun", Kind::flag};
 constexpr Option kTrajectory{"trajectory", "I,J,A:B", "the first 8", "Which ones, by absolute index; A:B is A to B - 1",
                              Kind::repeated};
-
-std::string with_dashes(std::string_view name) {
-  std::string flag = fmt::format("--{}", name);
-  std::ranges::replace(flag, '_', '-');
-  return flag;
-}
 
 void add_option(CLI::App& app, const Option& option, const char* group) {
   std::string help(option.help);
@@ -61,7 +56,7 @@ void add_subcommand(CLI::App& app, const Subcommand& about, Arguments& arguments
   }
   if (about.command == Command::merge) {
     sub.add_option("parts", arguments.parts, "Every part of one study, in any order")->required()->type_name("FILE");
-  } else if (about.command != Command::devices) {
+  } else if (about.command != Command::devices && about.command != Command::optimizers) {
     sub.add_option("--config", arguments.config, "Read options from flat TOML; flags override it")->type_name("FILE");
     sub.footer(
         "A VALUE is a number, an expression, or a list with one for each coordinate: 0.05, 'if(t<10,0.05,0.005)', "
@@ -90,8 +85,14 @@ void add_subcommand(CLI::App& app, const Subcommand& about, Arguments& arguments
 
 }  // namespace
 
+std::string with_dashes(std::string_view name) {
+  std::string flag = fmt::format("--{}", name);
+  std::ranges::replace(flag, '_', '-');
+  return flag;
+}
+
 std::vector<Option> options_of(Command command) {
-  if (command == Command::devices) return {};
+  if (command == Command::devices || command == Command::optimizers) return {};
   if (command == Command::merge) return {kOutput, kFormat, kPlot, kQuiet};
   std::vector<Option> options = study_options();
   for (const Option& option : execution_options()) {

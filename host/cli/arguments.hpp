@@ -10,7 +10,7 @@
 
 namespace jostle::cli {
 
-enum class Command : std::uint8_t { run, exact, replay, validate, merge, devices };
+enum class Command : std::uint8_t { run, exact, replay, validate, merge, devices, optimizers };
 
 /// Each option's texts, by its name with underscores.
 using Settings = std::map<std::string, std::vector<std::string>>;
@@ -30,5 +30,8 @@ std::optional<Arguments> parse_arguments(int argc, const char* const* argv);
 
 /// The options that a command takes as flags. It ignores the other commands' keys in a config file.
 std::vector<Option> options_of(Command command);
+
+/// An option's name as a flag.
+std::string with_dashes(std::string_view name);
 
 }  // namespace jostle::cli

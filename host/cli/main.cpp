@@ -110,6 +110,16 @@ void print_devices() {
   }
 }
 
+void print_optimizers() {
+  for (const Preset& preset : optimizers()) {
+    std::cout << fmt::format("{}{}{}: {}\n ", preset.name, preset.with_option.empty() ? "" : " with --",
+                             preset.with_option, preset.about);
+    for (const std::string_view name : preset.state) std::cout << fmt::format(" --state {}=0", name);
+    for (const auto& [name, value] : preset.settings) std::cout << fmt::format(" {} {}", with_dashes(name), value);
+    std::cout << fmt::format(" --update '{}'\n", preset.update);
+  }
+}
+
 void prepare(const Request& request, const Arguments& arguments) {
   check_files(request, arguments);
   for (const std::string& note : request.notes) say_note(note);
@@ -143,6 +153,7 @@ int execute(const Arguments& arguments) {
     case Command::validate: return print_validation(validate(request.study, request.execution));
     case Command::merge: conclude(merge(arguments.parts), request); break;
     case Command::devices: print_out(print_devices); break;
+    case Command::optimizers: print_out(print_optimizers); break;
   }
   return 0;
 }

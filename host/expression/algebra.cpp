@@ -102,14 +102,27 @@ Value build(Op op, Value a, Value b, Value c) {
   }
 }
 
+Value opaque(Value finished) {
+  const Node node = finished.node();
+  return node.op > Op::literal ? finished : finished.tape->input(Op::opaque, finished.id, node.depends);
+}
+
 Value fuse(Value expression) {
-  return transform(expression, [](Value f, const Operands& operands) {
+  bool has_opaque = false;
+  const Value fused = transform(expression, [&](Value f, const Operands& operands) {
     const auto& [a, b, c] = operands;
+    has_opaque |= f.is(Op::opaque);
     if (model::operand_count(f.node().op) == 0) return f;
     if (f.is(Op::add)) return fused_sum(a, b);
+    if (is_plain_sum(f)) return a + c;
     if (f.is(Op::mul) && a.is_literal(-1)) return -b;
+    // The factor that all trajectories share goes first, where a negation costs them nothing.
+    if (f.is(Op::mul) && a.node().varies_by_trajectory() && !b.node().varies_by_trajectory()) return b * a;
     return f.tape->record(f.node().op, a, b, c);
   });
+  if (!has_opaque) return fused;
+  return with_inputs(fused,
+                     [](Value input) { return input.is(Op::opaque) ? Value{input.tape, input.node().index} : input; });
 }
 
 }  // namespace jostle::algebra

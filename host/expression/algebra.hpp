@@ -16,6 +16,13 @@ inline Value product(Value a, Value b) { return build(Op::mul, a, b); }
 inline Value times(double factor, Value a) { return product(a.tape->literal(factor), a); }
 inline Value quotient(Value a, Value b) { return build(Op::div, a, b); }
 
+/// a + b as it stands: it is neither simplified nor fused.
+inline Value plain_sum(Value a, Value b) { return fma(a, a.tape->literal(1), b); }
+inline bool is_plain_sum(Value value) { return value.is(Op::fma) && value.operand(1).is_literal(1); }
+
+/// Stands for a finished value, which no rule looks into. fuse() puts the value back.
+Value opaque(Value finished);
+
 /// The finished form, with each a*b + c as one fma.
 Value fuse(Value expression);
 

@@ -29,6 +29,7 @@ Value chain_rule(Value f, const Operands& derivatives, bool share_ties) {
     case Op::not_equal: return f.tape->literal(0);  // constant between its jumps
     case Op::add: return sum(da, db);
     case Op::mul: return sum(product(da, b), product(a, db));
+    case Op::fma: return sum(sum(product(da, b), product(a, db)), derivatives[2]);
     case Op::div: return quotient(difference(da, product(f, db)), b);
     case Op::abs: return product(sign(a), da);
     case Op::sqrt: return quotient(times(0.5, da), f);
@@ -67,7 +68,14 @@ Value chain_rule(Value f, const Operands& derivatives, bool share_ties) {
 Value with_strong_zeros(Value slope, Value expression) {
   const std::vector<Range> ranges = ranges_of(slope.tape->nodes(), {&slope.id, 1});
   std::vector<bool> as_written(ranges.size());
-  for (const int id : needed_by(slope.tape->nodes(), {&expression.id, 1})) as_written[id] = true;
+  // Where one of these is 0 the expression itself is infinite, and a slope of 0 would hide that.
+  std::vector<bool> is_pole(ranges.size());
+  for (const int id : needed_by(slope.tape->nodes(), {&expression.id, 1})) {
+    as_written[id] = true;
+    const Node& node = slope.tape->nodes()[id];
+    if (node.op == Op::div) is_pole[node.operands[1]] = true;
+    if (node.op == Op::log || node.op == Op::log2 || node.op == Op::log10) is_pole[node.operands[0]] = true;
+  }
   return transform(slope, [&](Value f, const Operands& operands) {
     if (as_written[f.id] || f.node().used().empty()) return f;
     const auto [a, b, c] = operands;
@@ -79,9 +87,13 @@ Value with_strong_zeros(Value slope, Value expression) {
       return range(zero).may_be_zero &&
              (range(infinite).has_pole || (range(infinite).may_overflow && range(zero).may_underflow));
     };
-    if (f.is(Op::mul) && a != b)
-      return (may_cancel(1, 0) ? unless_zero(b, a) : a) * (may_cancel(0, 1) ? unless_zero(a, b) : b);
-    if (f.is(Op::div) && range(0).may_be_zero && range(1).may_be_zero) return a / unless_zero(a, b);
+    if (f.is(Op::mul) && a != b) {
+      // If both are 0, one must stay so.
+      const Value left = may_cancel(1, 0) ? unless_zero(b, a) : a;
+      return left * (may_cancel(0, 1) ? unless_zero(left, b) : b);
+    }
+    if (f.is(Op::div) && range(0).may_be_zero && range(1).may_be_zero && !is_pole[f.operand(1).id])
+      return a / unless_zero(a, b);
     return f.tape->record(f.node().op, a, b, c);
   });
 }

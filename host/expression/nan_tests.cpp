@@ -5,6 +5,7 @@
 namespace jostle {
 
 Value with_nan_passing_tests(Value expression) {
+  if (expression.node().used().empty()) return expression;
   Tape& tape = *expression.tape;
   const std::vector<Range> ranges = ranges_of(tape.nodes(), {&expression.id, 1});
   return transform(expression, [&](Value f, const Operands& operands) {

@@ -27,10 +27,19 @@ struct NoBracket {
   static constexpr auto kText = "expected an operator, ',' or ']'";
 };
 struct NoIndex {
-  static constexpr auto kText = "expected an index such as [0]";
+  static constexpr auto kText = "expected an index such as [0], or [:]";
 };
 struct NoEnd {
   static constexpr auto kText = "expected an operator, such as * or ==, or the end";
+};
+struct NoStatement {
+  static constexpr auto kText = "expected a statement, such as x -= lr*g";
+};
+struct NoAssignment {
+  static constexpr auto kText = "expected one of = += -= *= /=";
+};
+struct NoEndOfStatement {
+  static constexpr auto kText = "expected an operator, ';' or a new line";
 };
 struct ChainedComparison {
   static constexpr auto kText = "comparisons do not chain; join them with 'and'";
@@ -47,7 +56,8 @@ struct Exponent : seq<one<'e', 'E'>, opt<one<'+', '-'>>, plus<digit>> {};
 struct Number : seq<sor<seq<plus<digit>, opt<one<'.'>, star<digit>>>, seq<one<'.'>, plus<digit>>>, opt<Exponent>> {};
 struct Name : identifier {};
 struct IndexDigits : rep_min_max<1, 6, digit> {};
-struct Index : seq<Padded<one<'['>>, Require<seq<Padded<IndexDigits>, one<']'>>, NoIndex>> {};
+struct EveryEntry : one<':'> {};
+struct Index : seq<Padded<one<'['>>, Require<seq<Padded<sor<IndexDigits, EveryEntry>>, one<']'>>, NoIndex>> {};
 struct Close : Require<one<')'>, NoParenthesis> {};
 struct FunctionName : identifier {};
 struct Argument : seq<Expression> {};
@@ -75,14 +85,23 @@ struct Entry : seq<Expression> {};
 struct List : seq<Padded<one<'['>>, list<Entry, Padded<one<','>>>, Padded<Require<one<']'>, NoBracket>>> {};
 struct Whole : seq<star<space>, sor<List, Entry>, Require<eof, NoEnd>> {};
 
+struct AssignmentSign : seq<opt<one<'+', '-', '*', '/'>>, one<'='>, not_at<one<'='>>> {};
+struct Assignment : seq<Padded<Name>, opt<Padded<Index>>, Padded<Require<AssignmentSign, NoAssignment>>, Expression> {};
+struct EndOfStatement : at<sor<one<';'>, eof>> {};
+struct Statement
+    : sor<EndOfStatement, seq<Require<Assignment, NoStatement>, Require<EndOfStatement, NoEndOfStatement>>> {};
+struct Statements : seq<star<space>, list<Statement, Padded<one<';'>>>> {};
+
 struct Parser {
   Syntax syntax;
   /// Operations and calls that wait for their operands.
   std::vector<Token> open{};
+  /// The text that the grammar reads, which has the offsets of the user's.
+  std::string source = syntax.text;
 
   template <class Input>
   [[nodiscard]] std::size_t offset(const Input& in) const {
-    return static_cast<std::size_t>(in.begin() - syntax.text.data());
+    return static_cast<std::size_t>(in.begin() - source.data());
   }
   void begin(Token token) {
     if (open.size() >= kDeepestNesting) {
@@ -164,6 +183,27 @@ struct Action<IndexDigits> {
   static void apply(const auto& in, Parser& p) { p.syntax.tokens.back().index = std::stoi(in.string()); }
 };
 template <>
+struct Action<EveryEntry> {
+  static void apply0(Parser& p) { p.syntax.tokens.back().every_entry = true; }
+};
+template <>
+struct Action<AssignmentSign> {
+  static void apply(const auto& in, Parser& p) {
+    Token target = p.syntax.tokens.back();
+    target.kind = Token::Kind::assignment;
+    target.arguments = 1;
+    p.begin(std::move(target));
+    if (in.size() == 1) return p.syntax.tokens.pop_back();
+    p.begin({.kind = Token::Kind::operation, .offset = p.offset(in), .text = in.string().substr(0, 1), .arguments = 2});
+  }
+};
+template <>
+struct Action<Assignment> {
+  static void apply0(Parser& p) {
+    while (!p.open.empty()) p.finish();
+  }
+};
+template <>
 struct Action<FunctionName> {
   static void apply(const auto& in, Parser& p) { p.begin({Token::Kind::function, p.offset(in), in.string()}); }
 };
@@ -203,24 +243,57 @@ struct Action<List> {
   static void apply0(Parser& p) { p.syntax.is_list = true; }
 };
 
-}  // namespace
-
-void Syntax::refuse_at(std::size_t offset, std::string_view problem) const {
-  constexpr std::size_t kLead = 50;
-  const std::size_t from = offset - std::min(offset, kLead);
-  std::string line = text.substr(from);
-  std::ranges::replace_if(line, [](char c) { return c == '\n' || c == '\r' || c == '\t'; }, ' ');
-  refuse("{}, column {}: {}\n  {}\n  {:>{}}", option, offset + 1, problem, excerpt(line), '^', offset - from + 1);
+/// Blanks out comments, and puts a ';' for each line end that is neither in brackets nor after an operator.
+std::string with_explicit_statement_ends(std::string text) {
+  int depth = 0;
+  bool in_comment = false;
+  char last = ';';
+  for (char& c : text) {
+    in_comment = c != '\n' && (in_comment || c == '#');
+    if (in_comment) c = ' ';
+    if (c == '(' || c == '[') ++depth;
+    if (c == ')' || c == ']') --depth;
+    if (c == '\n' && depth <= 0 && std::string_view("+-*/^=<>").find(last) == std::string_view::npos) c = ';';
+    if (static_cast<unsigned char>(c) > ' ') last = c;
+  }
+  return text;
 }
 
-Syntax parse_expression(std::string_view option, std::string_view text) {
+template <class Grammar>
+Syntax parse_as(std::string_view option, std::string_view text) {
   if (text.size() > kLongestExpression) {
     refuse("{} has {} characters; the limit is {}", option, text.size(), kLongestExpression);
   }
-  Parser parser{{std::string(option), std::string(text)}};
-  memory_input<tracking_mode::lazy> input(parser.syntax.text, "");
-  parse<Whole, Action>(input, parser);
+  Parser parser{
+      {.option = std::string(option), .text = std::string(text), .is_rule = std::same_as<Grammar, Statements>}};
+  if (parser.syntax.is_rule) parser.source = with_explicit_statement_ends(parser.source);
+  memory_input<tracking_mode::lazy> input(parser.source, "");
+  parse<Grammar, Action>(input, parser);
   return std::move(parser.syntax);
 }
+
+}  // namespace
+
+const Token* Syntax::find(Token::Kind kind, std::string_view name) const {
+  const auto found =
+      std::ranges::find_if(tokens, [&](const Token& token) { return token.kind == kind && token.text == name; });
+  return found == tokens.end() ? nullptr : &*found;
+}
+
+void Syntax::refuse_at(std::size_t offset, std::string_view problem) const {
+  constexpr std::size_t kLead = 50;
+  const std::string_view before = std::string_view(text).substr(0, offset);
+  const std::size_t line_start = before.rfind('\n') + 1;
+  const std::size_t from = std::max(line_start, offset - std::min(offset, kLead));
+  std::string shown = text.substr(from, text.find('\n', offset) - from);
+  std::ranges::replace_if(shown, [](char c) { return c == '\r' || c == '\t'; }, ' ');
+  const std::string line =
+      is_rule || line_start > 0 ? fmt::format("line {}, ", std::ranges::count(before, '\n') + 1) : "";
+  refuse("{}, {}column {}: {}\n  {}\n  {:>{}}", option, line, offset - line_start + 1, problem, excerpt(shown), '^',
+         offset - from + 1);
+}
+
+Syntax parse_expression(std::string_view option, std::string_view text) { return parse_as<Whole>(option, text); }
+Syntax parse_rule(std::string_view option, std::string_view text) { return parse_as<Statements>(option, text); }
 
 }  // namespace jostle

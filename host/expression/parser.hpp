@@ -14,7 +14,7 @@ constexpr std::size_t kLongestExpression = 20'000;
 constexpr int kDeepestNesting = 100;
 
 struct Token {
-  enum class Kind : std::uint8_t { number, name, function, operation };
+  enum class Kind : std::uint8_t { number, name, function, operation, assignment };
   Kind kind = Kind::number;
   /// Of its first character, from 0.
   std::size_t offset = 0;
@@ -24,22 +24,31 @@ struct Token {
   std::optional<int> index{};
   /// How many values a function or an operation takes.
   int arguments = 0;
+  /// Written z[:].
+  bool every_entry = false;
 };
 
 struct Syntax {
   /// The option that the text came from, for messages.
   std::string option;
   std::string text;
-  /// In postfix order; a list leaves one value for each entry.
+  /// In postfix order; a list leaves one value for each entry, and an assignment takes one and leaves none.
   std::vector<Token> tokens{};
   /// Written as [a, b, ...].
   bool is_list = false;
   int entries = 0;
+  /// Statements, and not an expression.
+  bool is_rule = false;
+
+  /// The first such token, or null.
+  [[nodiscard]] const Token* find(Token::Kind kind, std::string_view name) const;
 
   /// Throws InvalidInput, showing the text with a mark under the offset.
   [[noreturn]] void refuse_at(std::size_t offset, std::string_view problem) const;
 };
 
 Syntax parse_expression(std::string_view option, std::string_view text);
+/// `a += b` comes out as `a = a + (b)`.
+Syntax parse_rule(std::string_view option, std::string_view text);
 
 }  // namespace jostle

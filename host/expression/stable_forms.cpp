@@ -32,30 +32,36 @@ Terms terms_of(Value value) {
   for (const int id : needed_by(tape.nodes(), {&value.id, 1})) {
     const Value f{&tape, id};
     if (f.is(Op::exp)) found[id] = {{tape.literal(1), f.operand(0)}};
-    if (f.node().used().size() != 2 || (!found.contains(f.operand(0).id) && !found.contains(f.operand(1).id))) continue;
+    if (f.node().used().size() != 2 && !is_plain_sum(f)) continue;
+    const Value second = f.operand(is_plain_sum(f) ? 2 : 1);
+    if (!found.contains(f.operand(0).id) && !found.contains(second.id)) continue;
     Terms left = terms_at(f.operand(0));
-    const Terms right = terms_at(f.operand(1));
-    if (f.is(Op::add) && left.size() + right.size() <= kMostTerms) {
+    const Terms right = terms_at(second);
+    if ((f.is(Op::add) || is_plain_sum(f)) && left.size() + right.size() <= kMostTerms) {
       left.insert(left.end(), right.begin(), right.end());
       found[id] = left;
     } else if (f.is(Op::mul) && (left.size() == 1 || right.size() == 1)) {
       for (const Term& a : left) {
         for (const Term& b : right) found[id].push_back({product(a.weight, b.weight), sum(a.exponent, b.exponent)});
       }
-    } else if (f.is(Op::div) && !has_exponential(right)) {
-      for (const Term& a : left) found[id].push_back({quotient(a.weight, f.operand(1)), a.exponent});
+    } else if (f.is(Op::div) && right.size() == 1) {
+      for (const Term& a : left)
+        found[id].push_back({quotient(a.weight, right[0].weight), difference(a.exponent, right[0].exponent)});
     }
   }
   return terms_at(value);
 }
 
-/// The terms of a sum of exponentials with fixed weights, if it can overflow, or underflow to 0.
+bool has_moving_weight(const Term& term) { return (term.weight.node().depends & kOnState) != 0; }
+
+/// The terms of a sum of exponentials, if it can overflow, or underflow to 0.
 std::optional<Terms> unsafe_sum(Value value) {
   Terms terms = terms_of(value);
-  const auto has_moving_weight = [](const Term& term) { return (term.weight.node().depends & kOnState) != 0; };
-  if (!has_exponential(terms) || std::ranges::any_of(terms, has_moving_weight)) return std::nullopt;
+  if (!has_exponential(terms)) return std::nullopt;
   const bool has_constant = std::ranges::any_of(terms, [](const Term& term) { return term.exponent.is_literal(0); });
-  if (has_constant && !range_of(value).may_overflow) return std::nullopt;
+  if (std::ranges::any_of(terms, has_moving_weight) && (has_constant || terms.size() == 1)) return std::nullopt;
+  const Range range = range_of(value);
+  if (has_constant && !range.may_overflow && !(range.has_pole && range.may_underflow)) return std::nullopt;
   return terms;
 }
 
@@ -66,15 +72,24 @@ bool has_positive_literal_weights(const Terms& terms) {
 
 Value log_of(const Term& term) { return sum(term.exponent, log(term.weight)); }
 
+/// A term whose weight is 0, as at the end of a sweep, must neither set the shift nor overflow.
+Value exponent_unless_absent(const Term& term) {
+  if (term.weight.is(Op::literal) || has_moving_weight(term)) return term.exponent;
+  Tape& tape = *term.weight.tape;
+  return sum(term.exponent,
+             select(equal(term.weight, tape.literal(0)), tape.literal(-math::infinity<double>()), tape.literal(0)));
+}
+
 Value largest_exponent(const Terms& terms) {
-  Value largest = terms[0].exponent;
-  for (const Term& term : std::span(terms).subspan(1)) largest = max(largest, term.exponent);
+  Value largest = exponent_unless_absent(terms[0]);
+  for (const Term& term : std::span(terms).subspan(1)) largest = max(largest, exponent_unless_absent(term));
   return largest;
 }
 
 Value shifted_sum(const Terms& terms, Value shift) {
   Value total = shift.tape->literal(0);
-  for (const Term& term : terms) total = sum(total, product(term.weight, exp(difference(term.exponent, shift))));
+  for (const Term& term : terms)
+    total = sum(total, product(term.weight, exp(difference(exponent_unless_absent(term), shift))));
   return total;
 }
 
@@ -100,6 +115,16 @@ std::optional<Value> stable_log(Value a) {
       return difference(*above, *stable_log(a.operand(1)));
   }
   const std::optional<Terms> terms = unsafe_sum(a);
+  if (a.is(Op::mul) && !terms) {
+    // A factor that is never negative leaves the other with the product's sign.
+    for (const int side : {0, 1}) {
+      const std::optional<Value> factor =
+          range_of(a.operand(side)).low >= 0 ? stable_log(a.operand(side)) : std::nullopt;
+      if (!factor) continue;
+      return a.operand(0) == a.operand(1) ? times(2, *factor)
+                                          : sum(*factor, build_stable(Op::log, a.operand(1 - side)));
+    }
+  }
   if (!terms) return std::nullopt;
   if (terms->size() > 1 && !has_positive_literal_weights(*terms)) {
     const Value shift = largest_exponent(*terms);
@@ -130,7 +155,7 @@ std::optional<Value> stable_quotient(Value a, Value b) {
     if (once) return product(*once, build_stable(Op::div, a.tape->literal(1), b.operand(0)));
   }
   const std::optional<Terms> below = unsafe_sum(b);
-  if (!below) return std::nullopt;
+  if (!below || std::ranges::any_of(*below, has_moving_weight)) return std::nullopt;
   const Terms above = terms_of(a);
   if (below->size() == 1 && !has_exponential(above)) return std::nullopt;
   if (const std::optional<Value> sigmoids = as_sigmoids(above, *below)) return sigmoids;

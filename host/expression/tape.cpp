@@ -1,7 +1,6 @@
 #include "host/expression/tape.hpp"
 
 #include <bit>
-#include <unordered_map>
 #include <utility>
 
 #include "host/support/text.hpp"
@@ -66,14 +65,28 @@ std::string_view name_of(Op op) {
 
 Value transform(Value expression, const std::function<Value(Value, const Operands&)>& rule) {
   Tape* tape = expression.tape;
-  std::unordered_map<int, Value> mapped;
+  if (expression.node().used().empty()) return rule(expression, {});
+  std::vector<int> mapped(expression.id + 1);
   for (const int id : needed_by(tape->nodes(), {&expression.id, 1})) {
     const Node node = tape->nodes()[id];
     Operands operands{};
-    for (std::size_t i = 0; i < node.used().size(); ++i) operands.at(i) = mapped.at(node.operands.at(i));
-    mapped[id] = rule(Value{tape, id}, operands);
+    for (std::size_t i = 0; i < node.used().size(); ++i) operands.at(i) = {tape, mapped[node.operands.at(i)]};
+    mapped[id] = rule(Value{tape, id}, operands).id;
   }
-  return mapped.at(expression.id);
+  return {tape, mapped.back()};
+}
+
+Value with_inputs(Value expression, const std::function<Value(Value)>& replacement) {
+  return transform(expression, [&](Value f, const Operands& operands) {
+    return f.node().used().empty() ? replacement(f)
+                                   : f.tape->record(f.node().op, operands[0], operands[1], operands[2]);
+  });
+}
+
+Value with_state(Value expression, std::span<const Value> slots) {
+  return with_inputs(expression, [&](Value input) {
+    return input.is(Op::state) && input.node().index < std::ssize(slots) ? slots[input.node().index] : input;
+  });
 }
 
 Tape::Tape(std::span<const Node> nodes) {

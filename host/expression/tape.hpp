@@ -96,6 +96,11 @@ using Operands = std::array<Value, 3>;
 /// Maps each node of an expression in turn: `rule` gets the node and what its operands were mapped to.
 Value transform(Value expression, const std::function<Value(Value, const Operands&)>& rule);
 
+/// The same operations on other inputs.
+Value with_inputs(Value expression, const std::function<Value(Value)>& replacement);
+/// With these values in place of the first slots of the state.
+Value with_state(Value expression, std::span<const Value> slots);
+
 inline Value operator+(Value a, Value b) { return a.tape->record(Op::add, a, b); }
 inline Value operator-(Value a, Value b) { return a.tape->record(Op::sub, a, b); }
 inline Value operator*(Value a, Value b) { return a.tape->record(Op::mul, a, b); }

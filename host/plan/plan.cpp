@@ -73,6 +73,12 @@ std::vector<std::int64_t> Plan::recorded_steps() const {
   return steps;
 }
 
+std::span<const Variable> Plan::final_variables() const {
+  // Adam's records had only x and v when they were released.
+  const bool is_adam = study.optimizer == Optimizer::adam || study.optimizer == Optimizer::adamw;
+  return std::span(recording.variables).first(is_adam && study.state.empty() ? 2 : recording.variables.size());
+}
+
 Plan make_plan(const Study& study) {
   Plan plan = plan_by_rules_of(study, kNumericsVersion);
   check_column_names(plan);

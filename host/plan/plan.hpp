@@ -13,6 +13,12 @@ struct Plan : Ensemble {
   Recording recording;
 
   [[nodiscard]] std::vector<std::int64_t> recorded_steps() const;
+  /// The first variables of the state, which the final states hold.
+  [[nodiscard]] std::span<const Variable> final_variables() const;
+  /// The length of a record of them, with its stopping step.
+  [[nodiscard]] int final_words() const {
+    return final_variables().back().first_slot + final_variables().back().size + 1;
+  }
   /// Makes the program and its tables of the recording, as that is now. The histograms stay as they are.
   void compile();
 };

@@ -6,12 +6,13 @@
 #include "host/expression/algebra.hpp"
 #include "host/expression/derivative.hpp"
 #include "host/expression/nan_tests.hpp"
-#include "host/plan/symbols.hpp"
+#include "host/expression/reductions.hpp"
+#include "host/plan/rule.hpp"
 #include "host/study/limits.hpp"
 #include "host/study/resolve.hpp"
+#include "host/study/update_rule.hpp"
 #include "host/support/text.hpp"
 #include "jostle/model/distributions.hpp"
-#include "jostle/model/optimizers.hpp"
 
 namespace jostle {
 namespace {
@@ -35,10 +36,17 @@ class Recorder {
     symbols_.define("grad", gradient);
     recording_.gradient = ids_of(gradient);
     choose_default_noise();
-    record_start();
-    record_update(clipped(with_noise(gradient)));
+    symbols_.define("g", with_weight_decay(clipped(with_noise(gradient))));
+    record_rule(study_, symbols_, recording_);
+    record_bounds();
+    require_bias_correction_to_exist();
     record_observations();
+    // A setting that nothing reads must still obey its rule.
+    for (const std::string& name : symbols_.given_settings()) {
+      if (!recording_.settings.contains(name)) symbols_.setting(name);
+    }
     symbols_.check_all_params_used();
+    recording_.zero = literal(0).id;
     recording_.nodes = symbols_.tape().nodes();
     return std::move(recording_);
   }
@@ -48,17 +56,18 @@ class Recorder {
   Value literal(double number) { return symbols_.tape().literal(number); }
 
   Coordinates record_gradient() {
-    const std::vector<std::string> scope{"x", "t", "z", "u", "steps"};
+    const auto scope = [&] { return symbols_.scope({"x", "t", "z", "u", "steps"}); };
     Coordinates gradient;
     if (!study_.loss.empty()) {
-      const Value loss = symbols_.read_one("loss", study_.loss, scope);
+      const Value loss = symbols_.read_one(symbols_.syntax_of("loss", study_.loss), scope());
       symbols_.define("loss", {algebra::fuse(loss)});
-      for (const Value x : symbols_.state(0))
+      for (const Value x : symbols_.position())
         gradient.push_back(algebra::fuse(algebra::derivative(loss, x, recording_.numerics)));
     } else if (!study_.gradient.empty()) {
-      gradient = symbols_.read("gradient", study_.gradient, scope);
+      gradient = bind(symbols_.syntax_of("gradient", study_.gradient), scope(), symbols_.tape()).entries;
       if (std::ssize(gradient) != dimensions_) {
-        refuse("the study has {0} coordinates, so gradient must be a list of {0} expressions", dimensions_);
+        refuse("the study has {0} coordinates, so gradient must be a vector, or a list of {0} expressions",
+               dimensions_);
       }
       for (Value& entry : gradient) entry = algebra::fuse(entry);
     } else if (study_.functor) {
@@ -72,7 +81,7 @@ class Recorder {
   Coordinates record_quadratic() {
     choose_default_noise();
     const Coordinates curvature = setting("curvature");
-    const Coordinates x = symbols_.state(0);
+    const Coordinates& x = symbols_.position();
     Coordinates gradient;
     Value twice_loss;
     for (int i = 0; i < dimensions_; ++i) {
@@ -81,16 +90,6 @@ class Recorder {
     }
     symbols_.define("loss", {twice_loss * 0.5});
     return gradient;
-  }
-
-  void record_start() {
-    recording_.zero = literal(0).id;
-    Coordinates x0 = setting("x0");
-    const Coordinates spread = setting("x0_spread");
-    for (int i = 0; i < std::ssize(spread); ++i)
-      x0[i] = fma(spread[i], symbols_.draw(Law::normal, Purpose::start, i), x0[i]);
-    recording_.start = ids_of(x0);
-    for (const Value v0 : setting("v0")) recording_.start.push_back(v0.id);
   }
 
   Value unit_noise(int i, const Coordinates& shape) {
@@ -102,7 +101,7 @@ class Recorder {
                                                         : model::stable(shape[i], u, radius);
   }
 
-  /// A gradient with draws of its own is spared drawing additive noise, unless that is asked for.
+  /// A gradient or a rule with draws of its own is spared drawing additive noise, unless that is asked for.
   void choose_default_noise() {
     std::vector<bool> reaches_gradient(recording_.draws.size());
     for (const int id : needed_by(symbols_.tape().nodes(), recording_.gradient)) {
@@ -116,7 +115,10 @@ class Recorder {
       if (!reaches_gradient[i]) recording_.idle_draws.push_back(index == 0 ? name : fmt::format("{}[{}]", name, index));
     }
     if (is_given(study_, "noise")) return;
-    const bool own_draws = recording_.draws.size() > (recording_.numerics > 1 ? recording_.idle_draws.size() : 0);
+    const std::shared_ptr<const Syntax> rule = rule_of(study_);
+    const bool own_draws = recording_.draws.size() > (recording_.numerics > 1 ? recording_.idle_draws.size() : 0) ||
+                           rule->find(Token::Kind::name, "z") != nullptr ||
+                           rule->find(Token::Kind::name, "u") != nullptr;
     if (own_draws && study_.distribution != Distribution::normal)
       refuse("distribution shapes the additive noise, so set noise too");
     if (!own_draws) study_.noise = 0.5;
@@ -126,8 +128,7 @@ class Recorder {
     if (!is_given(study_, "noise")) return gradient;
     const Coordinates noise = setting("noise");
     const Coordinates shape = setting(study_.distribution == Distribution::student ? "dof" : "alpha");
-    for (int i = 0; i < dimensions_; ++i)
-      gradient[i] = model::noisy_gradient(gradient[i], noise[i], unit_noise(i, shape));
+    for (int i = 0; i < dimensions_; ++i) gradient[i] = fma(noise[i], unit_noise(i, shape), gradient[i]);
     return gradient;
   }
 
@@ -146,105 +147,75 @@ class Recorder {
       // Where the squares overflow, the norm is taken again of entries that a power of two has shrunk.
       const bool single = study_.precision == Precision::float32;
       const double largest = single ? std::numeric_limits<float>::max() : std::numeric_limits<double>::max();
-      const double shrink = single ? 0x1p-67 : 0x1p-520;
-      const Value overflows = less(literal(largest), sum_of_squares());
-      const Value factor = select(overflows, literal(shrink), literal(1));
-      for (Value& entry : g) entry = min(max(entry, literal(-largest)), literal(largest)) * factor;
-      largest_scale = select(overflows, literal(1 / shrink), literal(1));
+      const auto [shrink, restore] = algebra::rescaling_for(sum_of_squares(), single);
+      for (Value& entry : g) entry = min(max(entry, literal(-largest)), literal(largest)) * shrink;
+      largest_scale = restore;
     }
     const Value scale = min(clip[0] / sqrt(sum_of_squares()), largest_scale);
     for (Value& entry : g) entry = entry * scale;
     return g;
   }
 
-  /// As in torch, neither the first update nor one without momentum is dampened.
-  Value dampened(Value g, Value dampening, Value beta) {
-    Tape& tape = symbols_.tape();
-    const Value applies = tape.record(Op::not_equal, symbols_.time() * beta, literal(0));
-    return (1 - applies * dampening) * g;
-  }
-
-  void record_update(const Coordinates& gradient) {
-    const Coordinates lr = setting("lr");
-    const Coordinates beta = setting("beta");
+  /// A rule that names the weight decay applies it in its own way.
+  Coordinates with_weight_decay(Coordinates g) {
     const Coordinates decay = setting("weight_decay");
-    const Coordinates dampening = setting("dampening");
-    const Coordinates nu = setting("nu");
-    const Coordinates beta2 = setting("beta2");
-    const Coordinates eps = setting("eps");
-    const int groups = is_adam(study_) ? (study_.amsgrad ? 4 : 3) : 2;
-    recording_.start.resize(static_cast<std::size_t>(groups) * dimensions_, literal(0).id);
-    recording_.next.resize(recording_.start.size());
-    const Coordinates bounds = record_bounds();
-
-    for (int i = 0; i < dimensions_; ++i) {
-      const auto set_next = [&](int group, Value value) { recording_.next[group * dimensions_ + i] = value.id; };
-      const model::Rates<Value> rates{lr[i], beta[i]};
-      model::Point<Value> p{symbols_.state(0)[i], symbols_.state(1)[i]};
-      Value g = gradient[i];
-      if (study_.optimizer == Optimizer::adamw) {
-        p.x = p.x * (1 - lr[i] * decay[i]);
-      } else if (!decay.empty()) {
-        g = fma(decay[i], p.x, g);
-      }
-      if (is_adam(study_)) {
-        constexpr Rule kAdamBeta{"below 1 for Adam", 0, kLargestBelowOne};
-        recording_.requirements.push_back({"beta", kAdamBeta, beta[i].id});
-        Value second = model::moving_average(symbols_.state(2)[i], beta2[i], g * g);
-        set_next(2, second);
-        if (study_.amsgrad) {
-          second = max(second, symbols_.state(3)[i]);
-          set_next(3, second);
-        }
-        p = model::adam(p, g, second, rates, {beta2[i], eps[i], symbols_.time()});
-      } else if (study_.optimizer == Optimizer::qhm) {
-        p = model::quasi_hyperbolic(p, g, rates, nu[i]);
-      } else if (study_.optimizer == Optimizer::nesterov) {
-        p = model::nesterov(p, g, rates);
-      } else {
-        p = model::momentum(p, dampening.empty() ? g : dampened(g, dampening[i], beta[i]), rates);
-      }
-      set_next(0, bounds.empty() ? p.x : min(max(p.x, bounds[0]), bounds[1]));
-      set_next(1, p.v);
-    }
+    if (decay.empty() || rule_reads_setting(study_, "weight_decay")) return g;
+    for (int i = 0; i < dimensions_; ++i) g[i] = fma(decay[i], symbols_.position()[i], g[i]);
+    return g;
   }
 
-  Coordinates record_bounds() {
-    if (!study_.bounds) return {};
-    return {symbols_.number(study_.bounds->low, -1), symbols_.number(study_.bounds->high, -1)};
+  void require_bias_correction_to_exist() {
+    if (study_.optimizer != Optimizer::adam && study_.optimizer != Optimizer::adamw) return;
+    constexpr Rule kAdamBeta{"below 1 for Adam", 0, kLargestBelowOne};
+    for (const Value beta : setting("beta")) recording_.requirements.push_back({"beta", kAdamBeta, beta.id});
   }
 
-  Value observation(const char* option, const std::string& text) {
-    std::vector<std::string> scope{"x", "v", "t", "loss", "grad", "steps"};
-    std::ranges::copy(symbols_.given_settings(), std::back_inserter(scope));
-    return algebra::fuse(symbols_.read_one(option, text, scope));
+  void record_bounds() {
+    if (!study_.bounds) return;
+    const Value low = symbols_.number(study_.bounds->low, -1);
+    const Value high = symbols_.number(study_.bounds->high, -1);
+    for (int& next : std::span(recording_.next).first(dimensions_)) next = min(max({low.tape, next}, low), high).id;
   }
 
-  void record_named(const char* option, const std::vector<NamedExpression>& entries, std::vector<std::string>& names,
-                    std::vector<int>& nodes) {
-    const auto add = [&](const std::string& name, const std::string& text) {
-      if (std::ranges::count(names, name) > 0) refuse("{} names '{}' twice", option, excerpt(name));
-      if (names.size() == kMostObservables) refuse("{} passes the limit of {} entries", option, kMostObservables);
-      names.push_back(name);
-      const Value value = observation(option, text);
-      nodes.push_back((recording_.numerics > 1 ? with_nan_passing_tests(value) : value).id);
-    };
+  void record_named(const char* option, const std::vector<NamedExpression>& entries, const Scope& scope,
+                    std::vector<std::string>& names, std::vector<int>& nodes) {
     for (const auto& [name, expression] : entries) {
-      const std::string& text = expression.empty() ? name : expression;
-      if (dimensions_ == 1 || (text != "x" && text != "v" && text != "grad")) {
-        add(name, text);
-        continue;
+      const Syntax& syntax = symbols_.syntax_of(option, expression.empty() ? name : expression);
+      const Coordinates values =
+          syntax.is_list ? Coordinates{symbols_.read_one(syntax, scope)} : symbols_.read(syntax, scope).entries;
+      const std::string stem = expression.empty() && syntax.tokens.size() > 1 ? "(" + name + ")" : name;
+      for (std::size_t i = 0; i < values.size(); ++i) {
+        const std::string entry = values.size() == 1 ? name : fmt::format("{}[{}]", stem, i);
+        if (std::ranges::count(names, entry) > 0) refuse("{} names '{}' twice", option, excerpt(entry));
+        if (names.size() == kMostObservables) refuse("{} passes the limit of {} entries", option, kMostObservables);
+        names.push_back(entry);
+        const Value value = algebra::fuse(values[i]);
+        nodes.push_back((recording_.numerics > 1 ? with_nan_passing_tests(value) : value).id);
       }
-      for (int i = 0; i < dimensions_; ++i) add(fmt::format("{}[{}]", name, i), fmt::format("{}[{}]", text, i));
     }
   }
 
   void record_observations() {
-    const std::vector<NamedExpression> defaults{{"x"}, {"v"}};
-    record_named("observe", study_.observe.empty() ? defaults : study_.observe, recording_.observable_names,
-                 recording_.observables);
-    record_named("average", study_.average, recording_.average_names, recording_.averages);
-    if (!study_.stop.empty()) recording_.stop = observation("stop", study_.stop).id;
+    std::vector<std::string> names;
+    for (const Variable& variable : recording_.variables) names.push_back(variable.name);
+    names.insert(names.end(), {"t", "loss", "grad", "g", "steps"});
+    std::ranges::move(symbols_.given_settings(), std::back_inserter(names));
+    const Scope scope = symbols_.scope(std::move(names));
+    if (study_.observe.empty()) observe_x_and_v();
+    record_named("observe", study_.observe, scope, recording_.observable_names, recording_.observables);
+    record_named("average", study_.average, scope, recording_.average_names, recording_.averages);
+    if (!study_.stop.empty())
+      recording_.stop = algebra::fuse(symbols_.read_one(symbols_.syntax_of("stop", study_.stop), scope)).id;
+  }
+
+  void observe_x_and_v() {
+    for (const Variable& variable : std::span(recording_.variables).first(recording_.has_v() ? 2 : 1)) {
+      for (int i = 0; i < dimensions_; ++i) {
+        recording_.observable_names.push_back(dimensions_ == 1 ? variable.name
+                                                               : fmt::format("{}[{}]", variable.name, i));
+        recording_.observables.push_back(symbols_.tape().input(Op::state, variable.first_slot + i, kOnState).id);
+      }
+    }
   }
 
   Study& study_;

@@ -12,13 +12,21 @@
 
 namespace jostle {
 
-/// The integers here are nodes of the tape. The state is x's coordinates, then v's, then the optimiser's own.
+/// A named part of the state.
+struct Variable {
+  std::string name;
+  int first_slot, size;
+};
+
+/// The integers here are nodes of the tape.
 struct Recording : Formulas {
   /// A study that an earlier release stored is recorded by the rules of that release.
   int numerics = kNumericsVersion;
   std::vector<model::Draw> draws;
 
   int dimensions = 1;
+  /// x, then v if the rule has one, then a preset's own, then the user's.
+  std::vector<Variable> variables;
   std::vector<int> start;
   /// The literal 0.
   int zero = -1;
@@ -32,6 +40,8 @@ struct Recording : Formulas {
   std::map<std::string, std::vector<int>, std::less<>> settings;
   /// Those of the user's draws, such as z[1], that do not reach the gradient.
   std::vector<std::string> idle_draws;
+
+  [[nodiscard]] bool has_v() const { return variables.size() > 1 && variables[1].name == "v"; }
 };
 
 /// Takes a resolved study, and fills in its `noise`.

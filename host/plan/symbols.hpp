@@ -15,6 +15,9 @@ namespace jostle {
 /// One value for each coordinate.
 using Coordinates = std::vector<Value>;
 
+/// Where a text stands. Each place has draws of its own, and a preset does not see the user's params.
+enum class Place : std::uint8_t { gradient, start, rule, preset };
+
 class Symbols {
  public:
   /// Parses every expression of the study, which tells how many coordinates it has.
@@ -24,9 +27,7 @@ class Symbols {
   ~Symbols() = default;
 
   Tape& tape() { return tape_; }
-  Value time() { return tape_.input(Op::time, 0, kOnTime); }
-  /// Group 0 is x, group 1 is v, and the optimiser's own state follows.
-  Coordinates state(int group);
+  [[nodiscard]] const Coordinates& position() const { return defined_.at("x"); }
   Value draw(model::Law law, model::Purpose purpose, int index);
 
   /// A run-time number, so that changing it changes no kernel. `axis` sweeps it, unless it is -1.
@@ -37,29 +38,31 @@ class Symbols {
   /// Makes a name known to the expressions that are read from now on.
   void define(const std::string& name, Coordinates values) { defined_[name] = std::move(values); }
 
-  /// The entries of an expression that may use these names and the params, simplified but not yet fused.
-  std::vector<Value> read(std::string_view option, const std::string& text, std::vector<std::string> names);
-  /// The same, repeated for each coordinate unless it is a list.
-  Coordinates read_coordinates(std::string_view option, const std::string& text, std::vector<std::string> names);
-  Value read_one(std::string_view option, const std::string& text, std::vector<std::string> names);
+  const Syntax& syntax_of(std::string_view option, const std::string& text);
+  /// These names, and the params.
+  Scope scope(std::vector<std::string> names, Place place = Place::gradient);
+  /// Simplified but not yet fused. A list must have an entry for each coordinate.
+  Quantity read(const Syntax& syntax, const Scope& scope);
+  Value read_one(const Syntax& syntax, const Scope& scope);
 
   /// A misspelt param or sweep would otherwise do nothing, silently.
   void check_all_params_used() const;
 
  private:
-  const Syntax& syntax_of(std::string_view option, const std::string& text);
-  void count_coordinates(std::string_view option, const std::string& text);
-  [[nodiscard]] Coordinates for_each_coordinate(std::string_view option, std::vector<Value> entries,
-                                                bool is_list) const;
+  void count_coordinates(const Syntax& syntax);
+  void check_length(std::string_view option, std::size_t entries) const;
   Coordinates values_of(std::string_view name, const SettingField& field);
-  void check_use_of_setting(const Syntax& syntax, const Token& token) const;
-  Value look_up(const Syntax& syntax, const Token& token);
+  Quantity look_up(const Syntax& syntax, const Token& token, Place place);
+  Quantity look_up_draw(const Syntax& syntax, const Token& token, Place place);
+  Quantity look_up_setting(const Syntax& syntax, const Token& token, Place place);
+  [[nodiscard]] const Coordinates& definition(const Syntax& syntax, const Token& token) const;
+  Quantity at_point(const Syntax& syntax, const Token& token, const Quantity& point);
 
   const Study& study_;
   Recording& recording_;
   Tape tape_;
   std::map<std::pair<std::string, std::string>, Syntax> parsed_;
-  std::map<std::string, Coordinates> defined_, settings_;
+  std::map<std::string, Coordinates> defined_;
   std::vector<std::string> being_read_;
   std::map<std::string, Value> params_;
   std::set<std::string> mentioned_;

@@ -60,9 +60,12 @@ void for_each_array(R& result, auto visit) {
   }
   if (auto& final = result.final) {
     const Dimension trajectory{"trajectory", static_cast<std::size_t>(result.study.trajectories)};
-    const Dimension coordinate{final->dimensions > 1 ? "coordinate" : "", static_cast<std::size_t>(final->dimensions)};
-    visit(D{"final", "", "x", {trajectory, coordinate}, "final_x"}, final->x);
-    visit(D{"final", "", "v", {trajectory, coordinate}, "final_v"}, final->v);
+    const auto visit_state = [&](std::string_view name, std::int64_t size, auto& values) {
+      visit(D{"final", "", name, {trajectory, {size > 1 ? "coordinate" : "", static_cast<std::size_t>(size)}}}, values);
+    };
+    visit_state("x", final->dimensions, final->x);
+    if (final->has_v) visit_state("v", final->dimensions, final->v);
+    for (auto& state : final->states) visit_state(state.name, state.size, state.values);
     visit(D{"final", "", "stop_step", {trajectory}}, final->stop_step);
   }
 }

@@ -7,6 +7,7 @@
 #include "host/expression/ranges.hpp"
 #include "host/plan/table_values.hpp"
 #include "host/study/resolve.hpp"
+#include "host/study/update_rule.hpp"
 #include "host/support/text.hpp"
 
 namespace jostle {
@@ -116,10 +117,10 @@ std::string on_heavy_tails(const Plan& plan, const std::vector<Range>& ranges) {
 
   std::vector<std::string> exposed;
   const auto add_if_exposed = [&](const std::string& name, int node) {
-    // Adam's steps are bounded, so only v has the noise's tails.
+    // If the steps are bounded, x does not have the noise's tails.
     const auto has_tails = [&](int id) {
       const Node& input = recording.nodes[id];
-      return input.op == Op::state && (!is_adam(plan.study) || input.index >= recording.dimensions);
+      return input.op == Op::state && (!has_bounded_steps(plan.study) || input.index >= recording.dimensions);
     };
     if (!ranges[node].is_bounded() && std::ranges::any_of(needed_by(recording.nodes, {&node, 1}), has_tails))
       exposed.push_back(excerpt(name));
@@ -130,10 +131,9 @@ std::string on_heavy_tails(const Plan& plan, const std::vector<Range>& ranges) {
     add_if_exposed(recording.average_names[i], recording.averages[i]);
   if (exposed.empty()) return {};
   return fmt::format(
-      "With {} {} the noise has no finite variance{}, and {} may have none either.{} Quantiles can be trusted in any "
-      "case.",
+      "With {} {} the noise has no finite variance{}, and {} may have none either.{} Quantiles exist in any case.",
       shape, least, least <= 1 ? " and no mean" : "", fmt::join(exposed, ", "),
-      is_adam(plan.study) ? " The steps of x are bounded." : "");
+      has_bounded_steps(plan.study) ? " The steps of x are bounded." : "");
 }
 
 /// With no hit in n tries, a probability above 3 / n is ruled out at 95%.
@@ -160,6 +160,14 @@ std::string on_averaged_share(const Plan& plan, const Result& result) {
                      100 * static_cast<double>(fewest) / static_cast<double>(plan.study.trajectories));
 }
 
+bool has_randomness(const Plan& plan) {
+  const bool silent = axis_of(plan.study, "noise") < 0 && plan.study.noise == Parameter(0);
+  return !plan.start_draws.empty() || std::ranges::any_of(plan.draws, [&](model::Draw draw) {
+    const model::Purpose purpose = model::purpose_of(draw.stream);
+    return !silent || (purpose != model::Purpose::gradient_noise && purpose != model::Purpose::gradient_noise_radius);
+  });
+}
+
 /// Of a quantity that has one sign. Its mean is worth (mean / sem)^2 equal values, which is few if a few are most of
 /// the sum.
 std::string on_rare_values(const Plan& plan, const Result& result, const Series& series, const Range& range,
@@ -178,7 +186,8 @@ std::string on_rare_values(const Plan& plan, const Result& result, const Series&
       return fmt::format("at step {}{}", result.steps[row], plan.cells == 1 ? "" : " of some cells");
     };
     const double mean = series.mean[at];
-    if (range.is_truth && count >= kFewestForABound && (mean == 0 || mean == 1) && plan.study.steps > 0) {
+    if (range.is_truth && count >= kFewestForABound && (mean == 0 || mean == 1) && plan.study.steps > 0 &&
+        has_randomness(plan)) {
       return fmt::format(
           "Every trajectory has {} for {} {}, but the error is not 0: the probability of anything else is {}.", mean,
           name, where(), upper_bound(count));

@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "host/result/arrays.hpp"
-#include "host/study/option_table.hpp"
+#include "host/study/resolve.hpp"
 #include "host/support/text.hpp"
 
 namespace jostle {
@@ -25,7 +25,7 @@ Study study_of_cell(const Study& whole, std::size_t cell) {
   study.zip = false;
   for (std::size_t axis = 0; axis < whole.sweep.size(); ++axis) {
     const std::string& name = whole.sweep[axis].name;
-    if (find_setting(name) != nullptr && !study.param.contains(name)) {
+    if (is_given(whole, name)) {
       set_parameter(study, name, swept_value(whole, axis, cell));
     } else {
       study.param[name] = swept_value(whole, axis, cell);
@@ -41,7 +41,11 @@ Result without_figures(const Result& whole) {
   for (const Histogram& histogram : whole.histograms)
     result.histograms.push_back({histogram.name, histogram.bins, histogram.log});
   if (whole.passage) result.passage.emplace();
-  if (whole.final) result.final = {whole.final->dimensions};
+  if (whole.final) {
+    result.final = {.dimensions = whole.final->dimensions, .has_v = whole.final->has_v};
+    for (const FinalStates::State& state : whole.final->states)
+      result.final->states.push_back({state.name, state.size});
+  }
   return result;
 }
 
@@ -50,7 +54,8 @@ std::vector<NamedArray> list_arrays(const auto& data) {
   for_each_array(data, [&](const ArrayDescription& array, const auto& values) {
     const std::string entry(array.entry);
     const std::string last(array.label.empty() ? array.field : array.label);
-    const std::string label = entry.empty() ? last : (last == "values" ? entry : entry + "_" + last);
+    std::string label = entry.empty() ? last : (last == "values" ? entry : fmt::format("{}_{}", entry, last));
+    if (array.group == "final" && last != "stop_step") label.insert(0, "final_");
     list.push_back({std::string(array.group), entry, std::string(array.field), label, {}, std::span(values)});
     for (const auto& [name, size] : array.dimensions) {
       if (!name.empty())

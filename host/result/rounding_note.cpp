@@ -3,7 +3,7 @@
 
 #include "host/plan/table_values.hpp"
 #include "host/result/notes.hpp"
-#include "host/study/resolve.hpp"
+#include "host/study/update_rule.hpp"
 #include "host/support/text.hpp"
 
 namespace jostle {
@@ -30,7 +30,8 @@ Evidence::Sizes last_sizes(const Plan& plan, const Result& result, const Evidenc
       sampled < evidence.sampled_sizes.size() ? evidence.sampled_sizes[sampled] : Evidence::Sizes{0, 0};
   const std::int64_t last = (cell + 1) * plan.rows.count() - 1;
   if (const Series* x = series_of_state(plan, result, coordinate)) sizes.x = std::abs(x->mean[last]);
-  if (const Series* v = series_of_state(plan, result, plan.recording.dimensions + coordinate))
+  if (const Series* v = series_of_state(plan, result, plan.recording.dimensions + coordinate);
+      v != nullptr && plan.recording.has_v())
     sizes.v = std::sqrt(v->mean[last] * v->mean[last] + (result.count[last] > 1 ? v->var[last] : 0));
   return {std::isfinite(sizes.x) ? sizes.x : 0, sizes.v};
 }
@@ -38,7 +39,7 @@ Evidence::Sizes last_sizes(const Plan& plan, const Result& result, const Evidenc
 /// Whether what moves x in a step, the noise or else the drift, is within a few spacings of x.
 bool is_swamped(const Plan& plan, double lr, double noise, double x0, Evidence::Sizes last) {
   const double smallest = kFewestSpacings * kSpacing * std::max(std::abs(x0), last.x);
-  if (is_adam(plan.study)) return lr > 0 && lr < smallest;
+  if (has_bounded_steps(plan.study)) return lr > 0 && lr < smallest;
   if (noise > 0) return lr > 0 && lr * noise < smallest;
   return lr * last.v > 0 && lr * last.v < last.x * kSpacing;
 }

@@ -18,18 +18,25 @@ namespace {
 
 /// NumPy's format 1.0, for an array of records with the shape (*axes, trajectories).
 std::string npy_header(const Plan& plan, std::int64_t trajectories, std::string_view comment) {
-  const std::string per_coordinate =
-      plan.recording.dimensions == 1 ? "" : fmt::format(", ({},)", plan.recording.dimensions);
+  std::string fields;
+  for (const Variable& variable : plan.final_variables())
+    fields += fmt::format("('{}', '<f8'{}), ", variable.name,
+                          variable.size == 1 ? "" : fmt::format(", ({},)", variable.size));
   std::vector<std::size_t> shape = sweep_shape(plan.study);
   shape.push_back(trajectories);
   std::string text = fmt::format(
-      "{{'descr': [('x', '<f8'{0}), ('v', '<f8'{0}), ('stop_step', '<i8')], 'fortran_order': False, 'shape': ({1},), "
+      "{{'descr': [{0}('stop_step', '<i8')], 'fortran_order': False, 'shape': ({1},), "
       "}}",
-      per_coordinate, fmt::join(shape, ", "));
+      fields, fmt::join(shape, ", "));
   text += comment;
   constexpr std::string_view kMagic("\x93NUMPY\x01\x00", 8);
   text.append(63 - (kMagic.size() + 2 + text.size()) % 64, ' ').push_back('\n');
   return std::string(kMagic) + static_cast<char>(text.size() & 0xff) + static_cast<char>(text.size() >> 8) + text;
+}
+
+std::vector<double>& values_of(FinalStates& final, const std::string& name) {
+  if (name == "x" || name == "v") return name == "x" ? final.x : final.v;
+  return std::ranges::find(final.states, name, &FinalStates::State::name)->values;
 }
 
 }  // namespace
@@ -97,9 +104,13 @@ bool FinalStateWriter::holds_another_shard() const {
 void FinalStateWriter::create() {
   if (execution_.keep_final) {
     const std::int64_t points = plan_.cells * own_.size();
-    const std::int64_t dimensions = plan_.recording.dimensions;
-    states_ = {dimensions, std::vector<double>(points * dimensions), std::vector<double>(points * dimensions),
-               std::vector<std::int64_t>(points)};
+    states_ = {.dimensions = plan_.recording.dimensions,
+               .stop_step = std::vector<std::int64_t>(points),
+               .has_v = plan_.recording.has_v()};
+    for (const Variable& variable : plan_.final_variables()) {
+      if (variable.name != "x" && variable.name != "v") states_->states.push_back({variable.name, variable.size});
+      values_of(*states_, variable.name).resize(points * variable.size);
+    }
   }
   if (partial_.empty()) return;
   const auto room = static_cast<double>(fs::space(partial_.parent_path()).available);
@@ -145,20 +156,23 @@ WorkerPool::FinalStateSink FinalStateWriter::sink() {
 }
 
 void FinalStateWriter::write(const Task& task, StateTable table) {
-  const int dimensions = plan_.recording.dimensions;
-  std::vector<double> records(file_ ? table.trajectories * record_words() : 0);
+  const std::int64_t words = record_words();
+  std::vector<double> records(file_ ? table.trajectories * words : 0);
   for (std::int64_t cell = 0; cell < task.cells.size(); ++cell) {
     const std::int64_t first = (task.cells.begin + cell) * own_.size() + task.trajectories(plan_).begin - own_.begin;
+    for (const auto& [name, first_slot, size] : plan_.final_variables()) {
+      double* kept = states_ ? values_of(*states_, name).data() : nullptr;
+      for (std::int64_t i = 0; i < table.trajectories; ++i) {
+        for (int entry = 0; entry < size; ++entry) {
+          const double value = canonical(table.at(cell, first_slot + entry, i));
+          if (file_) records[i * words + first_slot + entry] = value;
+          if (states_) kept[(first + i) * size + entry] = value;
+        }
+      }
+    }
     for (std::int64_t i = 0; i < table.trajectories; ++i) {
       const auto stop_step = static_cast<std::int64_t>(table.stop_step(cell, i));
-      for (int slot = 0; slot < 2 * dimensions; ++slot) {
-        const double value = canonical(table.at(cell, slot, i));
-        if (file_) records[i * record_words() + slot] = value;
-        if (states_)
-          (slot < dimensions ? states_->x[(first + i) * dimensions + slot]
-                             : states_->v[(first + i - 1) * dimensions + slot]) = value;
-      }
-      if (file_) records[(i + 1) * record_words() - 1] = std::bit_cast<double>(stop_step);
+      if (file_) records[(i + 1) * words - 1] = std::bit_cast<double>(stop_step);
       if (states_) states_->stop_step[first + i] = stop_step;
     }
     if (file_)

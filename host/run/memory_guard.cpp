@@ -55,7 +55,7 @@ void require_memory_for_run(const Plan& plan, const MemoryUse& use) {
   const double held =
       use.holds_cells ? kCopiesToSave * (static_cast<double>(plan.cells) * tally_bytes(plan) + working) : 0;
   const double unfinished = kCopiesToSave * unthinned_bytes(plan, use.unfinished_cells, use.trajectories);
-  const double final_words = use.keeps_final ? 2.0 * plan.recording.dimensions + 1 : 0;
+  const double final_words = use.keeps_final ? plan.final_words() : 0;
   require_all(plan, {need_of_result(plan),
                      plan.has_quantiles() ? need_of_buckets(working + held + unfinished)
                                           : Need{working + held, "the partial results",

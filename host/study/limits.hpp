@@ -17,6 +17,9 @@ constexpr std::int64_t kMostReplayed = 10'000'000;
 constexpr std::int64_t kMostShards = 1'000'000;
 constexpr int kMostDimensions = 16;
 constexpr int kMostDraws = 64;
+constexpr int kMostStates = 32;
+/// All names fit the header of a .npy file.
+constexpr int kLongestStateName = 100;
 constexpr int kMostObservables = 128;
 constexpr int kMostQuantiles = 1000;
 constexpr int kMostThreads = 4096;

@@ -10,6 +10,7 @@
 #include "host/support/float_mode.hpp"
 #include "host/support/suggestion.hpp"
 #include "host/support/text.hpp"
+#include "jostle/optimizers.hpp"
 
 namespace jostle {
 namespace {
@@ -28,7 +29,6 @@ constexpr Rule kBelowOne{"a number from 0 to below 1", 0, kLargestBelowOne};
 constexpr Rule kStableIndex{"a number above 0 and at most 2", Limits::denorm_min(), 2};
 
 constexpr std::array<Text, 2> kPrecisions{"double", "single"};
-constexpr std::array<Text, 5> kOptimizers{"momentum", "nesterov", "qhm", "adam", "adamw"};
 constexpr std::array<Text, 4> kDistributions{"normal", "uniform", "student", "stable"};
 constexpr std::array<Text, 4> kBackends{"auto", "reference", "cpu", "cuda"};
 
@@ -73,6 +73,36 @@ constexpr OtherField kStop{[](Study& s, Text text, [[maybe_unused]] Text option)
                            },
                            kExpression<&Study::stop>.get};
 
+/// Several updates are the lines of one.
+constexpr OtherField kUpdate{[](Study& s, Text text, [[maybe_unused]] Text option) {
+                               if (trim(text).empty()) throw BadText{"statements, such as x -= lr*g"};
+                               s.update.append(s.update.empty() ? "" : "\n").append(trim(text));
+                             },
+                             kExpression<&Study::update>.get};
+
+/// In the order of the enum.
+const std::vector<Text>& optimizer_names() {
+  static const std::vector<Text> names = [] {
+    std::vector<Text> found;
+    for (const Preset& preset : optimizers()) {
+      found.resize(std::max(found.size(), static_cast<std::size_t>(preset.optimizer) + 1));
+      found[static_cast<std::size_t>(preset.optimizer)] = preset.name;
+    }
+    return found;
+  }();
+  return names;
+}
+
+constexpr OtherField kOptimizer{
+    [](Study& s, Text text, Text option) {
+      s.optimizer = static_cast<Optimizer>(read_choice(option, text, optimizer_names()));
+    },
+    [](const Study& s) { return s.update.empty() ? OptionValue{std::string(name_of(s.optimizer))} : OptionValue{}; }};
+
+constexpr OtherField kDimensions{
+    [](Study& s, Text text, [[maybe_unused]] Text option) { s.dimensions = read_count(text, 1, kMostDimensions); },
+    [](const Study& s) { return s.dimensions == 0 ? OptionValue{} : OptionValue{s.dimensions}; }};
+
 constexpr OtherField kParams{[](Study& s, Text text, [[maybe_unused]] Text option) {
                                const auto [name, value] = read_param(text);
                                s.param[name] = value;
@@ -81,7 +111,7 @@ constexpr OtherField kParams{[](Study& s, Text text, [[maybe_unused]] Text optio
 
 constexpr OtherField kSeed{[](Study& s, Text text, [[maybe_unused]] Text option) {
                              const auto seed = read_whole(text);
-                             if (!seed) throw BadText{"a whole number from 0 to 18446744073709551615"};
+                             if (!seed) throw BadText{"a whole number from 0 to 18446744073709551615, written out"};
                              s.seed = *seed;
                            },
                            [](const Study& s) -> OptionValue { return std::to_string(s.seed); }};
@@ -99,11 +129,13 @@ constexpr StudyOption kStudyOptions[] = {
     {{"lr", "VALUE", "0.05", "Learning rate; may be a schedule in t"}, SettingField{&Study::lr, kNotNegative, true}},
     {{"beta", "VALUE", "0.9", "Momentum, or Adam's beta 1; may be a schedule in t"},
      SettingField{&Study::beta, kFraction, true}},
-    {{"noise", "VALUE", "0.5, or 0 if the gradient uses z or u",
+    {{"noise", "VALUE", "0.5, or 0 if the gradient or the rule uses z or u",
       "Scale of the additive gradient noise; may use t and x"},
      SettingField{&Study::noise, kNotNegative, true, true}},
-    {{"x0", "VALUE", "5", "Starting position"}, SettingField{&Study::x0, kFinite}},
-    {{"v0", "VALUE", "0", "Starting momentum buffer"}, SettingField{&Study::v0, kFinite}},
+    {{"x0", "VALUE", "5", "Starting position; may use z and u"},
+     SettingField{.member = &Study::x0, .rule = kFinite, .is_start = true}},
+    {{"v0", "VALUE", "0", "Starting momentum buffer; may use z and u"},
+     SettingField{.member = &Study::v0, .rule = kFinite, .is_start = true}},
     {{"curvature", "VALUE", "2", "Of the built-in loss, curvature*x^2/2"}, SettingField{&Study::curvature, kFinite}},
     {{"steps", "COUNT", "50", "Updates in each trajectory"}, CountField{&Study::steps, 0, kMostSteps}},
     {{"trajectories", "COUNT", "1e6", "Size of the ensemble"}, CountField{&Study::trajectories, 1, kMostTrajectories}},
@@ -119,14 +151,14 @@ constexpr StudyOption kStudyOptions[] = {
     {{"param", "NAME=NUMBER", "", "A named constant for expressions", Kind::repeated}, kParams},
     {{"x0_spread", "VALUE", "0", "Standard deviation of a Gaussian start"},
      SettingField{&Study::x0_spread, kNotNegative}},
-    {{"optimizer", "momentum|nesterov|qhm|adam|adamw", "momentum", "The update rule"},
-     kChoice<&Study::optimizer, kOptimizers>},
+    {{"optimizer", "", "momentum", "A built-in update rule"}, kOptimizer},
     {{"dampening", "VALUE", "0", "For momentum"}, SettingField{&Study::dampening, kFraction}},
-    {{"weight_decay", "VALUE", "0, or 0.01 for adamw", "L2 penalty; decoupled for adamw"},
+    {{"weight_decay", "VALUE", "0", "L2 penalty; for adamw it is decoupled, and 0.01 by default"},
      SettingField{&Study::weight_decay, kNotNegative}},
     {{"nu", "VALUE", "0.7", "For qhm: the weight of the buffer"}, SettingField{&Study::nu, kFraction}},
-    {{"beta2", "VALUE", "0.999", "For adam and adamw"}, SettingField{&Study::beta2, kBelowOne}},
-    {{"eps", "VALUE", "1e-8", "For adam and adamw"}, SettingField{&Study::eps, kNotNegative}},
+    {{"beta2", "VALUE", "0.999", "For adam and adamw; for rmsprop and lion it is 0.99 by default"},
+     SettingField{&Study::beta2, kBelowOne}},
+    {{"eps", "VALUE", "1e-8", "For adam, adamw and rmsprop"}, SettingField{&Study::eps, kNotNegative}},
     {{"amsgrad", "", "false", "For adam and adamw: divide by the largest second moment so far", Kind::flag},
      kFlag<&Study::amsgrad>},
     {{"clip", "VALUE", "", "Limit on the norm of the noisy gradient"}, SettingField{&Study::clip, kLimit}},
@@ -147,6 +179,13 @@ constexpr StudyOption kStudyOptions[] = {
     {{"average", "[NAME=]EXPR", "", "Average this along each trajectory", Kind::repeated},
      kEntries<&Study::average, read_named_expression>},
     {{"burn_in", "COUNT", "0", "Steps that time averages leave out"}, CountField{&Study::burn_in, 0, kMostSteps}},
+    {{"state", "NAME=START", "", "A variable that is kept from step to step", Kind::repeated},
+     kEntries<&Study::state, read_named_expression>},
+    {{"update", "RULE", "", "Your own update rule, such as 'v = beta*v + g; x -= lr*v'", Kind::repeated}, kUpdate},
+    {{"dimensions", "COUNT", "what the lists and indices need", "Length of x"}, kDimensions},
+    {{"temperature", "VALUE", "1", "For langevin and baoab; may be a schedule in t"},
+     SettingField{&Study::temperature, kNotNegative, true}},
+    {{"friction", "VALUE", "1", "For baoab"}, SettingField{&Study::friction, kNotNegative}},
 };
 
 struct ExecutionOption {
@@ -201,7 +240,14 @@ void set_field(const StudyOption& option, Study& study, Text text) {
 }  // namespace
 
 std::span<const StudyOption> study_option_table() { return kStudyOptions; }
-std::vector<Option> study_options() { return describe<StudyOption>(kStudyOptions); }
+
+std::vector<Option> study_options() {
+  static const std::string choices = fmt::to_string(fmt::join(optimizer_names(), "|"));
+  std::vector<Option> options = describe<StudyOption>(kStudyOptions);
+  std::ranges::find(options, "optimizer", &Option::name)->syntax = choices;
+  return options;
+}
+
 std::vector<Option> execution_options() { return describe<ExecutionOption>(kExecutionOptions); }
 
 void set_option(Study& study, Execution& execution, Text name, Text text) {
@@ -265,7 +311,7 @@ void check_execution(const Execution& execution) {
   }
 }
 
-Text name_of(Optimizer optimizer) { return kOptimizers.at(static_cast<std::size_t>(optimizer)); }
+Text name_of(Optimizer optimizer) { return optimizer_names().at(static_cast<std::size_t>(optimizer)); }
 Text name_of(Distribution distribution) { return kDistributions.at(static_cast<std::size_t>(distribution)); }
 
 }  // namespace jostle

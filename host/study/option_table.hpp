@@ -30,6 +30,8 @@ struct SettingField {
   /// What an expression for it may use, besides params.
   bool in_time = false;
   bool in_position = false;
+  /// It may use draws.
+  bool is_start = false;
 };
 
 struct CountField {

@@ -8,17 +8,22 @@
 #include "host/study/limits.hpp"
 #include "host/study/option_table.hpp"
 #include "host/study/option_text.hpp"
+#include "host/study/update_rule.hpp"
 #include "host/support/text.hpp"
 
 namespace jostle {
 namespace {
 
-void check_param_name(std::string_view option, const std::string& name) {
+void check_spelling(std::string_view option, const std::string& name) {
   const auto is_letter = [](char c) { return c == '_' || ((c | ' ') >= 'a' && (c | ' ') <= 'z'); };
   const auto is_letter_or_digit = [&](char c) { return is_letter(c) || (c >= '0' && c <= '9'); };
   if (name.empty() || !is_letter(name[0]) || !std::ranges::all_of(name, is_letter_or_digit)) {
     refuse_value(fmt::format("the name in {}", option), name, "letters, digits and _, starting with a letter");
   }
+}
+
+void check_param_name(std::string_view option, const std::string& name) {
+  check_spelling(option, name);
   static const std::set<std::string> variables{"x", "v", "t", "z", "u", "loss", "grad", "inf", "nan", "step", "count"};
   if (is_reserved(name) || variables.contains(name)) refuse("{} cannot name '{}', which is built in", option, name);
 }
@@ -27,7 +32,7 @@ void check_params(const Study& study) {
   for (const auto& [name, value] : study.param) {
     check_param_name("param", name);
     if (!std::isfinite(value)) refuse_value("param " + name, fmt::to_string(value), "a finite number");
-    if (name == "noise" || (find_setting(name) != nullptr && is_given(study, name))) {
+    if (name == "noise" || is_given(study, name)) {
       refuse("param cannot name '{}', which is a setting of this study", name);
     }
   }
@@ -40,7 +45,7 @@ void check_axis(const Study& study, const Axis& axis) {
     refuse("zip needs sweeps of one length, but {} has {} values and {} has {}", excerpt(study.sweep[0].name),
            study.sweep[0].values.size(), excerpt(axis.name), axis.values.size());
   }
-  const SettingField* setting = find_setting(axis.name);
+  const SettingField* setting = is_given(study, axis.name) ? find_setting(axis.name) : nullptr;
   for (const double value : axis.values) {
     if (!std::isfinite(value) && (setting == nullptr || !setting->rule.holds(value)))
       refuse_value("swept " + excerpt(axis.name), fmt::to_string(value), "a finite number");
@@ -101,50 +106,86 @@ void check_statistics(const Study& study) {
   }
 }
 
-bool is_mentioned(const Study& study, std::string_view name) {
-  return std::ranges::any_of(expressions_of(study), [&](const auto& entry) {
-    const std::vector<Token> tokens = parse_expression(entry.first, entry.second).tokens;
-    return std::ranges::any_of(
-        tokens, [&](const Token& token) { return token.kind == Token::Kind::name && token.text == name; });
-  });
+void check_states(const Study& study) {
+  check_count("the number of states", {nullptr, 0, kMostStates}, std::ssize(study.state));
+  const Preset* preset = preset_of(study);
+  for (const auto& [name, start] : study.state) {
+    check_spelling("state", name);
+    check_count("the length of a state's name", {nullptr, 1, kLongestStateName}, std::ssize(name));
+    if (name == "x" || name == "v") refuse("state cannot name {0}, which is built in and starts at {0}0", name);
+    std::string_view meaning = meaning_of_taken_name(study, name);
+    if (name == "stop_step") meaning = "a field of the final states";
+    if (preset != nullptr && std::ranges::count(preset->state, name) > 0) meaning = "a state of the optimizer";
+    if (!meaning.empty()) refuse("state cannot name {}, which is {}", name, meaning);
+    if (std::ranges::count(study.state, name, &NamedExpression::name) > 1) refuse("state names {} twice", name);
+  }
 }
 
-/// A setting that only some studies use: it gets its default there, and is an error elsewhere.
-void apply_default(Study& study, std::string_view name, bool applies, std::string_view where, Parameter fallback = {}) {
-  // Where there is no such setting, an expression that uses the name of a sweep means a param.
-  if (const int axis = axis_of(study, name); !applies && axis >= 0 && is_mentioned(study, name))
-    study.param.try_emplace(std::string(name), study.sweep[axis].values[0]);
-  if (!applies && is_given(study, name)) refuse("{} applies only to {}", name, where);
-  if (applies && !is_given(study, name) && fallback.is_set()) {
-    if (study.param.contains(std::string(name)))
-      refuse("param cannot name '{}', which is a setting of this study", name);
-    study.*find_setting(name)->member = std::move(fallback);
+/// A study has one of these only if its rule reads it.
+constexpr std::string_view kSettingsOfRules[] = {"dampening", "nu", "beta2", "eps", "temperature", "friction"};
+
+/// Empty if the study can use the option, and otherwise what can.
+std::string where_it_applies_instead(const Study& study, std::string_view name) {
+  if (name == "curvature") {
+    const bool built_in = study.loss.empty() && study.gradient.empty() && !study.functor;
+    return built_in ? "" : "the built-in loss; with your own, use a param";
+  }
+  if (name == "dof" || name == "alpha") {
+    const Distribution law = name == "dof" ? Distribution::student : Distribution::stable;
+    if (study.distribution == law) return {};
+    return fmt::format("the distribution {}, and this study has {}", name_of(law), name_of(study.distribution));
+  }
+  if (name != "amsgrad" && std::ranges::count(kSettingsOfRules, name) == 0) return {};
+  const std::vector<std::string_view> users = optimizers_using(name);
+  if (study.update.empty() ? std::ranges::count(users, name_of(study.optimizer)) > 0 : rule_reads_setting(study, name))
+    return {};
+  return fmt::format("the optimizer{} {}, and this study has {}", users.size() > 1 ? "s" : "", fmt::join(users, ", "),
+                     study.update.empty() ? name_of(study.optimizer) : "an update that does not read it");
+}
+
+void check_applies(const Study& study, std::string_view name) {
+  const std::string where = where_it_applies_instead(study, name);
+  if (!where.empty()) refuse("{} applies only to {}", name, where);
+}
+
+void fill_in_default(Study& study, std::string_view name) {
+  if (is_given(study, name)) return;
+  if (study.param.contains(std::string(name))) refuse("param cannot name '{}', which is a setting of this study", name);
+  Parameter& value = study.*find_setting(name)->member;
+  value = std::string(find_study_option(name)->about.default_value);
+  if (const Preset* preset = preset_of(study)) {
+    for (const auto& [setting, number] : preset->settings) {
+      if (setting == name) value = number;
+    }
   }
 }
 
 void complete_model(Study& study) {
   const int losses = (study.loss.empty() ? 0 : 1) + (study.gradient.empty() ? 0 : 1) + (study.functor ? 1 : 0);
   if (losses > 1) refuse("give only one of loss, gradient and a functor");
-  apply_default(study, "curvature", losses == 0, "the built-in loss; with your own, use a param", 2.0);
+  if (!study.update.empty() && study.optimizer != Study{}.optimizer) refuse("give only one of optimizer and update");
+  for (const StudyOption& option : study_option_table()) {
+    const std::string_view name = option.about.name;
+    const auto* field = std::get_if<SettingField>(&option.field);
+    if (field == nullptr) continue;
+    // Where there is no such setting, an expression that uses the name of a sweep means a param.
+    if ((study.*field->member).is_set() || (axis_of(study, name) >= 0 && !is_mentioned(study, name)))
+      check_applies(study, name);
+  }
+  if (study.amsgrad) check_applies(study, "amsgrad");
 
-  const auto not_to = [](std::string_view allowed, std::string_view chosen) {
-    return fmt::format("{}, and this study has {}", allowed, chosen);
-  };
-  const std::string_view optimizer = name_of(study.optimizer);
-  const std::string adams = not_to("the optimizers adam and adamw", optimizer);
-  apply_default(study, "dampening", study.optimizer == Optimizer::momentum,
-                not_to("the optimizer momentum", optimizer));
-  apply_default(study, "nu", study.optimizer == Optimizer::qhm, not_to("the optimizer qhm", optimizer), 0.7);
-  apply_default(study, "beta2", is_adam(study), adams, 0.999);
-  apply_default(study, "eps", is_adam(study), adams, 1e-8);
-  if (study.optimizer == Optimizer::adamw) apply_default(study, "weight_decay", true, "", 0.01);
-  if (study.amsgrad && !is_adam(study)) refuse("amsgrad applies only to {}", adams);
-
+  if (losses == 0) fill_in_default(study, "curvature");
+  const std::shared_ptr<const Syntax> rule = rule_of(study);
+  std::set<std::string_view> read;
+  for (const Token& token : rule->tokens) {
+    if (token.text == "weight_decay" || std::ranges::count(kSettingsOfRules, token.text) > 0) read.insert(token.text);
+  }
+  for (const std::string_view name : read) {
+    if (rule_reads_setting(study, name)) fill_in_default(study, name);
+  }
   for (const auto& [law, shape] : {std::pair(Distribution::student, "dof"), std::pair(Distribution::stable, "alpha")}) {
-    const bool chosen = study.distribution == law;
-    apply_default(study, shape, chosen,
-                  not_to(fmt::format("the distribution {}", name_of(law)), name_of(study.distribution)));
-    if (chosen && !is_given(study, shape)) refuse("the distribution {} needs {}", name_of(law), shape);
+    if (study.distribution == law && !is_given(study, shape))
+      refuse("the distribution {} needs {}", name_of(law), shape);
   }
   if (study.bounds && !(study.bounds->low < study.bounds->high)) {
     refuse_value("bounds", to_text(*study.bounds), "LO:HI with LO below HI");
@@ -159,13 +200,15 @@ Study resolve(Study study) {
       check_count(option.about.name, *count, study.*count->member);
     }
   }
-  const Study defaults;
+  check_count("dimensions", {nullptr, 0, kMostDimensions}, study.dimensions);
+  static const Study defaults;
   for (const auto member : {&Study::lr, &Study::beta, &Study::x0, &Study::v0}) {
     if (!(study.*member).is_set()) study.*member = defaults.*member;
   }
   check_sweep(study);
   check_params(study);
   complete_model(study);
+  check_states(study);
   check_statistics(study);
   return study;
 }
@@ -178,14 +221,29 @@ std::vector<std::pair<std::string_view, std::string>> expressions_of(const Study
     if (const auto* text = std::get_if<std::string>(&(study.*field->member).value()))
       texts.emplace_back(option.about.name, *text);
   }
-  for (const auto& [option, text] :
-       {std::pair("loss", &study.loss), {"gradient", &study.gradient}, {"stop", &study.stop}}) {
+  for (const auto& [option, text] : {std::pair("loss", &study.loss),
+                                     {"gradient", &study.gradient},
+                                     {"stop", &study.stop},
+                                     {"update", &study.update}}) {
     if (!text->empty()) texts.emplace_back(option, *text);
   }
   for (const auto& [option, entries] : {std::pair("observe", &study.observe), {"average", &study.average}}) {
     for (const auto& [name, expression] : *entries) texts.emplace_back(option, expression.empty() ? name : expression);
   }
+  for (const auto& [name, start] : study.state) {
+    if (!start.empty()) texts.emplace_back("state", start);
+  }
   return texts;
+}
+
+Syntax parse_option(std::string_view option, std::string_view text) {
+  return option == "update" ? parse_rule(option, text) : parse_expression(option, text);
+}
+
+bool is_mentioned(const Study& study, std::string_view name) {
+  return std::ranges::any_of(expressions_of(study), [&](const auto& entry) {
+    return parse_option(entry.first, entry.second).find(Token::Kind::name, name) != nullptr;
+  });
 }
 
 int axis_of(const Study& study, std::string_view name) {
@@ -193,12 +251,26 @@ int axis_of(const Study& study, std::string_view name) {
   return found == study.sweep.end() ? -1 : static_cast<int>(found - study.sweep.begin());
 }
 
-bool is_given(const Study& study, std::string_view setting) {
+bool is_given(const Study& study, const StudyOption& option) {
+  const auto* field = std::get_if<SettingField>(&option.field);
+  if (field == nullptr) return false;
+  if ((study.*field->member).is_set()) return true;
   // A param may borrow the name of a setting that the study does not use, such as alpha. A sweep then means the param.
-  const bool swept = axis_of(study, setting) >= 0 && !study.param.contains(std::string(setting));
-  return swept || (study.*find_setting(setting)->member).is_set();
+  const std::string_view name = option.about.name;
+  return axis_of(study, name) >= 0 && !study.param.contains(std::string(name)) &&
+         where_it_applies_instead(study, name).empty();
 }
 
-bool is_adam(const Study& study) { return study.optimizer == Optimizer::adam || study.optimizer == Optimizer::adamw; }
+bool is_given(const Study& study, std::string_view name) {
+  const StudyOption* option = find_study_option(name);
+  return option != nullptr && is_given(study, *option);
+}
+
+std::string_view meaning_of_taken_name(const Study& study, const std::string& name) {
+  static const std::set<std::string> built_in{"t", "z", "u", "g", "grad", "loss", "steps", "inf", "nan"};
+  if (is_reserved(name) || built_in.contains(name)) return "built in";
+  if (is_given(study, name) || name == "noise") return "a setting of this study";
+  return study.param.contains(name) || axis_of(study, name) >= 0 ? "a param" : "";
+}
 
 }  // namespace jostle

@@ -2,7 +2,8 @@
 
 #include <string_view>
 
-#include "jostle/study.hpp"
+#include "host/expression/parser.hpp"
+#include "host/study/option_table.hpp"
 
 namespace jostle {
 
@@ -12,6 +13,7 @@ Study resolve(Study study);
 
 /// Each with the name of its option.
 std::vector<std::pair<std::string_view, std::string>> expressions_of(const Study& study);
+Syntax parse_option(std::string_view option, std::string_view text);
 
 /// The axis that sweeps this setting or param, or -1.
 int axis_of(const Study& study, std::string_view name);
@@ -19,9 +21,14 @@ int axis_of(const Study& study, std::string_view name);
 /// How many cells in a row have the same value of this axis.
 std::int64_t cells_per_value(const Study& study, std::size_t axis);
 
-/// Whether a setting has a value, of its own or from a sweep.
-bool is_given(const Study& study, std::string_view setting);
+/// Whether the study has a setting of this name, with a value of its own or from a sweep.
+bool is_given(const Study& study, std::string_view name);
+bool is_given(const Study& study, const StudyOption& option);
 
-bool is_adam(const Study& study);
+/// Whether some text that the user typed reads this name.
+bool is_mentioned(const Study& study, std::string_view name);
+
+/// Why a state or a temporary cannot have this name, such as "a param"; empty if it can.
+std::string_view meaning_of_taken_name(const Study& study, const std::string& name);
 
 }  // namespace jostle

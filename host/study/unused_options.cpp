@@ -3,7 +3,8 @@
 #include <algorithm>
 #include <cstdio>
 
-#include "host/study/option_table.hpp"
+#include "host/study/resolve.hpp"
+#include "host/study/update_rule.hpp"
 #include "host/support/text.hpp"
 
 namespace jostle {
@@ -14,6 +15,15 @@ bool has_value_of_its_own(const Study& study, const Axis& axis) {
   if (study.param.contains(axis.name)) return std::ranges::count(axis.values, study.param.at(axis.name)) == 0;
   const SettingField* setting = find_setting(axis.name);
   return setting != nullptr && (study.*setting->member).is_set() && study.*setting->member != Study{}.*setting->member;
+}
+
+bool is_unused_by_rule(const Study& study, std::string_view name) {
+  static const Study defaults;
+  const auto member = find_setting(name)->member;
+  if (study.*member == defaults.*member && axis_of(study, name) < 0) return false;
+  const bool used =
+      name == "v0" ? rule_of(study)->find(Token::Kind::assignment, "v") != nullptr : rule_reads_setting(study, name);
+  return !used && !is_mentioned(study, name);
 }
 
 }  // namespace
@@ -27,6 +37,9 @@ void warn_of_unused_options(const Study& study, const Execution& execution) {
   for (const Axis& axis : study.sweep) {
     if (has_value_of_its_own(study, axis))
       warn(execution, fmt::format("{} is swept, so its own value is not used.", axis.name));
+  }
+  for (const std::string_view name : {"lr", "beta", "v0"}) {
+    if (is_unused_by_rule(study, name)) warn(execution, fmt::format("{} is not used by this update rule.", name));
   }
   const bool on_host = execution.backend == Backend::cpu || execution.backend == Backend::reference;
   if (on_host && (execution.device.every || !execution.device.numbers.empty()))

@@ -36,7 +36,7 @@ constexpr Synonyms kSynonyms[] = {{"log", "ln"},
                                   {"optimizer", "nesterov", "the optimizer 'nesterov'"},
                                   {"eps", "epsilon"},
                                   {"weight_decay", "wd"},
-                                  {"steps", "iterations num_steps n_steps"},
+                                  {"steps", "step iterations num_steps n_steps"},
                                   {"trajectories", "samples trajectory_count num_trajectories n_trajectories"},
                                   {"output", "out"},
                                   {"run", "simulate"}};

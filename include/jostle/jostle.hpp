@@ -5,6 +5,7 @@
 #include "jostle/errors.hpp"
 #include "jostle/execution.hpp"
 #include "jostle/files.hpp"
+#include "jostle/optimizers.hpp"
 #include "jostle/options.hpp"
 #include "jostle/result.hpp"
 #include "jostle/shards.hpp"

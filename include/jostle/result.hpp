@@ -51,11 +51,22 @@ struct Passage {
 
 /// Each trajectory's state after the last step, or at the step where it stopped.
 struct FinalStates {
+  struct State {
+    std::string name;
+    /// 1, or `dimensions`.
+    std::int64_t size = 1;
+    /// [cell][trajectory][entry]
+    std::vector<double> values{};
+  };
+
   std::int64_t dimensions = 0;
-  /// [cell][trajectory][coordinate]
+  /// [cell][trajectory][coordinate]; v is empty if the update rule has none.
   std::vector<double> x{}, v{};
   /// [cell][trajectory]; -1 for one that never stopped.
   std::vector<std::int64_t> stop_step{};
+  /// The rule's other states. Those of adam and adamw are left out, unless the study adds a `state` of its own.
+  std::vector<State> states{};
+  bool has_v = true;
 };
 
 /// How a result came about. It varies between equal runs, so no file holds it.

@@ -18,8 +18,8 @@ namespace jostle {
 
 /// A setting of the model: a number, an expression, one of those for each coordinate, or a table over time.
 ///
-///     .lr = 0.05    .lr = "if(t<10, 0.05, 0.005)"    .x0 = {1, 2}    .x0 = "[1, 2*a]"    .lr =
-///     Parameter::schedule(rates)
+///     .lr = 0.05    .lr = "if(t<10, 0.05, 0.005)"    .lr = Parameter::schedule(rates)
+///     .x0 = {1, 2}    .x0 = "[1, 2*a]"    .x0 = "2*u[:]-1"
 class JOSTLE_API Parameter {
  public:
   struct Schedule {
@@ -56,7 +56,19 @@ class JOSTLE_API Parameter {
 };
 
 enum class Precision : std::uint8_t { float64, float32 };
-enum class Optimizer : std::uint8_t { momentum, nesterov, qhm, adam, adamw };
+enum class Optimizer : std::uint8_t {
+  momentum,
+  nesterov,
+  qhm,
+  adam,
+  adamw,
+  sgd,
+  signsgd,
+  rmsprop,
+  lion,
+  langevin,
+  baoab
+};
 enum class Distribution : std::uint8_t { normal, uniform, student, stable };
 
 struct Interval {
@@ -66,7 +78,7 @@ struct Interval {
 
 struct NamedExpression {
   std::string name;
-  /// If empty, the name is the expression; `x`, `v` and `grad` then stand for all their coordinates.
+  /// If empty, the name is the expression, or a state starts at 0.
   std::string expression{};
 };
 
@@ -96,7 +108,7 @@ struct CompiledGradient;
 struct Study {
   Parameter lr = 0.05;
   Parameter beta = 0.9;
-  /// If not set: 0.5, or 0 when the loss or gradient draws its own `z` or `u`.
+  /// If not set: 0.5, or 0 when the loss, the gradient or the update rule draws its own `z` or `u`.
   Parameter noise{};
   Parameter x0 = 5.0;
   Parameter v0 = 0.0;
@@ -137,6 +149,15 @@ struct Study {
   std::vector<double> quantiles{};
   std::vector<NamedExpression> average{};
   std::int64_t burn_in = 0;
+
+  /// The memory of an update rule besides x and v: each name with its start.
+  std::vector<NamedExpression> state{};
+  /// Statements that take the place of `optimizer`, such as "v = beta*v + g; x -= lr*v".
+  std::string update{};
+  /// The length of x. If 0, it follows from the lists and indices in the study.
+  std::int64_t dimensions = 0;
+  Parameter temperature{};
+  Parameter friction{};
 };
 
 }  // namespace jostle

@@ -6,12 +6,11 @@ namespace {
 
 template <class Real>
 struct Quadratic {
-  Real curvature, noise;
-  model::Rates<Real> rates;
+  Real curvature, noise, beta, minus_lr;
 
   /// From the chain that TileProgram::is_quadratic describes.
   explicit Quadratic(const std::vector<Instruction>& chain)
-      : curvature(scalar(chain[1])), noise(scalar(chain[2])), rates{-scalar(chain[5]), scalar(chain[3])} {}
+      : curvature(scalar(chain[1])), noise(scalar(chain[2])), beta(scalar(chain[3])), minus_lr(scalar(chain[5])) {}
 
   static Real scalar(const Instruction& instruction) { return *address_of<Real>(instruction.operands[0]); }
 };
@@ -54,10 +53,8 @@ HWY_INLINE void run_quadratic_block(Quadratic<Real> q, Tile<Real>* state, const 
         JOSTLE_UNROLL
         for (int row = 0; row < kPartRows; ++row) {
           const Real draw = z[tick][row * kColumns<Real> + column];
-          const model::Point<Real> p = model::momentum<Real>(
-              {x[row], v[row]}, model::noisy_gradient(q.curvature * x[row], q.noise, draw), q.rates);
-          x[row] = p.x;
-          v[row] = p.v;
+          v[row] = math::fma(q.beta, v[row], math::fma(q.noise, draw, q.curvature * x[row]));
+          x[row] = math::fma(q.minus_lr, v[row], x[row]);
         }
       }
       JOSTLE_UNROLL

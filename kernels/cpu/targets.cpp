@@ -12,7 +12,6 @@
 #include "host/backends/interface/host_runner.hpp"
 #include "host/plan/table_values.hpp"
 #include "jostle/compiled_gradient.hpp"
-#include "jostle/model/optimizers.hpp"
 
 /// Before a loop whose iterations are independent. Unrolling it first would keep g++ from vectorising it.
 #ifdef __clang__

@@ -11,6 +11,13 @@ void bind_options(nb::module_& module) {
       .def_prop_ro("is_repeated", [](const Option& option) { return option.kind == Option::Kind::repeated; })
       .def_ro("default", &Option::default_value)
       .def_ro("help", &Option::help);
+  nb::class_<Preset>(module, "Preset")
+      .def_ro("name", &Preset::name)
+      .def_ro("update", &Preset::update)
+      .def_ro("state", &Preset::state)
+      .def_ro("settings", &Preset::settings)
+      .def_ro("with_option", &Preset::with_option);
+  module.def("optimizers", [] { return std::vector(optimizers().begin(), optimizers().end()); });
   module.def("study_options", study_options);
   module.def("execution_options", execution_options);
   module.def("suggestion", suggest_option);

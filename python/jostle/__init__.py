@@ -7,7 +7,7 @@
 """
 
 from . import _core
-from ._api import NoteWarning, devices, exact, load, merge, replay, simulate, simulate_shard, validate
+from ._api import NoteWarning, devices, exact, load, merge, optimizers, replay, simulate, simulate_shard, validate
 from ._keywords import ExactOptions, PlacedOptions, RunOptions, SimulateOptions
 from ._paths import Paths
 from ._reports import Check, Gpu, Machine, Progress, RunReport, ShardReport, Validation
@@ -44,6 +44,7 @@ __all__ = [
     "exact",
     "load",
     "merge",
+    "optimizers",
     "replay",
     "simulate",
     "simulate_shard",

@@ -4,7 +4,7 @@ import os
 import warnings
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from typing import Unpack
+from typing import Any, Unpack
 
 from . import _core
 from ._keyword_help import lists_keywords
@@ -123,3 +123,15 @@ def devices() -> Machine:
     native = _core.devices()
     gpus = tuple(Gpu(g.number, g.name, g.architecture, g.multiprocessors, g.memory_bytes) for g in native.gpus)
     return Machine(native.threads, tuple(native.simd_targets), gpus, native.why_no_gpu)
+
+
+def optimizers() -> dict[str, dict[str, Any]]:
+    """The built-in update rules, each as keywords to change and pass on: `simulate(**optimizers()["lion"])`."""
+    return {
+        f"{preset.name} with {preset.with_option}" if preset.with_option else preset.name: {
+            "state": dict.fromkeys(preset.state, 0),
+            "update": preset.update,
+            **dict(preset.settings),
+        }
+        for preset in _core.optimizers()
+    }

@@ -45,7 +45,7 @@ def result_dataset(result: Result) -> xarray.Dataset:
     # After unpickling, only the Python object has the final states.
     if (final := result.final) is not None:
         coordinates["trajectory"] = result._native.study.first_trajectory + np.arange(final.stop_step.shape[-1])
-        for name, values in vars(final).items():
+        for name, values in final._arrays().items():
             dimensions = ("trajectory", "coordinate")[: values.ndim - len(result.shape)]
             variables[name if name == "stop_step" else f"final_{name}"] = dimensions, values
     return _dataset(result, variables, coordinates).assign_attrs(notes="\n".join(result.notes))

@@ -24,6 +24,7 @@ _PYTHON_FORMS = {
     "histogram": "'x', {'x': 64}, {'x': (-2, 2, 64)} or {'loss': (1e-6, 1, 64, 'log')}",
     "quantiles": "[0.05, 0.5, 0.95]",
     "average": "{'polyak': 'x'}",
+    "state": "{'m': 0, 'w': 'x'}",
     "device": "0, [0, 1] or 'all'",
 }
 

@@ -33,7 +33,7 @@ class Result(Record[Series]):
         #: Where it ran and how long it took.
         self.report: RunReport = run_report(native.report)
         #: Each trajectory's last state, under `keep_final=True`.
-        self.final: FinalStates | None = FinalStates(**self._groups["final"][""]) if native.has_final else None
+        self.final: FinalStates | None = FinalStates._from_arrays(self._groups["final"][""]) if native.has_final else None
 
     def _series(self, group: str) -> dict[str, Series]:
         return Named(
@@ -101,7 +101,7 @@ class Result(Record[Series]):
         one = Result(self._native.cell(int(place)))
         # After unpickling, only this object has the final states.
         if one.final is None and self.final is not None:
-            one.final = FinalStates(self.final.x[index], self.final.v[index], self.final.stop_step[index])
+            one.final = FinalStates._from_arrays({name: values[index] for name, values in self.final._arrays().items()})
         return one
 
     def to_pandas(self, table: Literal["main", "cells", "histograms"] = "main") -> pandas.DataFrame:

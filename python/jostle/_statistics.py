@@ -1,6 +1,8 @@
 """The groups of arrays in a result. In their shapes, `*axes` is the shape of the sweep, and is empty without one."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 
@@ -75,7 +77,20 @@ class FinalStates:
     """Each trajectory's state after the last step, or at the step where it stopped."""
 
     x: Floats
-    """`(*axes, trajectories)`, as is `v`, with one more axis for the coordinates above one dimension."""
-    v: Floats
+    """`(*axes, trajectories)`, as is each state, with one more axis for the coordinates above one dimension."""
+    v: Floats | None
+    """None if the update rule has none."""
     stop_step: Counts
     """`(*axes, trajectories)`; -1 for one that never stopped."""
+    states: dict[str, Floats] = field(default_factory=dict)
+    """The rule's other states. Those of adam and adamw are left out, unless the study adds a `state` of its own."""
+
+    @classmethod
+    def _from_arrays(cls, arrays: Mapping[str, Any]) -> "FinalStates":
+        states = dict(arrays)
+        return cls(states.pop("x"), states.pop("v", None), states.pop("stop_step"), states)
+
+    def _arrays(self) -> dict[str, Any]:
+        # One that an earlier release pickled has no states.
+        arrays = {"x": self.x, "v": self.v, **getattr(self, "states", {}), "stop_step": self.stop_step}
+        return {name: values for name, values in arrays.items() if values is not None}

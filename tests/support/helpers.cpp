@@ -82,6 +82,26 @@ std::string random_expression(std::mt19937_64& random, const std::vector<std::st
   return text;
 }
 
+namespace {
+
+/// With the options for its states, the scalar n and the vector m.
+std::vector<std::string> random_rule(std::mt19937_64& random) {
+  const auto choose = [&](const std::vector<std::string>& choices) { return pick(random, choices); };
+  std::vector<std::string> names{"x",    "v",    "g",    "m",      "n",       "t",       "lr",
+                                 "z[:]", "u[1]", "loss", "g(x-m)", "norm(v)", "dot(m,g)"};
+  std::string update = "update=";
+  for (int statement = 0; statement < 3; ++statement) {
+    const std::string value = random_expression(random, names, 2, false);
+    update +=
+        choose({"m = 0.5*m + 0.1*", "m -= 0.1*", "x *= 1 - 0.01*", "v = ", "n += 0.1*mean"}) + "(" + value + ")\n";
+  }
+  update += choose({"old = m; m = v; v = old", "m = m + 0*x", "v = beta*v + g", "n = x[0]; m = x"});
+  return {"state=m=" + choose({"0", "x", "x*u[:]", "z[0]"}), "state=n=" + choose({"1", "z[3]", "exp(sum(x))"}),
+          "update=pull = beta*m*n", update + "; v += 0.1*g; x -= lr*tanh(v + pull)"};
+}
+
+}  // namespace
+
 Study random_study(std::mt19937_64& random) {
   const auto sometimes = [&](int one_in) { return random() % one_in == 0; };
   const auto choose = [&](const std::vector<std::string>& choices) { return pick(random, choices); };
@@ -96,19 +116,28 @@ Study random_study(std::mt19937_64& random) {
                                    "record_every=" + choose({"1", "1", "3", "8", "100"}),
                                    "precision=" + choose({"double", "double", "single"}),
                                    "optimizer=" + choose({"momentum", "momentum", "nesterov", "qhm", "adam", "adamw"})};
+  const bool has_released_rule = !sometimes(2);
   const auto maybe = [&](int one_in, const std::vector<std::string>& more) {
     if (sometimes(one_in)) options.insert(options.end(), more.begin(), more.end());
   };
-  maybe(4, {options.back() == "optimizer=momentum"
-                ? "dampening=0.3"
-                : (options.back().starts_with("optimizer=adam") ? "amsgrad=true" : "v0=1")});
+  if (has_released_rule) {
+    maybe(4, {options.back() == "optimizer=momentum"
+                  ? "dampening=0.3"
+                  : (options.back().starts_with("optimizer=adam") ? "amsgrad=true" : "v0=1")});
+  } else {
+    options.pop_back();
+    maybe(1, sometimes(3) ? std::vector{"optimizer=" + choose({"sgd", "signsgd", "rmsprop", "lion", "baoab"})}
+                          : random_rule(random));
+    maybe(3, {plane ? "x0=2*u[:]-1" : "x0=sin(z)+u[1]", "v0=z[:]", plane ? "dimensions=2" : "dimensions=1"});
+  }
   std::vector<std::string> inputs = state;
   if (sometimes(3)) inputs.insert(inputs.end(), {"z", "u[1]", "t"});
   const std::string loss = fmt::format("a*({})^2+{}", x, random_expression(random, inputs, 3, false));
   maybe(1, sometimes(4) ? std::vector<std::string>{"curvature=1.5"}
                         : std::vector<std::string>{"loss=" + loss, choose({"param=a=0.4", "sweep=a=0.1,1,30"})});
   maybe(1, {"noise=" + choose({"0.5", "1", "1/(1+t)", fmt::format("abs({})", x)})});
-  maybe(2, {choose({"lr=if(t<5,0.1,0.01)", "sweep=lr=0.01:0.2:5", "sweep=beta=0:0.9:11"})});
+  maybe(2, {choose({"lr=if(t<5,0.1,0.01)", "sweep=lr=0.01:0.2:5",
+                    has_released_rule ? "sweep=beta=0:0.9:11" : "sweep=lr=0.01:0.1:11"})});
   maybe(2, pick<std::vector<std::string>>(
                random,
                {{"distribution=uniform"}, {"distribution=student", "dof=3"}, {"distribution=stable", "alpha=1.3"}}));

@@ -65,6 +65,8 @@ enum class Op : unsigned char {
   draw,
   start_draw,
   functor,
+  // The node with this index, hidden from the simplifier. No program has one.
+  opaque,
 };
 
 constexpr int kOperationCount = static_cast<int>(Op::literal);

@@ -12,11 +12,17 @@ enum class Purpose : unsigned char {
   normal_draw = 2,
   uniform_draw = 3,
   gradient_noise_radius = 4,  // the second word that the Student and stable laws need
+  normal_in_rule = 5,
+  uniform_in_rule = 6,
+  normal_in_start = 7,
+  uniform_in_start = 8,
 };
 
 JOSTLE_INLINE constexpr u32 stream_of(Purpose purpose, int coordinate) {
   return static_cast<u32>(purpose) * 256 + static_cast<u32>(coordinate);
 }
+
+JOSTLE_INLINE constexpr Purpose purpose_of(u32 stream) { return static_cast<Purpose>(stream / 256); }
 
 constexpr int kStepsPerBlock = 4;
 constexpr int kPhiloxRounds = 10;

@@ -1,0 +1,44 @@
+#include "host/plan/unused_states.hpp"
+
+#include <algorithm>
+
+#include "host/study/update_rule.hpp"
+#include "host/support/text.hpp"
+
+namespace jostle {
+
+void check_all_states_used(const Plan& plan, const Execution& execution) {
+  const Study& study = plan.study;
+  const Recording& recording = plan.recording;
+  if (study.state.empty() || execution.keep_final || !execution.final.empty()) return;
+  std::vector<int> outputs(recording.next.begin(), recording.next.begin() + recording.dimensions);
+  outputs.insert(outputs.end(), recording.observables.begin(), recording.observables.end());
+  outputs.insert(outputs.end(), recording.averages.begin(), recording.averages.end());
+  if (recording.stop >= 0) outputs.push_back(recording.stop);
+  std::vector<bool> used(recording.next.size());
+  for (std::size_t seen = 0; seen < outputs.size();) {
+    seen = outputs.size();
+    for (const int id : needed_by(recording.nodes, outputs)) {
+      const Node& node = recording.nodes[id];
+      if (node.op != Op::state || used[node.index]) continue;
+      used[node.index] = true;
+      outputs.push_back(recording.next[node.index]);
+    }
+  }
+  // A state that is always assigned before it is read is used through its next value.
+  const std::vector<int> needed = needed_by(recording.nodes, outputs);
+  for (std::size_t slot = 0; slot < used.size(); ++slot)
+    used[slot] = used[slot] || std::ranges::count(needed, recording.next[slot]) > 0;
+  for (const Variable& variable : std::span(recording.variables).last(study.state.size())) {
+    const auto first = used.begin() + variable.first_slot;
+    if (std::count(first, first + variable.size, true) > 0) continue;
+    const std::string problem =
+        fmt::format("the state {} is never used: x does not depend on it, and nothing observes it", variable.name);
+    const std::shared_ptr<const Syntax> rule = rule_of(study);
+    const Token* assigned = study.update.empty() ? nullptr : rule->find(Token::Kind::assignment, variable.name);
+    if (assigned != nullptr) rule->refuse_at(assigned->offset, problem);
+    Syntax{.option = "state", .text = variable.name, .is_rule = true}.refuse_at(0, problem);
+  }
+}
+
+}  // namespace jostle
