@@ -1,6 +1,6 @@
 """Writes jostle/_keywords.py, the keywords' types for editors and type checkers, from the library's table of options.
 
-    write_keywords.py FOLDER_OF_THE_EXTENSION
+write_keywords.py FOLDER_OF_THE_EXTENSION
 """
 
 import importlib

@@ -21,12 +21,16 @@ constexpr auto kOperations = operation_table<Real>(std::make_index_sequence<mode
 
 std::vector<int> needed_by(std::span<const Node> nodes, std::span<const int> outputs) {
   std::vector<int> order;
-  std::vector<bool> seen(nodes.size());
+  std::vector<char> seen(nodes.size());
   // A node and its next operand. A sum of thousands of terms would be too deep for recursion.
   std::vector<std::pair<int, std::size_t>> path;
+  constexpr std::size_t kUsualSize = 64;
+  order.reserve(kUsualSize);
+  path.reserve(kUsualSize);
   const auto visit = [&](int id) {
-    if (!seen[id]) path.emplace_back(id, 0);
-    seen[id] = true;
+    if (std::exchange(seen[id], 1) != 0) return;
+    if (nodes[id].used().empty()) return order.push_back(id);
+    path.emplace_back(id, 0);
   };
   for (const int output : outputs) {
     visit(output);

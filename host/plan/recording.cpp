@@ -196,12 +196,13 @@ class Recorder {
   }
 
   void record_observations() {
+    if (study_.observe.empty()) observe_x_and_v();
+    if (study_.observe.empty() && study_.average.empty() && study_.stop.empty()) return;
     std::vector<std::string> names;
     for (const Variable& variable : recording_.variables) names.push_back(variable.name);
     names.insert(names.end(), {"t", "loss", "grad", "g", "steps"});
     std::ranges::move(symbols_.given_settings(), std::back_inserter(names));
     const Scope scope = symbols_.scope(std::move(names));
-    if (study_.observe.empty()) observe_x_and_v();
     record_named("observe", study_.observe, scope, recording_.observable_names, recording_.observables);
     record_named("average", study_.average, scope, recording_.average_names, recording_.averages);
     if (!study_.stop.empty())

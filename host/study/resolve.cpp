@@ -152,7 +152,7 @@ void fill_in_default(Study& study, std::string_view name) {
   if (is_given(study, name)) return;
   if (study.param.contains(std::string(name))) refuse("param cannot name '{}', which is a setting of this study", name);
   Parameter& value = study.*find_setting(name)->member;
-  value = std::string(find_study_option(name)->about.default_value);
+  value = read_number(find_study_option(name)->about.default_value).value_or(0);
   if (const Preset* preset = preset_of(study)) {
     for (const auto& [setting, number] : preset->settings) {
       if (setting == name) value = number;

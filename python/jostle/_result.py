@@ -33,7 +33,9 @@ class Result(Record[Series]):
         #: Where it ran and how long it took.
         self.report: RunReport = run_report(native.report)
         #: Each trajectory's last state, under `keep_final=True`.
-        self.final: FinalStates | None = FinalStates._from_arrays(self._groups["final"][""]) if native.has_final else None
+        self.final: FinalStates | None = (
+            FinalStates._from_arrays(self._groups["final"][""]) if native.has_final else None
+        )
 
     def _series(self, group: str) -> dict[str, Series]:
         return Named(

@@ -2,10 +2,11 @@
 
 import pickle
 
-import jostle
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
+
+import jostle
 
 SAM_WITH_MEMORY = {
     "state": {"m": 0, "travelled": 0},
