@@ -1,4 +1,5 @@
-// Compiles the kernel that a study would get on an H100, for sass_cost.py. It needs no GPU.
+// Compiles the kernel that a study would get on an H100, for sass_cost.py, and writes its source beside it. It needs no
+// GPU.
 //
 //     dump_kernel FILE.cubin [OPTION=TEXT]...
 #include <fmt/format.h>
@@ -6,7 +7,7 @@
 #include <fstream>
 
 #include "host/backends/cuda/compiler/kernel_source.hpp"
-#include "host/backends/cuda/device.hpp"
+#include "host/backends/cuda/compiler/machine_code.hpp"
 #include "host/backends/cuda/launch_shape.hpp"
 #include "host/plan/plan.hpp"
 #include "host/support/stopwatch.hpp"
@@ -22,8 +23,10 @@ int main(int argc, char** argv) {  // NOLINT(bugprone-exception-escape): a bad o
   }
   const Plan plan = make_plan(study);
   const cuda::Shape shape = cuda::choose_shape(plan, 132, false);
+  const std::string source = cuda::kernel_source(plan, shape, plan.has_quantiles());
+  std::ofstream(std::string(argv[1]) + ".cu") << source;
   const Stopwatch watch;
-  const std::vector<char> cubin = cuda::compile_kernel(cuda::kernel_source(plan, shape, plan.has_quantiles()), 90);
+  const std::string cubin = cuda::compile_kernel(source, 90);
   fmt::print("{} trajectories in {} cells a thread; loading NVRTC and compiling took {:.2f} s\n", shape.trajectories,
              shape.cells, watch.seconds());
   std::ofstream(argv[1], std::ios::binary).write(cubin.data(), std::ssize(cubin));

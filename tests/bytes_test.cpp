@@ -1,4 +1,5 @@
 // One seed, one answer.
+#include <fmt/format.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -70,6 +71,29 @@ TEST_P(Bytes, OfWideThreadsEqualReference) {
     const Study study = study_of(options);
     ASSERT_EQ(bytes_of(run(study)), bytes_of(reference(study))) << study_to_json(study);
   }
+}
+
+TEST_P(Bytes, OfRaggedEnsemblesWithAnySpacingOfRowsEqualReference) {
+  std::mt19937_64 random(21);
+  for (const int every : {1, 2, 3, 8, 9}) {
+    for (const std::int64_t trajectories : {45, 530}) {
+      // Some trajectories overflow, which a merge with an empty side must pass on as it is.
+      Study study = every <= 2 ? study_of({"gradient=x-x^3/9", "x0=2.5", "noise=2"}) : Study{};
+      study.steps = 257;
+      study.record_every = every;
+      study.trajectories = trajectories;
+      study.first_trajectory = static_cast<std::int64_t>(random() % 1000);
+      study.precision = every == 3 ? Precision::float32 : Precision::float64;
+      EXPECT_EQ(bytes_of(run(study)), bytes_of(reference(study))) << every << " " << trajectories;
+    }
+  }
+}
+
+TEST_P(Bytes, OfHistogramsWithValuesOnAndNearTheirEdgesEqualReference) {
+  const Study study = study_of({"steps=9", "trajectories=1100", "x0=0", "x0_spread=1", "observe=a=round(10*x)/10",
+                                "observe=b=1e9+x/1e4", "observe=c=log(x)*1e12", "histogram=a=-0.7:0.9:16",
+                                "histogram=b=999999999.9999:1000000000.0001:50", "histogram=c=-1:1:3"});
+  EXPECT_EQ(bytes_of(run(study)), bytes_of(reference(study)));
 }
 
 TEST_P(Bytes, OfAChaoticTranscendentalLossEqualReference) {

@@ -1,11 +1,9 @@
-// What only nvcc can compile. cuRAND and Thrust both have host paths, so most of it runs without a GPU.
+// What only nvcc can compile. cuRAND has a host path, so some of it runs without a GPU.
 #define QUALIFIERS static __forceinline__ __host__ __device__
-#include <thrust/execution_policy.h>
 
 #include <thread>
 
 #include "host/backends/cuda/device.hpp"
-#include "host/backends/cuda/sketch_columns.cuh"
 #include "kernels/cuda/curand_round.cuh"
 #include "tests/support/emulated_device.hpp"
 #include "tests/support/functors.hpp"
@@ -26,29 +24,6 @@ TEST(Curand, GivesTheWordsOfTheModelsPhilox) {
     for (u32 round = 2; round < model::kPhiloxRounds; ++round) hoisted = cuda::curand_round(hoisted, seed, round);
     for (const model::Words ours : {hoisted, model::random_words(seed, trajectory, stream, block)}) {
       ASSERT_EQ(std::tie(theirs.x, theirs.y, theirs.z, theirs.w), std::tie(ours.a, ours.b, ours.c, ours.d));
-    }
-  }
-}
-
-TEST(Thrust, MakesTheSketchesThatTheHostDoes) {
-  constexpr std::int64_t kColumns = 600, kTrajectories = 70;
-  std::mt19937_64 random(15);
-  std::vector<u64> keys;
-  for (int column = 0; column < kColumns; ++column) {
-    std::cauchy_distribution<double> values(column % 3 - 1, std::pow(10, 3 - column % 17));
-    for (int i = 0; i < kTrajectories; ++i) {
-      const double value = column % 7 == 0 && i < 2 ? (i == 0 ? std::nan("") : -HUGE_VAL) : values(random);
-      keys.push_back(column % 50 == 1 || random() % 9 == 0 ? model::kAbsentKey : model::ordered_key(value));
-    }
-  }
-  const std::vector<Sketch> sketches =
-      cuda::sketch_columns(thrust::host, *emulated_device(1, 1 << 20), keys.data(), kColumns, kTrajectories);
-  for (int column = 0; column < kColumns; ++column) {
-    std::vector<std::uint64_t> own(keys.begin() + column * kTrajectories, keys.begin() + (column + 1) * kTrajectories);
-    const Sketch expected = sketch_of(own);
-    ASSERT_EQ(sketches[column].buckets.size(), expected.buckets.size());
-    for (const double level : linear_range(0, 1, 30)) {
-      ASSERT_THAT(sketches[column].quantile(level), testing::NanSensitiveDoubleNear(expected.quantile(level), 0));
     }
   }
 }

@@ -19,7 +19,8 @@ constexpr std::int64_t kBusy = -1, kSound = INT64_MAX;
 Result run_on_cards(const Study& study, const Execution& execution, const std::vector<std::int64_t>& downloads) {
   cuda::GpuList found;
   for (int number = 0; number < std::ssize(downloads); ++number) {
-    found.gpus.push_back({number});
+    found.gpus.push_back({.number = number, .multiprocessors = 132});
+    found.float64_slowdowns.push_back(2);
     found.identities.push_back(std::to_string(number));
   }
   const GpuAccess cards{.find = [&] { return found; },
@@ -29,7 +30,8 @@ Result run_on_cards(const Study& study, const Execution& execution, const std::v
                                 throw GpuFailure(number, fmt::format("card {} is busy", number), "wait");
                               return failing_device(number, downloads[number]);
                             },
-                        .why_no_compiler = [] { return std::string(); }};
+                        .compile = [](const std::string&, int) {},
+                        .is_compiled = [](const std::string&, int) { return true; }};
   // The size that is claimed here makes `auto` want a GPU.
   return simulate_with(study, execution, [&](const Plan& plan, double /*ticks*/) {
     return choose_runners({plan, 1e14}, execution, cards);
@@ -38,6 +40,59 @@ Result run_on_cards(const Study& study, const Execution& execution, const std::v
 
 const Study kStudy{
     .steps = 200, .trajectories = 2000, .stop = "x<-3.3", .histogram = {{"x", Interval{-1, 1}}}, .average = {{"v"}}};
+
+/// A machine with one card, which is never asked to run anything.
+struct OneCard {
+  int multiprocessors = 132, float64_slowdown = 2;
+  bool started = false, compiled = false;
+  GpuChoice choice{};
+
+  bool is_chosen_for(const std::vector<std::string>& options, int threads = 16) {
+    const Plan plan = make_plan(study_of(options));
+    bool chosen = false;
+    const GpuAccess card{
+        .find = [&] { return cuda::GpuList{{{.multiprocessors = multiprocessors}}, "", {"0"}, {float64_slowdown}}; },
+        .open = [&](int number) -> std::shared_ptr<cuda::Device> {
+          chosen = true;
+          throw GpuFailure(number, "it is only for show", "");
+        },
+        .compile = [](const std::string&, int) {},
+        .is_compiled = [&](const std::string&, int) { return compiled; },
+        .is_started = [&] { return started; },
+        .choice = &choice};
+    choose_runners({plan, static_cast<double>(plan.cells * plan.trajectories.size() * plan.ticks())},
+                   {.threads = threads}, card);
+    return chosen;
+  }
+};
+
+TEST(Auto, TakesAGpuOnlyForAJobThatOutweighsItsStart) {
+  EXPECT_FALSE(OneCard{.started = true}.is_chosen_for({"trajectories=1e3"}));
+  EXPECT_FALSE(OneCard{}.is_chosen_for({"trajectories=2e7"}));
+  EXPECT_TRUE(OneCard{.started = true}.is_chosen_for({"trajectories=2e7"}));
+  EXPECT_TRUE(OneCard{}.is_chosen_for({"trajectories=1e9"}));
+  EXPECT_TRUE(OneCard{}.is_chosen_for({"trajectories=5e7", "quantiles=0.5"}));
+}
+
+TEST(Auto, KnowsWhetherAKernelIsCompiled) {
+  EXPECT_FALSE(OneCard{.started = true}.is_chosen_for({"trajectories=1e8", "loss=x^4"}));
+  EXPECT_TRUE((OneCard{.started = true, .compiled = true}.is_chosen_for({"trajectories=1e8", "loss=x^4"})));
+}
+
+TEST(Auto, LeavesACardThatIsSlowInFloat64OrForFewTrajectories) {
+  OneCard laptop{.multiprocessors = 24, .float64_slowdown = 64, .started = true};
+  EXPECT_FALSE(laptop.is_chosen_for({"trajectories=1e10"}));
+  EXPECT_TRUE(laptop.is_chosen_for({"trajectories=1e10", "precision=single"}));
+  EXPECT_FALSE(OneCard{.started = true}.is_chosen_for({"trajectories=30", "steps=2e6"}));
+  EXPECT_TRUE(OneCard{.started = true}.is_chosen_for({"trajectories=3000", "steps=2e6"}, 2));
+}
+
+TEST(Auto, LetsSmallCallsAddUpToAStartAndACompile) {
+  OneCard card;
+  int calls = 1;
+  while (calls < 100 && !card.is_chosen_for({"trajectories=2e7", "loss=x^4"})) ++calls;
+  EXPECT_THAT(calls, testing::AllOf(testing::Gt(10), testing::Lt(100)));
+}
 
 TEST(Auto, GoesOnWhereverACardFails) {
   const Execution execution{.keep_final = true};

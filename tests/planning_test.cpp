@@ -3,6 +3,7 @@
 
 #include "host/backends/cuda/compiler/kernel_source.hpp"
 #include "host/backends/cuda/launch_shape.hpp"
+#include "host/backends/cuda/sketch_columns.hpp"
 #include "tests/support/emulated_device.hpp"
 #include "tests/support/helpers.hpp"
 
@@ -50,14 +51,40 @@ TEST(Planning, WidensThreadsOnlyOnceTheCardIsFull) {
   EXPECT_EQ(shape({"trajectories=1e8", "loss=x^2"}, false), std::pair(8, 1));
   EXPECT_EQ(shape({"trajectories=16384", "loss=(x^2-1)^2/4", "sweep=lr=0.001:0.01:32", "sweep=beta=0:0.99:32"}, false),
             std::pair(2, 8));
+  EXPECT_EQ(shape({"loss=(x^2-1)^2/4", "sweep=lr=0.001:0.01:1024", "steps=1e4", "record_every=100"}, false),
+            std::pair(1, 16));
 }
 
-TEST(Planning, TakesAGpuOnlyForAJobThatOutweighsItsStartUp) {
-  const Plan plan = make_plan({});
-  EXPECT_FALSE(is_worth_a_gpu(plan, 51e3, 8, false));
-  EXPECT_FALSE(is_worth_a_gpu(plan, 51e6, 8, false));
-  EXPECT_TRUE(is_worth_a_gpu(plan, 51e6, 8, true));
-  EXPECT_TRUE(is_worth_a_gpu(plan, 51e9, 8, false));
+TEST(Planning, PadsFewCellsOfASweep) {
+  for (int cells = 2; cells < 100; ++cells) {
+    const Plan plan = make_plan({.trajectories = 10'000'000, .sweep = {{"lr", linear_range(0.01, 0.1, cells)}}});
+    const int together = cuda::choose_shape(plan, 132, false).cells;
+    EXPECT_LE(divide_up(cells, together) * together, 1.12 * cells) << cells;
+    EXPECT_GE(together, std::min(cells, 7)) << cells;
+  }
+}
+
+TEST(SketchKernels, CountTheBucketsThatTheHostDoes) {
+  constexpr std::int64_t kColumns = 120, kTrajectories = 1100;
+  std::mt19937_64 random(15);
+  std::vector<u64> keys;
+  for (int column = 0; column < kColumns; ++column) {
+    std::cauchy_distribution<double> values(column % 3 - 1, std::pow(10, 3 - column % 17));
+    for (int i = 0; i < kTrajectories; ++i) {
+      const double value = column % 7 == 0 && i < 2 ? (i == 0 ? std::nan("") : -HUGE_VAL) : values(random);
+      keys.push_back(column % 50 == 1 || random() % 9 == 0 ? model::kAbsentKey : model::ordered_key(value));
+    }
+  }
+  const std::vector<Sketch> sketches =
+      cuda::sketch_columns(*emulated_device(1, 1 << 20), keys.data(), kColumns, kTrajectories);
+  for (int column = 0; column < kColumns; ++column) {
+    std::vector<std::uint64_t> own(keys.begin() + column * kTrajectories, keys.begin() + (column + 1) * kTrajectories);
+    const Sketch expected = sketch_of(own);
+    ASSERT_EQ(sketches[column].buckets.size(), expected.buckets.size());
+    for (const double level : linear_range(0, 1, 30)) {
+      ASSERT_THAT(sketches[column].quantile(level), testing::NanSensitiveDoubleNear(expected.quantile(level), 0));
+    }
+  }
 }
 
 std::string source_of(const std::vector<std::string>& options) {
@@ -73,7 +100,7 @@ TEST(KernelSource, DependsOnTheFormAloneAndHoldsNoUsersText) {
 }
 
 TEST(KernelSource, CompilesUnderNvrtc) {
-  if (!JOSTLE_HAS_CUDA) GTEST_SKIP() << cuda::why_no_compiler();
+  if (!JOSTLE_HAS_CUDA) GTEST_SKIP() << "this build has no CUDA";
   std::mt19937_64 random(11);
   for (int i = 0; i < (is_long_run() ? 100 : 12); ++i) {
     Study study = random_study(random);
@@ -85,7 +112,7 @@ TEST(KernelSource, CompilesUnderNvrtc) {
 }
 
 TEST(KernelSource, CompilesToPtxForACardThatIsNewerThanNvrtc) {
-  if (!JOSTLE_HAS_CUDA) GTEST_SKIP() << cuda::why_no_compiler();
+  if (!JOSTLE_HAS_CUDA) GTEST_SKIP() << "this build has no CUDA";
   EXPECT_THAT(cuda::compile_kernel(source_of({"loss=x^4"}), 990).data(), testing::HasSubstr(".entry steps"));
 }
 

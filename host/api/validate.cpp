@@ -60,7 +60,7 @@ std::vector<GpuProbe> gpu_probes() {
             {"average", "x"},
             {"trajectories", "3001"},
             {"steps", "100"}}},
-          {"Thrust, heavy tails and single precision",
+          {"quantiles, heavy tails and single precision",
            {{"optimizer", "adamw"},
             {"x0", "[1,2]"},
             {"x0_spread", "1"},

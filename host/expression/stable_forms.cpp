@@ -170,11 +170,13 @@ Value build_stable(Op op, Value a, Value b, Value c) {
   if (op == Op::log) stable = stable_log(a);
   if (op == Op::log1p) stable = stable_log(sum(a.tape->literal(1), a));
   if (op == Op::log2 || op == Op::log10) {
-    if ((stable = stable_log(a))) stable = times(op == Op::log2 ? std::numbers::log2e : std::numbers::log10e, *stable);
+    stable = stable_log(a);
+    if (stable) stable = times(op == Op::log2 ? std::numbers::log2e : std::numbers::log10e, *stable);
   }
   if (op == Op::div) stable = stable_quotient(a, b);
   if (op == Op::pow && b.is(Op::literal) && b.node().literal < 0) {
-    if ((stable = stable_quotient(a.tape->literal(1), a))) stable = build(Op::pow, *stable, times(-1, b));
+    stable = stable_quotient(a.tape->literal(1), a);
+    if (stable) stable = build(Op::pow, *stable, times(-1, b));
   }
   if (op == Op::logaddexp) stable = log_add_exp(a, b);
   return stable ? *stable : build(op, a, b, c);

@@ -48,7 +48,7 @@ class JsonWriter {
   void arrays_of(const std::vector<NamedArray>& all, std::string_view group, std::string_view entry = "") {
     for (const NamedArray& one : all) {
       if (one.group == group && one.entry == entry)
-        std::visit([&](auto values) { array(one.field, values); }, one.values);
+        std::visit([&](auto values) { this->array(one.field, values); }, one.values);
     }
   }
 

@@ -101,7 +101,7 @@ std::vector<std::string> gather_texts(Communicator& ranks, const std::string& mi
 
 void StatusExchange::update(const RankStatus& mine) {
   using Numbers = std::array<double, sizeof(RankStatus) / sizeof(double)>;
-  Numbers numbers = std::bit_cast<Numbers>(mine);
+  auto numbers = std::bit_cast<Numbers>(mine);
   if (!summing_) ranks_.begin_sum({numbers.begin(), numbers.end()});
   const std::optional<std::vector<double>> sum = ranks_.finish_sum(mine.busy == 0);
   summing_ = !sum;

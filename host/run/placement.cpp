@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <future>
 
 #include "host/backends/cuda/launch_shape.hpp"
 #include "host/backends/reference/reference_runner.hpp"
@@ -13,8 +14,6 @@
 namespace jostle {
 namespace {
 
-/// Ticks of the reference problem that a core does in a second, roughly.
-constexpr double kCoreRate = 2e9;
 /// The work that a thread is worth starting for.
 constexpr double kLeastThreadSeconds = 2e-4;
 constexpr double kReferenceSlowdown = 64;
@@ -66,14 +65,17 @@ class Placement {
   /// Returns the identities of the cards that it would use.
   std::vector<std::string> look_for_gpus(const Execution& execution) {
     if (!wants_gpu()) return {};
-    const cuda::GpuList found = access_.find();
+    const cuda::GpuList& found = found_ = access_.find();
     if (found.gpus.empty() && backend_ == Backend::automatic && !named_) return {};
     numbers_ = device_numbers(execution, found);
-    if (backend_ == Backend::automatic && !cuda::has_precompiled_kernel(workload_.plan, workload_.with_keys)) {
-      if (std::string why = access_.why_no_compiler(); !why.empty()) {
-        reasons_.push_back(std::move(why));
-        numbers_.clear();
-      }
+    if (backend_ == Backend::automatic && !named_) {
+      // Cards of one model get one answer, which counts once towards a compile.
+      std::map<std::string, bool> is_faster;
+      std::erase_if(numbers_, [&](int number) {
+        const std::string& model = found.gpus[number].name;
+        if (!is_faster.contains(model)) is_faster[model] = is_faster_than_cpu(number);
+        return !is_faster[model];
+      });
     }
     std::vector<std::string> identities;
     for (const int number : numbers_) identities.push_back(found.identities[number]);
@@ -104,8 +106,27 @@ class Placement {
  private:
   [[nodiscard]] bool wants_gpu() const {
     if (backend_ != Backend::automatic) return backend_ == Backend::cuda;
-    return named_ || (!has_functor_without_kernels(workload_.plan.study) && !workload_.with_keys &&
-                      is_worth_a_gpu(workload_.plan, workload_.ticks, threads_, cuda::is_started()));
+    return named_ ||
+           (!has_functor_without_kernels(workload_.plan.study) && !workload_.with_keys &&
+            access_.choice->is_worth_starting(workload_.plan, workload_.ticks, threads_, access_.is_started()));
+  }
+
+  [[nodiscard]] bool is_faster_than_cpu(int number) const {
+    const cuda::Device::Spec card = found_.spec(number);
+    const double saved = seconds_on_cpu(workload_.plan, workload_.ticks, threads_) -
+                         seconds_on_gpu(workload_.plan, workload_.ticks, card);
+    if (saved <= 0) return false;
+    const std::string source = cuda::source_for(workload_.plan, card.gpu, workload_.with_keys);
+    return source.empty() || access_.is_compiled(source, card.gpu.architecture) ||
+           access_.choice->is_worth_compiling(source, saved);
+  }
+
+  /// Compiles on another thread while this one starts the card. A failure is met again, and told, by the runner.
+  [[nodiscard]] std::future<void> start_compiling(const Gpu& gpu) const {
+    if (access_.is_started()) return {};
+    std::string source = cuda::source_for(workload_.plan, gpu, workload_.with_keys);
+    if (source.empty()) return {};
+    return std::async(std::launch::async, access_.compile, std::move(source), gpu.architecture);
   }
 
   /// A back end and devices that were both named must all work. With the back end alone, any card will do.
@@ -126,6 +147,7 @@ class Placement {
   [[nodiscard]] Runners on_gpus() const {
     const Plan& plan = workload_.plan;
     const std::span<const int> used = std::span(numbers_).first(named_ ? numbers_.size() : 1);
+    const std::future<void> compiling = start_compiling(found_.gpus[used.front()]);
     Runners runners;
     std::vector<std::string> names;
     for (const int number : used) {
@@ -135,7 +157,7 @@ class Placement {
       // A second stream keeps the card busy while the first one's slice is folded, copied and merged.
       const Budget budget = runners.all.back()->budget();
       const double width = workload_.ticks / static_cast<double>(plan.ticks() * std::ssize(used));
-      if (width > 8 * budget.fill && workload_.ticks * plan.cost() > budget.work / 4)
+      if (width > 2 * budget.fill && workload_.ticks * plan.cost() > budget.work / 4)
         runners.all.push_back(cuda::make_runner(plan, access_.open(number), workload_.with_keys));
     }
     runners.description = fmt::format("cuda ({})", fmt::join(names, ", "));
@@ -151,6 +173,7 @@ class Placement {
   bool named_;
   int threads_;
   GpuAccess access_;
+  cuda::GpuList found_;
   std::vector<int> numbers_;
   /// Why GPUs were passed over.
   std::vector<std::string> reasons_;
@@ -172,13 +195,6 @@ std::vector<int> device_numbers(const Execution& execution, const cuda::GpuList&
 
 bool has_functor_without_kernels(const Study& study) {
   return study.functor && study.functor->float64.kernel == nullptr;
-}
-
-bool is_worth_a_gpu(const Plan& plan, double ticks, int threads, bool cuda_started) {
-  const double start_up = (cuda_started ? 2e-4 : 0.5) + (cuda::has_precompiled_kernel(plan) ? 0 : 0.5);
-  // One trajectory runs no faster on a GPU, so it gains only when there are more than the cores' tiles hold.
-  const bool wide = ticks / static_cast<double>(plan.ticks()) > 256.0 * threads;
-  return wide && ticks * plan.cost() / (kCoreRate * threads) > start_up;
 }
 
 Runners runners_on_target(const Workload& workload, int threads, const cpu::Target& target) {

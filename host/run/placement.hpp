@@ -7,8 +7,10 @@
 #include <vector>
 
 #include "host/backends/cpu/targets.hpp"
+#include "host/backends/cuda/compiler/machine_code.hpp"
 #include "host/backends/cuda/device.hpp"
 #include "host/plan/plan.hpp"
+#include "host/run/gpu_choice.hpp"
 #include "jostle/communicator.hpp"
 #include "jostle/execution.hpp"
 
@@ -38,7 +40,10 @@ struct Workload {
 struct GpuAccess {
   std::function<cuda::GpuList()> find = cuda::find_gpus;
   std::function<std::shared_ptr<cuda::Device>(int number)> open = cuda::open_device;
-  std::function<std::string()> why_no_compiler = cuda::why_no_compiler;
+  std::function<void(const std::string& source, int architecture)> compile = cuda::machine_code;
+  std::function<bool(const std::string& source, int architecture)> is_compiled = cuda::has_machine_code;
+  std::function<bool()> is_started = cuda::is_started;
+  GpuChoice* choice = &GpuChoice::of_this_process();
 };
 
 /// What the execution asks for, within this rank's share of its machine. Every rank calls it.
@@ -51,8 +56,6 @@ Runners runners_on_target(const Workload& workload, int threads, const cpu::Targ
 /// Puts others in the place of runners whose GPU has failed, or throws if the run must end.
 void recover(Runners& runners, const GpuFailure& failure);
 
-/// Whether `auto` would rather use a GPU, if there is one.
-bool is_worth_a_gpu(const Plan& plan, double ticks, int threads, bool cuda_started);
 bool names_devices(const Execution& execution);
 /// The GPUs that the execution names, or else all. Throws if there are none, or if a number is wrong.
 std::vector<int> device_numbers(const Execution& execution, const cuda::GpuList& found);

@@ -86,7 +86,7 @@ std::vector<Task> tasks_for(const Plan& plan, Span trajectories) {
 std::vector<std::vector<Task>> partition(const Plan& plan, std::vector<Task> tasks, std::span<const double> weights) {
   const double ticks_per_weight = ticks_left_in(plan, tasks) / std::reduce(weights.begin(), weights.end());
   std::vector<double> ends;
-  double slack = math::infinity<double>();
+  auto slack = math::infinity<double>();
   for (const double weight : weights) {
     ends.push_back((ends.empty() ? 0 : ends.back()) + weight * ticks_per_weight);
     if (weight > 0) slack = std::min(slack, weight * ticks_per_weight / 256);

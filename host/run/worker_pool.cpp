@@ -115,19 +115,28 @@ void WorkerPool::advance(Runner& runner, Task& task, const std::function<bool()>
   while (std::ssize(task.tallies) < task.cells.size()) task.tallies.emplace_back(plan_);
   const std::int64_t stride =
       ticks_per_slice(plan_, runner.budget(), task.cells.size(), trajectories.size(), plan_.has_quantiles());
+  const auto slice_from = [&](std::int64_t tick) {
+    const Span ticks{tick, std::min(tick + stride, end_tick_)};
+    return Slice{task.cells, trajectories, ticks, ticks.end < plan_.ticks() || sink_ || plan_.ending_count() > 0};
+  };
   bool last = false;
+  bool any_running = true;
+  bool next_is_queued = false;
   do {
-    const Span ticks{task.tick, std::min(task.tick + stride, end_tick_)};
+    const Slice slice = slice_from(task.tick);
+    const Span ticks = slice.ticks;
     last = ticks.end == plan_.ticks();
-    const bool any_running =
-        runner.run({task.cells, trajectories, ticks, !last || sink_ || plan_.ending_count() > 0}, task.tallies, {});
+    // A GPU works on the next slice while the host takes in this one.
+    next_is_queued = (next_is_queued || runner.queue(slice)) && ticks.end < end_tick_ && any_running && keep_going() &&
+                     runner.queue(slice_from(ticks.end));
+    any_running = runner.run(slice, task.tallies, {});
     if (trajectories == plan_.trajectories) {
       for (Tally& tally : task.tallies) tally.thin_sketches(plan_, plan_.rows_in(ticks));
     }
     // Once all have stopped, only the last tick is left to run, for its endings.
-    task.tick = any_running || last ? ticks.end : plan_.study.steps;
+    task.tick = any_running || last || next_is_queued ? ticks.end : plan_.study.steps;
     ticks_done_ += task.width(plan_) * static_cast<double>(task.tick - ticks.begin);
-  } while (task.tick < end_tick_ && keep_going());
+  } while (next_is_queued || (task.tick < end_tick_ && keep_going()));
   if (!last || sink_) task.state = runner.state();
 }
 

@@ -47,7 +47,7 @@ std::optional<std::vector<double>> try_numbers(Text text, std::optional<double> 
 std::optional<std::uint64_t> read_whole_constant(Text text) {
   if (read_number(text) || read_whole(text)) return read_whole(text);
   const double value = read_constant(text).value_or(-1);
-  if (!(value >= 0 && value < 0x1p53 && value == std::floor(value))) return std::nullopt;
+  if (value < 0 || value >= 0x1p53 || value != std::floor(value)) return std::nullopt;
   return static_cast<std::uint64_t>(value);
 }
 

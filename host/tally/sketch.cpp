@@ -132,6 +132,12 @@ Sketch sketch_of(std::span<const std::uint64_t> keys) {
   return sketch;
 }
 
+Sketch sketch_of_unordered(std::uint64_t lowest, std::uint64_t highest, std::span<const Sketch::Bucket> buckets) {
+  BucketCounter& counter = counter_of_this_thread();
+  for (const Sketch::Bucket& bucket : buckets) counter.add(static_cast<std::uint32_t>(bucket.prefix), bucket.count);
+  return {lowest, highest, counter.take(lowest >> model::bucket_shift(lowest, highest))};
+}
+
 Sketch merge(Sketch&& a, Sketch&& b) {
   if (a.buckets.empty() || b.buckets.empty()) return std::move(a.buckets.empty() ? b : a);
   return merge(std::array{&a, &b});

@@ -35,6 +35,8 @@ struct Sketch {
 };
 
 Sketch sketch_of(std::span<const std::uint64_t> keys);
+/// From buckets in any order, whose prefixes count from that of the lowest key.
+Sketch sketch_of_unordered(std::uint64_t lowest, std::uint64_t highest, std::span<const Sketch::Bucket> buckets);
 /// These leave the sketches that they take empty.
 Sketch merge(Sketch&& a, Sketch&& b);
 Sketch merge(std::span<Sketch* const> sketches);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "jostle/model/counting.hpp"
+#include "jostle/model/philox.hpp"
 #include "kernels/tables.hpp"
 
 namespace jostle::cuda {
@@ -17,9 +18,16 @@ struct Shape {
 /// In a wide thread of a kernel that is compiled ahead of time. With several coordinates, one is work enough.
 JOSTLE_INLINE constexpr int wide_trajectories(int dimensions) { return dimensions == 1 ? 8 : 1; }
 
+/// A wider thread has no registers to spare for the loop of a ragged warp.
+constexpr int kMostRaggedTrajectories = 4;
+/// Rows that are no further apart leave few whole blocks of steps between them.
+constexpr int kWidestSpacing = 8;
+
 /// A tile is the trajectories of one warp, and a group is its cells.
 struct StepLaunch {
   u64 seed;
+  /// The hot loops read these as operands, and would otherwise work them out in each pass.
+  u64 round_keys[model::kPhiloxRounds];
   i64 first_trajectory;
   i64 first_tile;
   u32 tiles;
@@ -50,8 +58,6 @@ struct StepLaunch {
   u64* warps_running;
   /// [cell][row][counter]
   u64* counters;
-  i64 counters_per_row;
-  const HistogramLayout* histograms;
   /// [cell][histogram]
   const model::BinRange* bin_ranges;
   /// [cell][row][observable][trajectory]
@@ -80,6 +86,36 @@ struct FoldLaunch {
   [[nodiscard]] JOSTLE_HOST_DEVICE i64 rows_out() const {
     return ((first + rows - 1) >> kLevels) - (first >> kLevels) + 1;
   }
+};
+
+/// One of three passes over the keys, which are [column][trajectory]. All that it writes starts as zeros, except
+/// `buckets`.
+struct SketchLaunch {
+  static constexpr i64 kKeysPerWarp = 1024;
+  enum class Pass : unsigned char { extremes, count, collect };
+  struct Extremes {
+    u64 inverted_lowest, highest;
+  };
+  struct Bucket {
+    /// The offset counts from the bucket of the column's lowest key.
+    u32 column, offset, slot_then_count;
+  };
+
+  Pass pass = Pass::extremes;
+  const u64* keys;
+  i64 columns, trajectories;
+  u32 warps_per_column;
+  int table_bits;
+  u32 hash_multiplier;
+  u64* bucket_count;
+  /// [column]
+  Extremes* extremes;
+  /// [column][slot]
+  u32 *tags, *counts;
+  /// In any order.
+  Bucket* buckets;
+
+  [[nodiscard]] JOSTLE_HOST_DEVICE i64 threads() const { return columns * warps_per_column * 32; }
 };
 
 }  // namespace jostle::cuda

@@ -48,7 +48,8 @@ struct QuadraticGradient {
 
 /// The second argument's bytes are those of the Gradient.
 template <class Model, int K>
-static JOSTLE_KERNEL(kBlocksPerMultiprocessor<K * Model::kState>) void momentum_kernel(const StepLaunch launch,
+static JOSTLE_KERNEL(blocks_per_multiprocessor(Model::kState* K,
+                                               Model::kDraws* K)) void momentum_kernel(const StepLaunch launch,
                                                                                        const Model model) {
   run_steps<K, 1>(launch, model);
 }

@@ -3,6 +3,7 @@
 #include "kernels/cuda/curand_round.cuh"
 #include "kernels/cuda/fold.hpp"
 #include "kernels/cuda/momentum_model.hpp"
+#include "kernels/cuda/sketching.hpp"
 
 namespace jostle::cuda {
 namespace {
@@ -21,6 +22,8 @@ const void* quadratic(bool wide) {
 
 JOSTLE_KERNEL(1) void fold_kernel(const FoldLaunch fold) { fold_rows(fold); }
 
+JOSTLE_KERNEL(1) void sketch_kernel(const SketchLaunch launch) { run_sketch_pass(launch); }
+
 JOSTLE_KERNEL(1) void square_root_check(u64* wrong) {
   for (u32 low = 0; low < 256; ++low) {
     const float square = model::squared_radius(static_cast<u32>(thread_index()) << 8 | low);
@@ -34,6 +37,7 @@ const void* precompiled_quadratic(bool single, bool wide) {
   return single ? quadratic<float>(wide) : quadratic<double>(wide);
 }
 const void* precompiled_fold() { return reinterpret_cast<const void*>(fold_kernel); }
+const void* precompiled_sketch() { return reinterpret_cast<const void*>(sketch_kernel); }
 const void* precompiled_square_root_check() { return reinterpret_cast<const void*>(square_root_check); }
 
 }  // namespace jostle::cuda

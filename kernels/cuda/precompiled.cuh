@@ -8,6 +8,8 @@ namespace jostle::cuda {
 const void* precompiled_quadratic(bool single, bool wide);
 /// Takes a FoldLaunch.
 const void* precompiled_fold();
+/// Takes a SketchLaunch.
+const void* precompiled_sketch();
 /// Takes a u64*, to which each of 2^24 threads adds the wrong roots among its 256 radius words.
 const void* precompiled_square_root_check();
 

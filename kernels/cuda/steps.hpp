@@ -7,6 +7,7 @@
 
 #include "jostle/model/noise.hpp"
 #include "jostle/model/operations.hpp"
+#include "kernels/cuda/histograms.hpp"
 #include "kernels/cuda/warp_reducer.hpp"
 
 namespace jostle::cuda {
@@ -24,14 +25,41 @@ struct Inputs {
 };
 
 struct ModelDefaults {
-  static constexpr int kStartDraws = 0, kSums = 0, kTimed = 0, kHistograms = 0, kFunctorSize = 0;
+  static constexpr int kStartDraws = 0, kSums = 0, kTimed = 0, kHistograms = 0, kCounters = 0, kFunctorSize = 0;
   static constexpr bool kStop = false, kKeys = false, kSinksUseDraws = false;
-  /// Which fast loops to compile: the one that has a row at every step, its last block, and the one between rows.
-  static constexpr bool kRecordedLoop = true, kRecordedEnd = true, kQuietLoop = true;
+  /// Which fast loops to compile: with a row at every step, with one every few steps, and between rows.
+  static constexpr bool kRecordedLoop = true, kSpacedLoop = true, kQuietLoop = true;
+  /// Whether the first two have a copy for a warp that lacks some trajectories, and the first one for its last block.
+  static constexpr bool kRaggedLoop = true, kRecordedEnd = true;
+  /// Whether they have a copy of the tick for each step of a block.
+  static constexpr bool kUnrolled = true;
 
   static JOSTLE_DEVICE model::Words philox_round(model::Words w, u64 seed, u32 round) {
     return model::philox_round(w, seed, round);
   }
+};
+
+/// Normal draws wait as the bits of floats, and uniform ones as their words: half the registers that float64 would
+/// take.
+static JOSTLE_DEVICE model::Words as_stored(model::Law law, model::Words words) {
+  if (law == model::Law::uniform) return words;
+  const model::Block<float> z = model::draw_block<float>(law, words);
+  return {model::bits_as<u32>(z.at[0]), model::bits_as<u32>(z.at[1]), model::bits_as<u32>(z.at[2]),
+          model::bits_as<u32>(z.at[3])};
+}
+
+static JOSTLE_DEVICE_CALL model::Words draw_out_of_line(u64 seed, u64 trajectory, model::Draw draw, u32 block) {
+  return as_stored(draw.law, model::random_words(seed, trajectory, draw.stream, block));
+}
+
+/// A warp's own part of shared memory.
+template <class Model, int K>
+struct WarpMemory {
+  /// Otherwise there are too many counters to scan for so few values.
+  static constexpr bool kHasCounters = Model::kCounters > 0 && Model::kCounters <= 40 * K&& K > 1;
+
+  Staging<typename Model::Real> staging;
+  WarpCounters<kHasCounters ? Model::kCounters : 1> counters;
 };
 
 template <class Model, int K, int C>
@@ -41,14 +69,31 @@ class Thread {
   static constexpr int kBatch = kRowColumns < Staging<Real>::kColumns ? kRowColumns : Staging<Real>::kColumns;
   static constexpr u32 kAllRunning = ~0U >> (32 - K * C);
 
+  static constexpr bool kHasRaggedLoop = Model::kRaggedLoop && K <= kMostRaggedTrajectories;
+
+  using TickWords = Array<u32, Model::kDraws>[K];
+  using TickDraws = Array<Real, Model::kDraws>[K];
   struct Draws {
-    Array<Real, Model::kDraws> at[kStepsPerBlock][K];
+    TickWords at[kStepsPerBlock];
+
+    JOSTLE_DEVICE void set(int k, int i, model::Words words) {
+      at[0][k][i] = words.a;
+      at[1][k][i] = words.b;
+      at[2][k][i] = words.c;
+      at[3][k][i] = words.d;
+    }
+  };
+
+  /// For the loop that knows nothing of which trajectories run.
+  struct NoReducer {
+    static constexpr bool kIsFull = false;
   };
 
  public:
-  JOSTLE_DEVICE Thread(const StepLaunch& launch, const Model& model, Staging<Real>& staging, u32 warp)
-      : launch_(launch), model_(model), staging_(staging), first_cell_(warp / launch.tiles * C), row_(launch.next_row) {
-    const u32 tile = warp % launch.tiles;
+  JOSTLE_DEVICE Thread(const StepLaunch& launch, const Model& model, WarpMemory<Model, K>& memory, u32 warp)
+      : launch_(launch), model_(model), memory_(memory), first_cell_(warp / launch.tiles * C), row_(launch.next_row) {
+    // The last tile goes first, since it may be ragged and slow.
+    const u32 tile = (warp + launch.tiles - 1) % launch.tiles;
     // Taking the high word from the tile alone tells the compiler that it is the same in all lanes.
     const u64 tile_start = static_cast<u64>(launch.first_tile + tile) * (kWarpSize * K);
     index_high_ = static_cast<u32>(tile_start >> 32);
@@ -60,24 +105,28 @@ class Thread {
 
   JOSTLE_DEVICE void run() {
     for_each([&](int c, int k) { begin(c, k); });
-    const bool dense = Model::kRecordedLoop && launch_.rows.every == 1 && all_in_warp(running_ == kAllRunning);
+    if constexpr (WarpMemory<Model, K>::kHasCounters) memory_.counters.clear();
+    const bool full = all_in_warp(running_ == kAllRunning);
+    const i64 every = launch_.rows.every;
+    const bool has_rows_in_loop =
+        (full || kHasRaggedLoop) && (every == 1 ? Model::kRecordedLoop : Model::kSpacedLoop && every <= kWidestSpacing);
     const i64 updates_end = launch_.end_tick < launch_.rows.steps ? launch_.end_tick : launch_.rows.steps;
     for (i64 t = launch_.first_tick; t < launch_.end_tick && !all_stopped();) {
       const i64 next_row_step = launch_.rows.step_of(row_);
-      const i64 fast_end = dense || updates_end < next_row_step ? updates_end : next_row_step;
+      const i64 fast_end = has_rows_in_loop || updates_end < next_row_step ? updates_end : next_row_step;
       if (t % kStepsPerBlock == 0 && t + kStepsPerBlock <= fast_end) {
         const auto first = static_cast<u32>(t / kStepsPerBlock);
         const auto end = static_cast<u32>(fast_end / kStepsPerBlock);
-        if constexpr (Model::kRecordedLoop) {
-          if (dense) t = run_recorded_blocks(first, end);
+        if constexpr (Model::kRecordedLoop || Model::kSpacedLoop) {
+          if (has_rows_in_loop) t = run_blocks_with_rows(first, end, full);
         }
         if constexpr (Model::kQuietLoop) {
-          if (!dense) t = run_quiet_blocks(first, end);
+          if (!has_rows_in_loop) t = run_quiet_blocks(first, end);
         }
       }
       if (t < launch_.end_tick) t = run_any_block(t);
     }
-    flush<false>();
+    flush(NoReducer{});
     finish();
   }
 
@@ -173,17 +222,20 @@ class Thread {
     Array<model::Words, Model::kDraws> at[K];
   };
 
+  /// A loop keeps a few streams in registers, and works out many again in each pass. The compiler would do the
+  /// opposite.
+  static constexpr bool kKeepsStreams = K * Model::kDraws <= 8;
+
   template <bool kForLoop>
-  [[nodiscard]] JOSTLE_DEVICE Streams open_streams() const {
+  [[nodiscard]] JOSTLE_DEVICE Streams open_streams(u32 first_index) const {
     Streams streams;
     JOSTLE_UNROLL
     for (int k = 0; k < K; ++k) {
       JOSTLE_UNROLL
       for (int i = 0; i < Model::kDraws; ++i) {
         model::Words& part = streams.at[k][i] =
-            model::trajectory_part(launch_.seed, index_low_ + k, Model::draw(i).stream);
-        // Otherwise the compiler saves registers by working them out again in every pass.
-        if constexpr (kForLoop && K * Model::kDraws <= 8) part = {pinned(part.a), 0, pinned(part.c), pinned(part.d)};
+            model::trajectory_part(launch_.seed, first_index + k, Model::draw(i).stream);
+        if constexpr (kForLoop && kKeepsStreams) part = {pinned(part.a), 0, pinned(part.c), pinned(part.d)};
       }
     }
     return streams;
@@ -199,13 +251,32 @@ class Thread {
         model::Words words = model::after_two_rounds(streams.at[k][i], common);
         JOSTLE_UNROLL
         for (u32 round = 2; round < model::kPhiloxRounds; ++round)
-          words = Model::philox_round(words, launch_.seed, round);
-        const model::Block<Real> values = model::draw_block<Real>(Model::draw(i).law, words);
-        JOSTLE_UNROLL
-        for (int s = 0; s < kStepsPerBlock; ++s) draws.at[s][k][i] = values.at[s];
+          words = Model::philox_round(words, launch_.round_keys[round], 0);
+        draws.set(k, i, as_stored(Model::draw(i).law, words));
       }
     }
     return draws;
+  }
+
+  [[nodiscard]] JOSTLE_DEVICE Draws draw_in_loop(const Streams& kept, u32 block) const {
+    if constexpr (kKeepsStreams) return draw(kept, block);
+    return draw(open_streams<false>(pinned(index_low_)), block);
+  }
+
+  /// Where the fast loops leave it little to do, a second copy of Philox is not worth its time to compile.
+  [[nodiscard]] JOSTLE_DEVICE Draws draw_for_any_block(u32 block) const {
+    if constexpr (Model::kStop || !(Model::kRecordedLoop || Model::kSpacedLoop || Model::kQuietLoop)) {
+      return draw(open_streams<false>(index_low_), block);
+    } else {
+      Draws draws;
+      JOSTLE_UNROLL
+      for (int k = 0; k < K; ++k) {
+        JOSTLE_UNROLL
+        for (int i = 0; i < Model::kDraws; ++i)
+          draws.set(k, i, draw_out_of_line(launch_.seed, trajectory(k), Model::draw(i), block));
+      }
+      return draws;
+    }
   }
 
   /// Calls `use` with the inputs of one trajectory at tick t.
@@ -222,8 +293,6 @@ class Thread {
     use(Inputs<Real>{reinterpret_cast<const Real*>(&launch_.shared), per_cell_[c], timed, state_[c][k], draws,
                      gradient});
   }
-
-  using TickDraws = Array<Real, Model::kDraws>[K];
 
   JOSTLE_DEVICE bool any_stops(i64 t, const TickDraws& draws) {
     bool any = false;
@@ -265,124 +334,230 @@ class Thread {
     });
   }
 
-  JOSTLE_DEVICE void count(int c, int k, const Real* values) {
-    if (!is_running(c, k)) return;
-    const i64 row = cell(c) * launch_.row_count + row_ - launch_.first_row;
-    if constexpr (Model::kHistograms > 0) {
+  using Observed = Real[Model::kObservables][K];
+
+  [[nodiscard]] JOSTLE_DEVICE i64 row_in_slice(int c) const {
+    return cell(c) * launch_.row_count + row_ - launch_.first_row;
+  }
+
+  template <bool kFull>
+  JOSTLE_DEVICE void count(int c, const Observed& values) {
+    constexpr bool kInShared = WarpMemory<Model, K>::kHasCounters;
+    u64* totals = launch_.counters + row_in_slice(c) * Model::kCounters;
+    JOSTLE_UNROLL
+    for (int i = 0; i < Model::kHistograms; ++i) {
+      const HistogramLayout layout = Model::histogram(i);
+      Several<K, Real> counted;
+      // An idle trajectory is NaN, which would send its lane the slow way.
       JOSTLE_UNROLL
-      for (int i = 0; i < Model::kHistograms; ++i) {
-        const HistogramLayout layout = launch_.histograms[i];
-        const int counter = model::counter_of(values[Model::counted_observable(i)],
-                                              launch_.bin_ranges[cell(c) * Model::kHistograms + i], layout.bins,
-                                              Model::is_logarithmic(i));
-        increment(launch_.counters + row * launch_.counters_per_row + layout.offset + counter);
+      for (int k = 0; k < K; ++k)
+        counted.at[k] = kFull || is_running(c, k) ? values[layout.observable][k] : math::infinity<Real>();
+      const Several<K, int> counters =
+          find_counters(counted, launch_.bin_ranges + cell(c) * Model::kHistograms + i, layout);
+      JOSTLE_UNROLL
+      for (int k = 0; k < K; ++k) {
+        if (!kFull && !is_running(c, k)) continue;
+        const auto counter = static_cast<u32>(layout.offset + counters.at[k]);
+        if constexpr (kInShared) {
+          add_atomically(&memory_.counters.counts[counter], 1U);
+        } else {
+          increment(totals, counter);
+        }
       }
     }
+    if constexpr (kInShared) memory_.counters.move_to(totals);
+  }
+
+  template <bool kFull>
+  JOSTLE_DEVICE void store_keys(int c, const Observed& values) {
+    u64* keys = launch_.keys + row_in_slice(c) * Model::kObservables * launch_.state.trajectories + place(0);
     JOSTLE_UNROLL
-    for (int i = 0; i < (Model::kKeys ? Model::kObservables : 0); ++i) {
-      launch_.keys[(row * Model::kObservables + i) * launch_.state.trajectories + place(k)] =
-          model::ordered_key(values[i]);
+    for (int i = 0; i < Model::kObservables; ++i, keys += launch_.state.trajectories) {
+      JOSTLE_UNROLL
+      for (int k = 0; k < K; ++k) {
+        if (kFull || is_running(c, k)) keys[k] = model::ordered_key(values[i][k]);
+      }
     }
   }
 
-  /// kDense promises that every trajectory of the warp is running.
-  template <bool kDense>
-  JOSTLE_DEVICE void record(i64 t, const TickDraws& draws) {
-    const bool full = kDense || all_in_warp(running_ == kAllRunning);
-    const int lane = static_cast<int>(index_in_block() % kWarpSize);
+  template <class Reducer>
+  JOSTLE_DEVICE void stage(int /*c*/, const Real* values, const Reducer& reducer) {
+    memory_.staging.pairs[staged_++][index_in_block() % kWarpSize] = reducer.node_of_lane(values);
+  }
+
+  JOSTLE_DEVICE void stage(int c, const Real* values, const NoReducer& /*reducer*/) {
+    Real present[K];
+    JOSTLE_UNROLL
+    for (int k = 0; k < K; ++k) present[k] = is_running(c, k) ? 1 : 0;
+    const model::Moments<Real> node =
+        row_is_full_ ? model::full_tree<K>(values) : model::masked_tree<K>(values, present);
+    const u32 lane = index_in_block() % kWarpSize;
+    memory_.staging.pairs[staged_][lane] = {node.mean, node.m2};
+    memory_.staging.counts[staged_++][lane] = static_cast<unsigned char>(node.count);
+    staged_all_full_ = staged_all_full_ && row_is_full_;
+  }
+
+  template <class Reducer>
+  JOSTLE_DEVICE void record(i64 t, const TickDraws& draws, const Reducer& reducer) {
     JOSTLE_UNROLL
     for (int c = 0; c < C; ++c) {
-      Real values[Model::kObservables][K];
-      Real present[K];
+      Observed values;
       JOSTLE_UNROLL
       for (int k = 0; k < K; ++k) {
         Real observed[Model::kObservables];
         with_inputs(c, k, t, draws[k], [&](Inputs<Real> in) { model_.observed(in, observed); });
-        count(c, k, observed);
         JOSTLE_UNROLL
         for (int i = 0; i < Model::kObservables; ++i) values[i][k] = observed[i];
-        present[k] = is_running(c, k) ? 1 : 0;
       }
+      if constexpr (Model::kHistograms > 0) count<Reducer::kIsFull>(c, values);
+      if constexpr (Model::kKeys) store_keys<Reducer::kIsFull>(c, values);
       JOSTLE_UNROLL
       for (int i = 0; i < Model::kObservables; ++i) {
-        const model::Moments<Real> node =
-            full ? model::full_tree<K>(values[i]) : model::masked_tree<K>(values[i], present);
-        staging_.pairs[staged_][lane] = {node.mean, node.m2};
-        if (!kDense) staging_.counts[staged_][lane] = static_cast<unsigned char>(node.count);
-        staged_all_full_ = staged_all_full_ && full;
-        ++staged_;
+        stage(c, values[i], reducer);
         const int column = c * Model::kObservables + i + 1;
         if ((column % kBatch == 0 || column == kRowColumns) && staged_ + kBatch > Staging<Real>::kColumns)
-          flush<kDense>();
+          flush(reducer);
       }
     }
     ++row_;
   }
 
-  template <bool kDense>
-  JOSTLE_DEVICE void flush() {
+  template <class Reducer>
+  JOSTLE_DEVICE void flush(const Reducer& reducer) {
     if (staged_ == 0) return;
-    if constexpr (kDense) {
-      reduce_staged<K>(staging_, staged_, out_);
-    } else {
-      reduce_staged_either<K>(staging_, staged_all_full_, staged_, out_);
-    }
+    reducer.reduce(memory_.staging, staged_, out_);
+    out_ += staged_;
+    staged_ = 0;
+  }
+
+  JOSTLE_DEVICE void flush(const NoReducer& /*reducer*/) {
+    if (staged_ == 0) return;
+    reduce_staged_either<K>(memory_.staging, staged_all_full_, staged_, out_);
     out_ += staged_;
     staged_ = 0;
     staged_all_full_ = true;
   }
 
-  /// What a loop knows of its ticks: that each has a row and all trajectories run, that none has a row, or nothing.
-  enum class Pace : unsigned char { recorded, quiet, any };
+  /// What a loop knows of its ticks: that no trajectory can stop, that none has a row, or nothing.
+  enum class Pace : unsigned char { unstopped, quiet, any };
 
   /// Returns false, having done nothing, if a trajectory stops at a quiet tick.
-  template <Pace kPace>
-  JOSTLE_DEVICE bool tick(i64 t, const TickDraws& draws, bool advances) {
+  template <Pace kPace, class Reducer = NoReducer>
+  JOSTLE_DEVICE bool tick(i64 t, const TickWords& words, bool has_row, bool advances, const Reducer& reducer = {}) {
+    TickDraws draws;
+    JOSTLE_UNROLL
+    for (int k = 0; k < K; ++k) {
+      JOSTLE_UNROLL
+      for (int i = 0; i < Model::kDraws; ++i) {
+        const bool is_normal = Model::draw(i).law == model::Law::normal;
+        draws[k][i] = is_normal ? model::bits_as<float>(words[k][i]) : model::uniform<Real>(words[k][i]);
+      }
+    }
     if (kPace == Pace::quiet && Model::kStop && !all_in_warp(!any_stops(t, draws))) return false;
-    if (kPace == Pace::any) stop(t, draws);
+    if constexpr (kPace == Pace::any) stop(t, draws);
     add_to_sums(t, draws);
-    if (kPace == Pace::recorded || (kPace == Pace::any && t == launch_.rows.step_of(row_)))
-      record<kPace == Pace::recorded>(t, draws);
+    if constexpr (kPace != Pace::quiet) {
+      if (kPace == Pace::any && has_row) row_is_full_ = all_in_warp(running_ == kAllRunning);
+      if (has_row) record(t, draws, reducer);
+    }
     if (advances) update(t, draws);
     return true;
   }
 
+  /// Calls `visit` with the number and the draws of each step of a block, until it returns false.
+  template <bool kUnrolled, class Visit>
+  static JOSTLE_DEVICE void for_each_step(Draws draws, Visit visit) {
+    if constexpr (kUnrolled) {
+      JOSTLE_UNROLL
+      for (int s = 0; s < kStepsPerBlock; ++s) {
+        if (!visit(s, draws.at[s])) return;
+      }
+    } else {
+      JOSTLE_NO_UNROLL
+      for (int s = 0; s < kStepsPerBlock; ++s) {
+        if (!visit(s, draws.at[0])) return;
+        // Registers cannot be indexed, so the draws move down instead.
+        JOSTLE_UNROLL
+        for (int k = 0; k < K; ++k) {
+          JOSTLE_UNROLL
+          for (int i = 0; i < Model::kDraws; ++i)
+            draws.set(k, i, {draws.at[1][k][i], draws.at[2][k][i], draws.at[3][k][i], draws.at[3][k][i]});
+        }
+      }
+    }
+  }
+
   /// With kLast, the block holds the last step.
-  template <bool kLast>
-  JOSTLE_DEVICE void run_recorded_block(const Streams& streams, u32 block) {
-    const Draws draws = draw(streams, block);
+  template <bool kLast, class Reducer>
+  JOSTLE_DEVICE void run_recorded_block(const Streams& streams, u32 block, const Reducer& reducer) {
     staged_ = 0;  // already so, but this makes every staging address a constant
-    JOSTLE_UNROLL
-    for (int s = 0; s < kStepsPerBlock; ++s) {
+    for_each_step<Model::kUnrolled>(draw_in_loop(streams, block), [&](int s, const TickWords& words) {
+      if (kRowColumns % Staging<Real>::kColumns == 0) staged_ = 0;
       const i64 t = i64{block} * kStepsPerBlock + s;
       const bool is_last = kLast && (s == kStepsPerBlock - 1 || t == launch_.rows.steps);
-      tick<Pace::recorded>(t, draws.at[s], !is_last);
-      if (is_last) break;
-    }
-    flush<true>();
+      tick<Pace::unstopped>(t, words, true, !is_last, reducer);
+      return !is_last;
+    });
+    flush(reducer);
   }
 
   /// The hot loop when every step has a row. Returns the next tick.
-  JOSTLE_DEVICE i64 run_recorded_blocks(u32 first, u32 end) {
-    flush<false>();
-    const Streams streams = open_streams<true>();
+  template <class Reducer>
+  JOSTLE_DEVICE i64 run_recorded_blocks(u32 first, u32 end, const Reducer& reducer) {
+    const Streams streams = open_streams<true>(index_low_);
     JOSTLE_NO_UNROLL
-    for (u32 block = first; block < end; ++block) run_recorded_block<false>(streams, block);
-    if (!Model::kRecordedEnd || launch_.end_tick <= launch_.rows.steps) return i64{end} * kStepsPerBlock;
-    run_recorded_block<true>(streams, end);
-    return launch_.end_tick;
+    for (u32 block = first; block < end; ++block) run_recorded_block<false>(streams, block, reducer);
+    if constexpr (Model::kRecordedEnd && Reducer::kIsFull) {
+      if (launch_.end_tick > launch_.rows.steps) {
+        run_recorded_block<true>(streams, end, reducer);
+        return launch_.end_tick;
+      }
+    }
+    return i64{end} * kStepsPerBlock;
+  }
+
+  /// The hot loop when every few steps have one.
+  template <class Reducer>
+  JOSTLE_DEVICE i64 run_spaced_blocks(u32 first, u32 end, const Reducer& reducer) {
+    const Streams streams = open_streams<true>(index_low_);
+    auto until_row = static_cast<int>(launch_.rows.step_of(row_) - i64{first} * kStepsPerBlock);
+    JOSTLE_NO_UNROLL
+    for (u32 block = first; block < end; ++block) {
+      for_each_step<Model::kUnrolled>(draw_in_loop(streams, block), [&](int s, const TickWords& words) {
+        tick<Pace::unstopped>(i64{block} * kStepsPerBlock + s, words, until_row == 0, true, reducer);
+        until_row = (until_row == 0 ? static_cast<int>(launch_.rows.every) : until_row) - 1;
+        return true;
+      });
+    }
+    flush(reducer);
+    return i64{end} * kStepsPerBlock;
+  }
+
+  JOSTLE_DEVICE i64 run_blocks_with_rows(u32 first, u32 end, bool full) {
+    flush(NoReducer{});
+    const auto run_with = [&](const auto& reducer) -> i64 {
+      if constexpr (Model::kRecordedLoop) {
+        if (!Model::kSpacedLoop || launch_.rows.every == 1) return run_recorded_blocks(first, end, reducer);
+      }
+      if constexpr (Model::kSpacedLoop) return run_spaced_blocks(first, end, reducer);
+      return 0;
+    };
+    if constexpr (kHasRaggedLoop) {
+      if (!full) return run_with(RaggedReducer<K, Real>(memory_.staging, running_));
+    }
+    return run_with(FullReducer<K, Real>{});
   }
 
   /// The hot loop between rows. It returns the next tick, and leaves any at which a trajectory stops to run_any_block.
   JOSTLE_DEVICE i64 run_quiet_blocks(u32 first, u32 end) {
-    const Streams streams = open_streams<true>();
+    const Streams streams = open_streams<true>(index_low_);
     JOSTLE_NO_UNROLL
     for (u32 block = first; block < end; ++block) {
-      const Draws draws = draw(streams, block);
+      const Draws draws = draw_in_loop(streams, block);
       JOSTLE_UNROLL
       for (int s = 0; s < kStepsPerBlock; ++s) {
         const i64 t = i64{block} * kStepsPerBlock + s;
-        if (!tick<Pace::quiet>(t, draws.at[s], true)) return t;
+        if (!tick<Pace::quiet>(t, draws.at[s], false, true)) return t;
       }
     }
     return i64{end} * kStepsPerBlock;
@@ -392,29 +567,20 @@ class Thread {
   JOSTLE_DEVICE i64 run_any_block(i64 from) {
     Draws draws{};
     if (from < launch_.rows.steps || Model::kSinksUseDraws)
-      draws = draw(open_streams<false>(), static_cast<u32>(from / kStepsPerBlock));
-    i64 t = from - from % kStepsPerBlock;
-    const i64 end = t + kStepsPerBlock < launch_.end_tick ? t + kStepsPerBlock : launch_.end_tick;
-    JOSTLE_NO_UNROLL
-    for (; t < end; ++t) {
-      if (t >= from) tick<Pace::any>(t, draws.at[0], t < launch_.rows.steps);
-      // Registers cannot be indexed, so the draws move down instead.
-      JOSTLE_UNROLL
-      for (int k = 0; k < K; ++k) {
-        JOSTLE_UNROLL
-        for (int i = 0; i < Model::kDraws; ++i) {
-          draws.at[0][k][i] = draws.at[1][k][i];
-          draws.at[1][k][i] = draws.at[2][k][i];
-          draws.at[2][k][i] = draws.at[3][k][i];
-        }
-      }
-    }
-    return t;
+      draws = draw_for_any_block(static_cast<u32>(from / kStepsPerBlock));
+    const i64 first = from - from % kStepsPerBlock;
+    const i64 end = first + kStepsPerBlock < launch_.end_tick ? first + kStepsPerBlock : launch_.end_tick;
+    for_each_step<false>(draws, [&](int s, const TickWords& words) {
+      const i64 t = first + s;
+      if (t >= from) tick<Pace::any>(t, words, t == launch_.rows.step_of(row_), t < launch_.rows.steps);
+      return t + 1 < end;
+    });
+    return end;
   }
 
   const StepLaunch& launch_;
   const Model& model_;
-  Staging<Real>& staging_;
+  WarpMemory<Model, K>& memory_;
   u32 index_low_, index_high_;
   i64 first_cell_;
   /// One bit for each trajectory in each cell.
@@ -422,7 +588,7 @@ class Thread {
   i64 row_;
   Moments64* out_;
   int staged_ = 0;
-  bool staged_all_full_ = true;
+  bool staged_all_full_ = true, row_is_full_ = true;
   Real state_[C][K][Model::kState];
   Array<double, Model::kSums> sums_[C][K];
   Real per_cell_[C][Model::kPerCell];
@@ -431,13 +597,15 @@ class Thread {
 template <int K, int C, class Model>
 static JOSTLE_DEVICE void run_steps(const StepLaunch& launch, const Model& model) {
   constexpr int kWarps = kThreadsPerBlock / kWarpSize;
-  JOSTLE_SHARED Staging<typename Model::Real> staging[kWarps];
+  JOSTLE_SHARED WarpMemory<Model, K> memory[kWarps];
   const u32 warp = block_index() * kWarps + index_in_block() / kWarpSize;
-  if (warp < launch.warps) Thread<Model, K, C>(launch, model, staging[index_in_block() / kWarpSize], warp).run();
+  if (warp < launch.warps) Thread<Model, K, C>(launch, model, memory[index_in_block() / kWarpSize], warp).run();
 }
 
 /// Wide threads need many registers, and three blocks of them beat four that spill.
-template <int kValuesPerThread>
-constexpr int kBlocksPerMultiprocessor = kValuesPerThread > 32 ? 2 : (kValuesPerThread > 4 ? 3 : 4);
+JOSTLE_HOST_DEVICE constexpr int blocks_per_multiprocessor(int values_per_thread, int draws_per_thread) {
+  if (values_per_thread > 32 || values_per_thread + 2 * draws_per_thread > 48) return 2;
+  return values_per_thread > 4 ? 3 : 4;
+}
 
 }  // namespace jostle::cuda

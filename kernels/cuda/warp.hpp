@@ -26,11 +26,22 @@ static JOSTLE_DEVICE u32 block_index() { return blockIdx.x; }
 static JOSTLE_DEVICE u32 index_in_block() { return threadIdx.x; }
 static JOSTLE_DEVICE void sync_warp() { __syncwarp(); }
 static JOSTLE_DEVICE bool all_in_warp(bool holds) { return __all_sync(~0U, static_cast<int>(holds)) != 0; }
-static JOSTLE_DEVICE void add_atomically(u64* total, u64 amount) { atomicAdd(total, amount); }
-/// Lanes that have the same counter share one atomic, since a narrow distribution puts most of them in a few bins.
-static JOSTLE_DEVICE void increment(u64* counter) {
-  const u32 peers = __match_any_sync(__activemask(), reinterpret_cast<u64>(counter));
-  if (threadIdx.x % kWarpSize == __ffs(static_cast<int>(peers)) - 1) add_atomically(counter, __popc(peers));
+/// These return what was there.
+static JOSTLE_DEVICE u64 add_atomically(u64* total, u64 amount) { return atomicAdd(total, amount); }
+static JOSTLE_DEVICE u32 add_atomically(u32* total, u32 amount) { return atomicAdd(total, amount); }
+static JOSTLE_DEVICE u32 claim_atomically(u32* empty, u32 value) { return atomicCAS(empty, 0, value); }
+static JOSTLE_DEVICE void raise_atomically(u64* largest, u64 value) { atomicMax(largest, value); }
+/// Lanes that have the same index share one atomic, since a narrow distribution puts most of them in a few bins. All
+/// lanes must have the same `counters`.
+template <class Count>
+static JOSTLE_DEVICE void increment(Count* counters, u32 index) {
+  const u32 peers = __match_any_sync(__activemask(), index);
+  const bool is_last_of_them = peers >> threadIdx.x % kWarpSize == 1;
+  if (is_last_of_them) add_atomically(counters + index, static_cast<Count>(__popc(peers)));
+}
+/// Anything for NaN.
+static JOSTLE_DEVICE int floor_within(double value, int least, int most) {
+  return min(max(__double2int_rd(value), least), most);
 }
 /// The value itself, by a route that the compiler cannot retrace. The whole warp must call it.
 static JOSTLE_DEVICE u32 pinned(u32 value) { return __shfl_sync(~0U, value, static_cast<int>(threadIdx.x)); }
@@ -46,12 +57,29 @@ u32 block_index();
 u32 index_in_block();
 void sync_warp();
 bool all_in_warp(bool holds);
-void add_atomically(u64* total, u64 amount);
+u64 from_lane_above(u64 value, int distance);
 double from_lane_above(double value, int distance);
 float from_lane_above(float value, int distance);
 #pragma GCC visibility pop
 
-static JOSTLE_DEVICE void increment(u64* counter) { add_atomically(counter, 1); }
+// The emulator's lanes take turns.
+template <class Count>
+static JOSTLE_DEVICE Count add_atomically(Count* total, u64 amount) {
+  return (*total += amount) - amount;
+}
+static JOSTLE_DEVICE u32 claim_atomically(u32* empty, u32 value) {
+  const u32 found = *empty;
+  if (found == 0) *empty = value;
+  return found;
+}
+static JOSTLE_DEVICE void raise_atomically(u64* largest, u64 value) { *largest = value > *largest ? value : *largest; }
+template <class Count>
+static JOSTLE_DEVICE void increment(Count* counters, u32 index) {
+  ++counters[index];
+}
+static JOSTLE_DEVICE int floor_within(double value, int least, int most) {
+  return value > least ? (value < most ? static_cast<int>(math::floor(value)) : most) : least;
+}
 
 static JOSTLE_DEVICE u32 pinned(u32 value) {
   sync_warp();

@@ -9,7 +9,8 @@ import pytest
 import jostle
 
 FUNCTIONS = {
-    **{name: getattr(mp, name) for name in ["sqrt", "exp", "expm1", "log", "log1p", "log10", "sin", "cos", "tan", "atan", "sinh", "cosh", "tanh"]},
+    **{name: getattr(mp, name) for name in ["sqrt", "exp", "expm1", "log", "log1p", "log10"]},
+    **{name: getattr(mp, name) for name in ["sin", "cos", "tan", "atan", "sinh", "cosh", "tanh"]},
     "erf": lambda a: mp.erf(a) if abs(a) < 50 else mp.sign(a),
     "hypot": mp.hypot,
     "log2": lambda a: mp.log(a, 2),

@@ -6,11 +6,13 @@
 
 #include <array>
 #include <cstring>
+#include <deque>
 #include <fstream>
 #include <map>
 
 #include "kernels/cuda/fold.hpp"
 #include "kernels/cuda/momentum_model.hpp"
+#include "kernels/cuda/sketching.hpp"
 #include "tests/support/helpers.hpp"
 
 namespace jostle::cuda {
@@ -63,7 +65,9 @@ u32 block_index() { return static_cast<u32>(warp.thread / kThreadsPerBlock); }
 u32 index_in_block() { return static_cast<u32>(warp.thread % kThreadsPerBlock); }
 void sync_warp() { swapcontext(&warp.lanes.at(warp.thread % kWarpSize), &warp.scheduler); }
 bool all_in_warp(bool holds) { return std::ranges::count(exchange(holds ? 1 : 0), 0) == 0; }
-void add_atomically(u64* total, u64 amount) { *total += amount; }
+u64 from_lane_above(u64 value, int distance) {
+  return model::bits_as<u64>(from_lane_above(model::bits_as<double>(value), distance));
+}
 float from_lane_above(float value, int distance) {
   return static_cast<float>(from_lane_above(double{value}, distance));
 }
@@ -112,9 +116,23 @@ class EmulatedDevice final : public Device {
   void fill(void* to, unsigned char byte, std::size_t bytes) override { std::memset(to, byte, bytes); }
   void upload(void* to, const void* from, std::size_t bytes) override { std::memcpy(to, from, bytes); }
   void download(void* to, const void* from, std::size_t bytes) override {
-    if (downloads_left_-- <= 0)
-      throw GpuFailure(spec_.gpu.number, fmt::format("card {} broke", spec_.gpu.number), "mend it");
+    count_wait();
     std::memcpy(to, from, bytes);
+  }
+
+  std::byte* reserve_pinned(int turn, Pinned kind, std::size_t bytes) override {
+    return (pinned_[{turn, kind}] = std::vector(bytes, std::byte{0x5a})).data();
+  }
+  /// The bytes arrive only when they are waited for, so that a missing wait shows.
+  const std::byte* download_later(int turn, Pinned kind, const void* from, std::size_t bytes) override {
+    const auto* first = static_cast<const std::byte*>(from);
+    return copies_.emplace_back(reserve_pinned(turn, kind, bytes), std::vector(first, first + bytes)).first;
+  }
+  void mark(int turn) override { marks_.at(turn) = arrived_ + copies_.size(); }
+  void wait_for(int turn) override {
+    count_wait();
+    for (; arrived_ < marks_.at(turn); ++arrived_, copies_.pop_front())
+      std::ranges::copy(copies_.front().second, copies_.front().first);
   }
 
   Kernel quadratic_kernel(bool single, bool wide) override {
@@ -144,13 +162,9 @@ class EmulatedDevice final : public Device {
     for (warp.thread = 0; warp.thread < in_whole_blocks(fold.rows_out() * fold.columns); ++warp.thread) fold_rows(fold);
   }
 
-  std::vector<Sketch> sketch(const u64* keys, std::int64_t columns, std::int64_t trajectories) override {
-    std::vector<Sketch> sketches;
-    for (std::int64_t column = 0; column < columns; ++column, keys += trajectories) {
-      std::vector<std::uint64_t> copy(keys, keys + trajectories);
-      sketches.push_back(sketch_of(copy));
-    }
-    return sketches;
+  void sketch(const SketchLaunch& launch) override {
+    warp.body = [&] { run_sketch_pass(launch); };
+    for (i64 first = 0; first < in_whole_blocks(launch.threads()); first += kWarpSize) run_warp(first);
   }
 
  private:
@@ -158,6 +172,15 @@ class EmulatedDevice final : public Device {
     return (threads + kThreadsPerBlock - 1) / kThreadsPerBlock * kThreadsPerBlock;
   }
 
+  void count_wait() {
+    if (downloads_left_-- <= 0)
+      throw GpuFailure(spec_.gpu.number, fmt::format("card {} broke", spec_.gpu.number), "mend it");
+  }
+
+  std::map<std::pair<int, Pinned>, std::vector<std::byte>> pinned_;
+  std::deque<std::pair<std::byte*, std::vector<std::byte>>> copies_;
+  std::size_t arrived_ = 0;
+  std::array<std::size_t, kTurns> marks_{};
   Spec spec_;
   std::int64_t downloads_left_;
   std::map<Buffer, std::vector<std::byte>> buffers_;

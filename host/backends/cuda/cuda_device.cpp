@@ -8,9 +8,9 @@
 #include <map>
 #include <mutex>
 
+#include "host/backends/cuda/compiler/machine_code.hpp"
 #include "host/backends/cuda/device.hpp"
 #include "host/backends/cuda/failures.hpp"
-#include "host/backends/cuda/thrust_sketches.hpp"
 #include "host/backends/interface/runner.hpp"
 #include "host/support/text.hpp"
 #include "kernels/cuda/precompiled.cuh"
@@ -58,7 +58,7 @@ bool wants_fresh_buffers() { return std::getenv("JOSTLE_FRESH_GPU_BUFFERS") != n
 
 class CudaDevice final : public Device {
  public:
-  explicit CudaDevice(const Gpu& gpu) : spec_{gpu} {}
+  explicit CudaDevice(Spec spec) : spec_(std::move(spec)) {}
 
   /// Apart from the constructor, so that close() can undo a part of it.
   void open() {
@@ -66,12 +66,14 @@ class CudaDevice final : public Device {
     const OnDevice on(gpu());
     cudaFuncAttributes attributes{};
     check(cudaFuncGetAttributes(&attributes, precompiled_fold()), "loading kernels");
-    check(cudaDeviceGetAttribute(&spec_.float64_slowdown, cudaDevAttrSingleToDoublePrecisionPerfRatio, gpu().number),
-          "starting");
     check(cudaHostRegister(context_marker_.data(), context_marker_.size(), cudaHostRegisterDefault), "starting");
     registered_ = true;
     check(cudaStreamCreateWithFlags(&stream_, cudaStreamNonBlocking), "starting");
-    check(cudaEventCreateWithFlags(&done_, cudaEventDisableTiming | cudaEventBlockingSync), "starting");
+    for (Turn& turn : turns_) {
+      check(cudaEventCreateWithFlags(&turn.sleeping, cudaEventDisableTiming | cudaEventBlockingSync), "starting");
+      check(cudaEventCreateWithFlags(&turn.spinning, cudaEventDisableTiming), "starting");
+    }
+    is_open_ = true;
   }
 
   /// Gives back what it holds. After a fault these calls fail too, and then there is nothing more to do.
@@ -81,7 +83,12 @@ class CudaDevice final : public Device {
       const OnDevice on(gpu());
       if (stream_ != nullptr) cudaStreamSynchronize(stream_);
       for (const Allocation& buffer : buffers_) cudaFree(buffer.address);
-      if (done_ != nullptr) cudaEventDestroy(done_);
+      for (const Turn& turn : turns_) {
+        for (const Allocation& pinned : turn.pinned) cudaFreeHost(pinned.address);
+        for (cudaEvent_t event : {turn.sleeping, turn.spinning}) {
+          if (event != nullptr) cudaEventDestroy(event);
+        }
+      }
       if (stream_ != nullptr) cudaStreamDestroy(stream_);
       cudaHostUnregister(context_marker_.data());
       cudaGetLastError();
@@ -97,15 +104,28 @@ class CudaDevice final : public Device {
     return attributes.type != cudaMemoryTypeHost;
   }
 
-  [[nodiscard]] bool is_usable() const { return done_ != nullptr && !failed_; }
+  /// Waits for the work of a run that ended early, which could still read or write pinned memory. Returns whether
+  /// another run can use this.
+  bool settle() noexcept {
+    if (!is_open_ || failed_) return false;
+    try {
+      if (is_busy_) synchronize();
+    } catch (const GpuFailure&) {
+      return false;
+    }
+    return true;
+  }
+
   [[nodiscard]] const Spec& spec() const override { return spec_; }
 
   std::byte* reserve(Buffer buffer, std::size_t bytes) override {
     Allocation& memory = buffers_.at(static_cast<std::size_t>(buffer));
     if (memory.bytes < bytes || wants_fresh_buffers()) {
       const OnDevice on(gpu());
-      check(cudaStreamSynchronize(stream_), "running");
-      check(cudaFree(std::exchange(memory, {}).address), "freeing memory");
+      if (memory.address != nullptr) {
+        check(cudaStreamSynchronize(stream_), "running");
+        check(cudaFree(std::exchange(memory, {}).address), "freeing memory");
+      }
       check(cudaMalloc(&memory.address, bytes), "allocating memory");
       memory.bytes = bytes;
     }
@@ -119,18 +139,47 @@ class CudaDevice final : public Device {
 
   void upload(void* to, const void* from, std::size_t bytes) override {
     const OnDevice on(gpu());
+    is_busy_ = true;
     check(cudaMemcpyAsync(to, from, bytes, cudaMemcpyHostToDevice, stream_), "copying to it");
   }
 
   void download(void* to, const void* from, std::size_t bytes) override {
     const OnDevice on(gpu());
-    if (std::exchange(long_launch_queued_, false)) {
-      // The copy would spin on a core that another rank or the CPU's runners may need. This wait sleeps.
-      check(cudaEventRecord(done_, stream_), "running");
-      check(cudaEventSynchronize(done_), "running");
-    }
     check(cudaMemcpyAsync(to, from, bytes, cudaMemcpyDeviceToHost, stream_), "running");
-    check(cudaStreamSynchronize(stream_), "running");
+    synchronize();
+  }
+
+  std::byte* reserve_pinned(int turn, Pinned kind, std::size_t bytes) override {
+    Allocation& memory = turns_.at(turn).pinned.at(static_cast<std::size_t>(kind));
+    if (memory.bytes < bytes) {
+      // Pinning is slow, so there is room for slices that are a little larger.
+      const std::size_t roomy = std::max<std::size_t>(bytes + bytes / 4, 1 << 16);
+      const OnDevice on(gpu());
+      if (memory.address != nullptr) check(cudaFreeHost(std::exchange(memory, {}).address), "freeing memory");
+      check(cudaHostAlloc(&memory.address, roomy, cudaHostAllocDefault), "allocating memory");
+      memory.bytes = roomy;
+    }
+    return static_cast<std::byte*>(memory.address);
+  }
+
+  const std::byte* download_later(int turn, Pinned kind, const void* from, std::size_t bytes) override {
+    std::byte* to = reserve_pinned(turn, kind, bytes);
+    const OnDevice on(gpu());
+    if (bytes > 0) check(cudaMemcpyAsync(to, from, bytes, cudaMemcpyDeviceToHost, stream_), "running");
+    return to;
+  }
+
+  void mark(int turn) override {
+    const OnDevice on(gpu());
+    Turn& own = turns_.at(last_marked_ = turn);
+    own.marked = std::exchange(long_launch_queued_, false) ? own.sleeping : own.spinning;
+    check(cudaEventRecord(own.marked, stream_), "running");
+  }
+
+  void wait_for(int turn) override {
+    const OnDevice on(gpu());
+    check(cudaEventSynchronize(turns_.at(turn).marked), "running");
+    if (turn == last_marked_) is_busy_ = false;
   }
 
   Kernel quadratic_kernel(bool single, bool wide) override { return precompiled_quadratic(single, wide); }
@@ -142,15 +191,15 @@ class CudaDevice final : public Device {
     const std::scoped_lock lock(mutex);
     cudaKernel_t& kernel = kernels[{gpu().architecture, source}];
     if (kernel != nullptr) return kernel;
-    std::vector<char> code;
+    const char* code = nullptr;
     try {
-      code = compile_kernel(source, gpu().architecture);
+      code = machine_code(source, gpu().architecture).data();
     } catch (const Failure& failure) {
       fail(gpu(), fmt::format("has no kernel: {}", failure.what()));
     }
     const OnDevice on(gpu());
     cudaLibrary_t library = nullptr;
-    check(cudaLibraryLoadData(&library, code.data(), nullptr, nullptr, 0, nullptr, nullptr, 0), "loading a kernel");
+    check(cudaLibraryLoadData(&library, code, nullptr, nullptr, 0, nullptr, nullptr, 0), "loading a kernel");
     check(cudaLibraryGetKernel(&kernel, library, "steps"), "loading a kernel");
     return kernel;
   }
@@ -173,12 +222,7 @@ class CudaDevice final : public Device {
 
   void fold(const FoldLaunch& fold) override { start(precompiled_fold(), fold.rows_out() * fold.columns, {&fold}); }
 
-  std::vector<Sketch> sketch(const u64* keys, std::int64_t columns, std::int64_t trajectories) override {
-    const OnDevice on(gpu());
-    std::vector<Sketch> sketches;
-    check(sketch_with_thrust(*this, stream_, keys, columns, trajectories, sketches), "counting quantiles");
-    return sketches;
-  }
+  void sketch(const SketchLaunch& launch) override { start(precompiled_sketch(), launch.threads(), {&launch}); }
 
   void start(const void* kernel, std::int64_t threads, std::array<const void*, 2> arguments) {
     const OnDevice on(gpu());
@@ -193,7 +237,19 @@ class CudaDevice final : public Device {
     std::size_t bytes = 0;
   };
 
+  struct Turn {
+    /// Spinning would take a core that another rank or the CPU's runners may need, so a long wait sleeps.
+    cudaEvent_t sleeping = nullptr, spinning = nullptr, marked = nullptr;
+    std::array<Allocation, static_cast<std::size_t>(Pinned::count)> pinned{};
+  };
+
   [[nodiscard]] const Gpu& gpu() const { return spec_.gpu; }
+
+  void synchronize() {
+    const OnDevice on(gpu());
+    check(cudaStreamSynchronize(stream_), "running");
+    is_busy_ = false;
+  }
 
   void check(cudaError_t status, std::string_view doing) {
     failed_ |= status != cudaSuccess;
@@ -203,9 +259,12 @@ class CudaDevice final : public Device {
   alignas(4096) std::array<std::byte, 4096> context_marker_{};
   Spec spec_;
   cudaStream_t stream_ = nullptr;
-  cudaEvent_t done_ = nullptr;
+  std::array<Turn, kTurns> turns_{};
+  int last_marked_ = 0;
   std::array<Allocation, static_cast<std::size_t>(Buffer::count)> buffers_{};
   bool registered_ = false;
+  bool is_open_ = false;
+  bool is_busy_ = false;
   bool failed_ = false;
   bool long_launch_queued_ = false;
 };
@@ -226,6 +285,10 @@ GpuList list_gpus() {
     status = cudaGetDeviceProperties(&card, number);
     found.gpus.push_back({number, card.name, card.major * 10 + card.minor, card.multiProcessorCount,
                           static_cast<std::int64_t>(card.totalGlobalMem)});
+    if (status == cudaSuccess) {
+      status = cudaDeviceGetAttribute(&found.float64_slowdowns.emplace_back(),
+                                      cudaDevAttrSingleToDoublePrecisionPerfRatio, number);
+    }
     found.identities.push_back(
         fmt::format("{} {:02x}", card.name, fmt::join(std::as_bytes(std::span(card.uuid.bytes)), "")));
   }
@@ -241,7 +304,7 @@ std::shared_ptr<CudaDevice> borrow(int number) {
   check_device_number(found, number);
   const auto give_back = [number](CudaDevice* returned) {
     std::unique_ptr<CudaDevice> device(returned);
-    if (!device->is_usable()) return device->close();
+    if (!device->settle()) return device->close();
     const std::scoped_lock lock(mutex);
     idle.emplace(number, std::move(device));
   };
@@ -253,7 +316,7 @@ std::shared_ptr<CudaDevice> borrow(int number) {
   while (std::unique_ptr<CudaDevice> spare = take_idle()) {
     if (!spare->was_reset()) return {spare.release(), give_back};
   }
-  std::shared_ptr<CudaDevice> device(new CudaDevice(found.gpus[number]), give_back);
+  std::shared_ptr<CudaDevice> device(new CudaDevice(found.spec(number)), give_back);
   device->open();
   started = true;
   return device;

@@ -7,7 +7,6 @@
 #include <string>
 #include <vector>
 
-#include "host/tally/sketch.hpp"
 #include "jostle/compiled_gradient.hpp"
 #include "jostle/execution.hpp"
 #include "kernels/cuda/launches.hpp"
@@ -28,6 +27,9 @@ class Device {
     int float64_slowdown = 2;
   };
   enum class Buffer : std::uint8_t { inputs, state, gradient, totals, keys, nodes, folded, sketching, count };
+  /// Host memory that the card copies without the host's help. Each of two slices in flight has a turn of its own.
+  enum class Pinned : std::uint8_t { inputs, totals, nodes, endings, extremes, buckets, count };
+  static constexpr int kTurns = 2;
   /// Its arguments are a StepLaunch, and a functor's bytes if it has one.
   using Kernel = const void*;
 
@@ -37,9 +39,16 @@ class Device {
   /// Memory that nothing has written. It lasts until the same buffer is asked for again.
   virtual std::byte* reserve(Buffer buffer, std::size_t bytes) = 0;
   virtual void fill(void* to, unsigned char byte, std::size_t bytes) = 0;
-  /// `from` must last until the next download().
+  /// `from` must last until this copy has been waited for.
   virtual void upload(void* to, const void* from, std::size_t bytes) = 0;
   virtual void download(void* to, const void* from, std::size_t bytes) = 0;
+
+  /// Lasts until the same one is asked for again, by when the work that uses it must have been waited for.
+  virtual std::byte* reserve_pinned(int turn, Pinned kind, std::size_t bytes) = 0;
+  /// Returns pinned memory, which holds the bytes once a later mark has been waited for.
+  virtual const std::byte* download_later(int turn, Pinned kind, const void* from, std::size_t bytes) = 0;
+  virtual void mark(int turn) = 0;
+  virtual void wait_for(int turn) = 0;
 
   virtual Kernel quadratic_kernel(bool single, bool wide) = 0;
   /// Compiles each source once in a process.
@@ -47,8 +56,7 @@ class Device {
   virtual Kernel functor_kernel(int (*find)(CompiledGradient::Kernel, void**), CompiledGradient::Kernel which) = 0;
   virtual void launch(Kernel kernel, std::int64_t threads, const StepLaunch& launch, const void* functor) = 0;
   virtual void fold(const FoldLaunch& fold) = 0;
-  /// Of each column of [column][trajectory].
-  virtual std::vector<Sketch> sketch(const u64* keys, std::int64_t columns, std::int64_t trajectories) = 0;
+  virtual void sketch(const SketchLaunch& launch) = 0;
 };
 
 /// `with_keys` lets run() be given keys to fill, as replay does.
@@ -61,6 +69,9 @@ struct GpuList {
   std::string why_none;
   /// For each, a text that is the same in every process that sees this card, whatever number it has there.
   std::vector<std::string> identities{};
+  std::vector<int> float64_slowdowns{};
+
+  [[nodiscard]] Device::Spec spec(int number) const { return {gpus.at(number), float64_slowdowns.at(number)}; }
 };
 
 GpuList find_gpus();
@@ -72,10 +83,5 @@ bool is_started();
 std::shared_ptr<Device> open_device(int number);
 /// The radius words, of all 2^32, for which the device's square root is not the correctly rounded one.
 std::uint64_t count_wrong_square_roots(int number);
-
-/// Empty if NVRTC can be loaded.
-std::string why_no_compiler();
-/// A cubin or, for a card that is newer than NVRTC, PTX. It needs no GPU.
-std::vector<char> compile_kernel(const std::string& source, int architecture);
 
 }  // namespace jostle::cuda

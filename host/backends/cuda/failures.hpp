@@ -9,7 +9,7 @@
 
 namespace jostle::cuda {
 
-/// It also clears the error, which would otherwise come back from the thread's next Thrust call.
+/// It also clears the error, which would otherwise come back from the host program's next check.
 void check(cudaError_t status, const Gpu& gpu, std::string_view doing);
 /// The same for the search for a kernel of the user's own, which their build compiled.
 void check_functor_kernel(cudaError_t status, const Gpu& gpu);

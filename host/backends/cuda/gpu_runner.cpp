@@ -3,13 +3,14 @@
 
 #include <algorithm>
 #include <bit>
+#include <deque>
 #include <optional>
 #include <utility>
 
 #include "host/backends/cpu/targets.hpp"
-#include "host/backends/cuda/compiler/kernel_source.hpp"
 #include "host/backends/cuda/device.hpp"
 #include "host/backends/cuda/launch_shape.hpp"
+#include "host/backends/cuda/sketch_columns.hpp"
 #include "host/plan/table_values.hpp"
 #include "host/support/text.hpp"
 #include "kernels/cuda/warp.hpp"
@@ -18,6 +19,7 @@ namespace jostle::cuda {
 namespace {
 
 using Buffer = Device::Buffer;
+using Pinned = Device::Pinned;
 
 /// Tables that go to the device in one copy.
 class Bundle {
@@ -32,14 +34,37 @@ class Bundle {
     return offset;
   }
 
-  const std::byte* upload(Device& device) const {
+  const std::byte* upload(Device& device, int turn) const {
+    std::byte* pinned = device.reserve_pinned(turn, Pinned::inputs, bytes_.size());
+    std::ranges::copy(bytes_, pinned);
     std::byte* address = device.reserve(Buffer::inputs, bytes_.size());
-    device.upload(address, bytes_.data(), bytes_.size());
+    device.upload(address, pinned, bytes_.size());
     return address;
   }
 
  private:
   std::vector<std::byte> bytes_;
+};
+
+/// What is left of a table after the device's folds: one row or, across a large boundary of the tree, two.
+struct Folded {
+  const Moments64* nodes = nullptr;
+  std::int64_t rows = 0, columns = 0;
+  int top_level = 0;
+  bool single = false;
+
+  [[nodiscard]] Moments64 at(std::int64_t column) const {
+    return rows == 1 ? nodes[column] : model::merge_at_level(nodes[column], nodes[columns + column], top_level, single);
+  }
+};
+
+/// A slice whose outputs are on their way to pinned memory.
+struct Queued {
+  int turn;
+  StepLaunch launch;
+  /// The warps that still run, the diverged of each cell, and the counters.
+  const u64* totals;
+  Folded rows, endings;
 };
 
 template <class Real>
@@ -53,7 +78,7 @@ class GpuRunner final : public Runner {
         shape_(choose_shape(ensemble, device_->spec().gpu.multiprocessors, precompiled_)) {
     using Which = CompiledGradient::Kernel;
     if (!precompiled_) {
-      kernel_ = device_->compile(kernel_source(ensemble, shape_, with_keys_));
+      kernel_ = device_->compile(source_for(ensemble, device_->spec().gpu, with_keys));
       if (ensemble.functor) gradient_kernel_ = functor_kernel(Which::gradient);
     } else if (ensemble.functor) {
       kernel_ = functor_kernel(shape_.trajectories > 1 ? Which::wide_momentum : Which::narrow_momentum);
@@ -73,60 +98,51 @@ class GpuRunner final : public Runner {
             .bytes = std::min(0x1p28, static_cast<double>(spec.gpu.memory_bytes) / 64),
             .fill = 2048.0 * spec.gpu.multiprocessors * per_thread,
             .cells_together = shape_.cells,
-            .trajectories_per_node = tile_size()};
+            .trajectories_per_node = tile_size(),
+            .fewest_ticks = 12,
+            .pads_cells = true};
   }
 
   [[nodiscard]] bool may_fail() const override { return true; }
   [[nodiscard]] MergeNodes merge_function() const override { return cpu::best_target().merge; }
 
+  /// Keys have one buffer, which the next slice would overwrite.
+  bool queue(const Slice& slice) override {
+    if (!with_keys_) start(slice);
+    return !with_keys_;
+  }
+
   bool run(const Slice& slice, std::span<Tally> tallies, std::span<std::uint64_t> keys) override {
-    StepLaunch launch = geometry(slice);
-    upload_inputs(slice, launch);
-    const std::int64_t cells = slice.cells.size();
-    const std::int64_t groups = launch.warps / launch.tiles;
-    const std::int64_t columns = launch.row_count * ensemble_.observable_count();
-    const std::int64_t width = groups * shape_.cells * columns;
-    const std::int64_t key_count = with_keys_ ? cells * columns * slice.trajectories.size() : 0;
-    std::vector<u64> totals(1 + cells + cells * launch.row_count * ensemble_.counters_per_row());
-    launch.warps_running = filled<u64>(Buffer::totals, std::ssize(totals), 0);
-    launch.diverged = launch.warps_running + 1;
-    launch.counters = launch.diverged + cells;
-    // A warp whose trajectories have all stopped writes no more.
-    launch.nodes =
-        filled<Moments64>(Buffer::nodes, launch.tiles * width, ensemble_.has_exit() ? std::optional(0) : std::nullopt);
-    launch.keys = filled<u64>(Buffer::keys, key_count, 0xff);
+    if (queued_.empty()) start(slice);
+    const Queued done = queued_.front();
+    queued_.pop_front();
+    const StepLaunch& launch = done.launch;
+    const std::int64_t observables = ensemble_.observable_count();
+    const std::int64_t columns = launch.row_count * observables;
+    const std::int64_t first_column = launch.first_row * observables;
+    std::vector<Sketch> sketches;
+    if (ensemble_.has_quantiles())
+      sketches = sketch_columns(*device_, launch.keys, launch.cells * columns, slice.trajectories.size());
+    if (sketches.empty()) device_->wait_for(done.turn);
+    download(keys, launch.keys);
 
-    step(launch);
-
-    const std::vector<Moments64> nodes = fold({.in = launch.nodes,
-                                               .first = launch.first_tile,
-                                               .rows = launch.tiles,
-                                               .columns = width,
-                                               .level = std::countr_zero(static_cast<unsigned>(tile_size())),
-                                               .single = ensemble_.single});
-    download(totals, launch.warps_running);
-    const std::int64_t first_column = launch.first_row * ensemble_.observable_count();
-    for (std::int64_t cell = 0; cell < cells; ++cell) {
+    for (std::int64_t cell = 0; cell < launch.cells; ++cell) {
       Tally& tally = tallies[cell];
       for (std::int64_t row = 0; row < launch.row_count; ++row) {
         const std::int64_t from = (cell / shape_.cells * launch.row_count + row) * shape_.cells + cell % shape_.cells;
-        std::copy_n(&nodes[from * ensemble_.observable_count()], ensemble_.observable_count(),
-                    &tally.moments[first_column + row * ensemble_.observable_count()]);
+        for (std::int64_t i = 0; i < observables; ++i)
+          tally.moments[first_column + row * observables + i] = done.rows.at(from * observables + i);
       }
-      tally.diverged += static_cast<std::int64_t>(totals[1 + cell]);
+      for (std::int64_t i = 0; i < done.endings.columns / launch.cells; ++i)
+        tally.moments[ensemble_.columns() + i] = done.endings.at(cell * ensemble_.ending_count() + i);
+      tally.diverged += static_cast<std::int64_t>(done.totals[1 + cell]);
       const std::int64_t counters = launch.row_count * ensemble_.counters_per_row();
-      std::copy_n(totals.begin() + 1 + cells + cell * counters, counters,
+      std::copy_n(done.totals + 1 + launch.cells + cell * counters, counters,
                   tally.counters.begin() + launch.first_row * ensemble_.counters_per_row());
     }
-    download(keys, launch.keys);
-    if (ensemble_.has_quantiles()) {
-      std::vector<Sketch> sketches = device_->sketch(launch.keys, cells * columns, slice.trajectories.size());
-      for (std::int64_t i = 0; i < cells * columns; ++i)
-        tallies[i / columns].sketches[first_column + i % columns] = std::move(sketches[i]);
-    }
-    if (slice.ticks.end == ensemble_.ticks() && ensemble_.ending_count() > 0)
-      reduce_endings(slice, launch.state, tallies);
-    return !ensemble_.has_exit() || totals[0] > 0;
+    for (std::int64_t i = 0; i < std::ssize(sketches); ++i)
+      tallies[i / columns].sketches[first_column + i % columns] = std::move(sketches[i]);
+    return !ensemble_.has_exit() || done.totals[0] > 0;
   }
 
   void set_state(std::vector<double> state) override {
@@ -143,6 +159,44 @@ class GpuRunner final : public Runner {
 
  private:
   [[nodiscard]] std::int64_t tile_size() const { return std::int64_t{kWarpSize} * shape_.trajectories; }
+
+  void start(const Slice& slice) {
+    const int turn = queued_.empty() ? 0 : (queued_.back().turn + 1) % Device::kTurns;
+    StepLaunch launch = geometry(slice);
+    upload_inputs(slice, launch, turn);
+    const std::int64_t cells = launch.cells;
+    const std::int64_t columns = launch.row_count * ensemble_.observable_count();
+    const std::int64_t width = std::int64_t{launch.warps / launch.tiles} * shape_.cells * columns;
+    const std::int64_t totals = 1 + cells + cells * launch.row_count * ensemble_.counters_per_row();
+    launch.warps_running = filled<u64>(Buffer::totals, totals, 0);
+    launch.diverged = launch.warps_running + 1;
+    launch.counters = launch.diverged + cells;
+    // A trajectory that has stopped writes no more keys, and a warp of them no more nodes.
+    const auto if_exit = [&](int byte) { return ensemble_.has_exit() ? std::optional(byte) : std::nullopt; };
+    launch.nodes = filled<Moments64>(Buffer::nodes, launch.tiles * width, if_exit(0));
+    launch.keys =
+        filled<u64>(Buffer::keys, with_keys_ ? cells * columns * slice.trajectories.size() : 0, if_exit(0xff));
+
+    step(launch);
+
+    const Folded rows = fold({.in = launch.nodes,
+                              .first = launch.first_tile,
+                              .rows = launch.tiles,
+                              .columns = width,
+                              .level = std::countr_zero(static_cast<unsigned>(tile_size())),
+                              .single = ensemble_.single},
+                             turn, Pinned::nodes);
+    const Folded endings =
+        fold({.endings = ensemble_.endings(launch.state),
+              .first = slice.trajectories.begin,
+              .rows = slice.trajectories.size(),
+              .columns = slice.ticks.end == ensemble_.ticks() ? cells * ensemble_.ending_count() : 0},
+             turn, Pinned::endings);
+    const std::byte* counted =
+        device_->download_later(turn, Pinned::totals, launch.warps_running, totals * sizeof(u64));
+    device_->mark(turn);
+    queued_.push_back({turn, launch, reinterpret_cast<const u64*>(counted), rows, endings});
+  }
 
   void reserve_state(std::int64_t size) {
     state_size_ = size;
@@ -171,6 +225,8 @@ class GpuRunner final : public Runner {
     const Span rows = ensemble_.rows_in(slice.ticks);
     StepLaunch launch{};
     launch.seed = ensemble_.seed;
+    for (u32 round = 0; round < model::kPhiloxRounds; ++round)
+      launch.round_keys[round] = model::key_of_round(launch.seed, round);
     launch.first_trajectory = slice.trajectories.begin;
     launch.first_tile = slice.trajectories.begin / tile_size();
     launch.tiles = static_cast<u32>((slice.trajectories.end - 1) / tile_size() + 1 - launch.first_tile);
@@ -184,26 +240,23 @@ class GpuRunner final : public Runner {
     launch.rows = ensemble_.rows;
     launch.first_row = launch.next_row = rows.begin;
     launch.row_count = rows.size();
-    launch.counters_per_row = ensemble_.counters_per_row();
     if (launch.fresh)
       reserve_state(launch.keep_state ? launch.cells * ensemble_.state_slots() * slice.trajectories.size() : 0);
     launch.state = ensemble_.state_table(state_, slice.trajectories.size());
     return launch;
   }
 
-  void upload_inputs(const Slice& slice, StepLaunch& launch) {
+  void upload_inputs(const Slice& slice, StepLaunch& launch, int turn) {
     TableValues<Real> tables(ensemble_, slice.cells, slice.ticks, cpu::best_target().apply);
     std::ranges::copy(tables.shared, reinterpret_cast<Real*>(&launch.shared));
-    Bundle& bundle = inputs_ = Bundle();
+    Bundle bundle;
     const std::size_t per_cell = bundle.add(tables.per_cell);
     const std::size_t timed = bundle.add(tables.timed);
-    const std::size_t histograms = bundle.add(ensemble_.histograms);
     const std::size_t bin_ranges = bundle.add(ensemble_.bin_ranges(slice.cells));
-    const std::byte* base = bundle.upload(*device_);
+    const std::byte* base = bundle.upload(*device_, turn);
     launch.per_cell = base + per_cell;
     launch.timed = base + timed;
     launch.timed_cell_stride = tables.timed_cell_stride;
-    launch.histograms = reinterpret_cast<const HistogramLayout*>(base + histograms);
     launch.bin_ranges = reinterpret_cast<const model::BinRange*>(base + bin_ranges);
   }
 
@@ -227,8 +280,8 @@ class GpuRunner final : public Runner {
     }
   }
 
-  /// The node over all rows, for each column. It reuses the buffer of the slice's nodes.
-  std::vector<Moments64> fold(FoldLaunch table) {
+  /// It reuses the buffer of the slice's nodes.
+  Folded fold(FoldLaunch table, int turn, Pinned kind) {
     if (table.columns == 0) return {};
     const Span indices{table.first << table.level, ((table.first + table.rows - 1) << table.level) + 1};
     const int top = static_cast<int>(std::bit_width(static_cast<u64>(indices.begin ^ (indices.end - 1))));
@@ -242,28 +295,13 @@ class GpuRunner final : public Runner {
       table.first >>= FoldLaunch::kLevels;
       table.level += FoldLaunch::kLevels;
     }
-    std::vector<Moments64> nodes(table.rows * table.columns);
-    download(nodes, table.in);
-    for (std::int64_t i = 0; i < table.columns && table.rows == 2; ++i) {
-      nodes[i] = model::merge_at_level(nodes[i], nodes[table.columns + i], top, table.single);
-    }
-    return nodes;
-  }
-
-  void reduce_endings(const Slice& slice, StateTable state, std::span<Tally> tallies) {
-    const std::int64_t count = ensemble_.ending_count();
-    const std::vector<Moments64> nodes = fold({.endings = ensemble_.endings(state),
-                                               .first = slice.trajectories.begin,
-                                               .rows = slice.trajectories.size(),
-                                               .columns = slice.cells.size() * count});
-    for (std::int64_t cell = 0; cell < slice.cells.size(); ++cell) {
-      std::copy_n(&nodes[cell * count], count, &tallies[cell].moments[ensemble_.columns()]);
-    }
+    const std::byte* nodes =
+        device_->download_later(turn, kind, table.in, table.rows * table.columns * sizeof(Moments64));
+    return {reinterpret_cast<const Moments64*>(nodes), table.rows, table.columns, top, table.single};
   }
 
   const Ensemble& ensemble_;
-  /// The device reads these until the next download, and may still be doing so while a failed run is taken down.
-  Bundle inputs_;
+  /// The device may still be reading this while a failed run is taken down, so it outlives the device.
   std::vector<double> uploaded_state_;
   std::shared_ptr<Device> device_;
   bool with_keys_;
@@ -273,6 +311,7 @@ class GpuRunner final : public Runner {
   Device::Kernel gradient_kernel_ = nullptr;
   double* state_ = nullptr;
   std::int64_t state_size_ = 0;
+  std::deque<Queued> queued_;
 };
 
 }  // namespace

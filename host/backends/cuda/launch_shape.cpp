@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <bit>
 
+#include "host/backends/cuda/compiler/kernel_source.hpp"
 #include "host/plan/plan.hpp"
 #include "kernels/cuda/warp.hpp"
 
@@ -12,6 +13,21 @@ namespace {
 /// The work of one more cell on the same draws.
 double cost_without_draws(const Program& program) {
   return program.cost() - Program::kDrawCost * static_cast<double>(program.draws.size());
+}
+
+/// More cells share each draw, but leave fewer trajectories to merge within a thread, which makes a row dearer. Where
+/// the usual number would leave much of the last group idle, the cells are dealt evenly into one group fewer, or else
+/// into the same number.
+int cells_in_thread(const Ensemble& ensemble, int most) {
+  constexpr int kFewStepsBetweenRows = 64;
+  const bool has_few_rows = ensemble.rows.every >= kFewStepsBetweenRows;
+  const std::int64_t usual = std::min(most, has_few_rows ? 16 : 8);
+  const std::int64_t cells = ensemble.cells;
+  const std::int64_t groups = divide_up(cells, usual);
+  const bool is_wasteful = groups * usual > cells + cells / 16;
+  if (is_wasteful && groups > 1 && divide_up(cells, groups - 1) <= std::min<std::int64_t>(most, usual + usual / 2))
+    return static_cast<int>(divide_up(cells, groups - 1));
+  return static_cast<int>(divide_up(cells, groups));
 }
 
 }  // namespace
@@ -37,13 +53,19 @@ Shape choose_shape(const Ensemble& ensemble, int multiprocessors, bool precompil
   const int values = program.state_size() + static_cast<int>(program.summed.size());
   const int most = std::clamp(
       std::min(32 / values, static_cast<int>((ensemble.cells == 1 ? 6 : 12) / cost_without_draws(program))), 1, 16);
-  const int cells = static_cast<int>(std::min<std::int64_t>({ensemble.cells, most, 8}));
+  const int cells = cells_in_thread(ensemble, most);
   const int by_draws = 8 / std::max(static_cast<int>(program.draws.size()), 1);
   Shape shape{static_cast<int>(std::bit_floor(static_cast<unsigned>(std::max(std::min(most / cells, by_draws), 1)))),
               cells};
   while (shape.trajectories > 1 && is_too_wide(shape)) shape.trajectories /= 2;
   while (shape.cells > 1 && is_too_wide(shape)) shape.cells = (shape.cells + 1) / 2;
   return shape;
+}
+
+std::string source_for(const Ensemble& ensemble, const Gpu& gpu, bool with_keys) {
+  if (has_precompiled_kernel(ensemble, with_keys)) return {};
+  return kernel_source(ensemble, choose_shape(ensemble, gpu.multiprocessors, false),
+                       with_keys || ensemble.has_quantiles());
 }
 
 }  // namespace jostle::cuda

@@ -1,4 +1,5 @@
 // A build without CUDA keeps the same API, and says what is missing.
+#include "host/backends/cuda/compiler/machine_code.hpp"
 #include "host/backends/cuda/device.hpp"
 #include "jostle/errors.hpp"
 
@@ -15,7 +16,7 @@ GpuList find_gpus() { return {{}, kReason}; }
 bool is_started() { return false; }
 std::shared_ptr<Device> open_device(int /*number*/) { fail(); }
 std::uint64_t count_wrong_square_roots(int /*number*/) { fail(); }
-std::string why_no_compiler() { return kReason; }
-std::vector<char> compile_kernel(const std::string& /*source*/, int /*architecture*/) { fail(); }
+const std::string& compiler_identity() { fail(); }
+std::string compile_kernel(const std::string& /*source*/, int /*architecture*/) { fail(); }
 
 }  // namespace jostle::cuda

@@ -46,6 +46,10 @@ class Runner {
   /// How this runner's thread merges its finished tasks with others.
   [[nodiscard]] virtual MergeNodes merge_function() const = 0;
 
+  /// Starts a slice ahead of its run(), if this runner can, and returns whether it did. Up to two may wait, and they
+  /// must be run in order before anything else is asked of it.
+  virtual bool queue(const Slice& /*slice*/) { return false; }
+
   /// Writes the slice's rows into each cell's tally and, with the last tick, its endings. If `keys` is not empty, it
   /// gets every observed value's ordered_key, as [cell][row][observable][trajectory]. Returns whether any trajectory
   /// has yet to stop.

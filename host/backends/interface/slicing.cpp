@@ -21,12 +21,6 @@ constexpr double kTrajectoriesPerSketch = 1 << 16;
 
 constexpr double kMostTallyBytes = 1 << 28;
 
-double cost_per_tick(const Ensemble& ensemble) {
-  const double counting = 2 * static_cast<double>(ensemble.histograms.size()) +
-                          (ensemble.has_quantiles() ? 10 * static_cast<double>(ensemble.observable_count()) : 0);
-  return ensemble.cost() + counting / static_cast<double>(ensemble.rows.every);
-}
-
 /// What a slice holds for one row of one cell.
 double bytes_per_row(const Ensemble& ensemble, const Budget& budget, double trajectories, bool with_keys) {
   const double nodes = budget.trajectories_per_node == 0
@@ -57,9 +51,11 @@ double task_width(const Ensemble& ensemble, const Budget& budget, double share) 
       ensemble.cells > 1 ? std::min(static_cast<double>(budget.cells_together) * kFewestTrajectories, share / 2) : 0;
   const double efficient = std::max({std::min(in_one_slice, share / kTasksPerWorker), budget.fill, to_share_draws});
 
-  // One row's keys must fit in a slice.
-  const double key_bytes =
-      ensemble.has_quantiles() ? sizeof(std::uint64_t) * static_cast<double>(ensemble.observable_count()) : 0;
+  // The keys of the shortest slice must fit.
+  const double key_bytes = ensemble.has_quantiles()
+                               ? sizeof(std::uint64_t) * static_cast<double>(ensemble.observable_count()) *
+                                     std::max(budget.fewest_ticks / static_cast<double>(ensemble.rows.every), 1.0)
+                               : 0;
   const double fitting = budget.bytes / std::max(state_bytes / kStateBudgets, key_bytes);
   return std::min(efficient, std::max(fitting, kFewestTrajectories));
 }
@@ -80,6 +76,12 @@ double most_cells_in_task(const Ensemble& ensemble, const Budget& budget) {
 
 }  // namespace
 
+double cost_per_tick(const Ensemble& ensemble) {
+  const double counting = 2 * static_cast<double>(ensemble.histograms.size()) +
+                          (ensemble.has_quantiles() ? 10 * static_cast<double>(ensemble.observable_count()) : 0);
+  return ensemble.cost() + counting / static_cast<double>(ensemble.rows.every);
+}
+
 TaskSize task_size(const Ensemble& ensemble, const Budget& budget, double share) {
   const double width = task_width(ensemble, budget, share);
   const double most_cells = most_cells_in_task(ensemble, budget);
@@ -87,8 +89,10 @@ TaskSize task_size(const Ensemble& ensemble, const Budget& budget, double share)
   const double for_sketches = ensemble.has_quantiles() ? std::min(kTrajectoriesPerSketch, share / together / 2) : 0;
   const auto all = static_cast<double>(ensemble.trajectories.size());
   const double trajectories = power_of_two_below(std::max({width / together, kFewestTrajectories, for_sketches}));
-  const double cells =
+  double cells =
       std::clamp(std::floor(width / std::max(std::min(trajectories, all), kFewestTrajectories)), 1.0, most_cells);
+  if (budget.pads_cells && cells > together && cells < static_cast<double>(ensemble.cells))
+    cells -= std::fmod(cells, together);
   // A study that one task could hold may still straddle a boundary of the tree.
   return {static_cast<std::int64_t>(cells),
           trajectories >= all ? kAnyNumberOfTrajectories : static_cast<std::int64_t>(trajectories)};

@@ -21,6 +21,10 @@ struct Budget {
   double most_cells = 1e9;
   /// Trajectories behind each node that a slice holds in memory, or 0 if it holds only a few nodes for each column.
   std::int64_t trajectories_per_node;
+  /// Below which a slice spends much of its time on loading and storing the state.
+  double fewest_ticks = 1;
+  /// A group with fewer than `cells_together` takes as long as a whole one.
+  bool pads_cells = false;
 };
 
 struct TaskSize {
@@ -28,6 +32,9 @@ struct TaskSize {
   /// The subtree's size: a power of two.
   std::int64_t trajectories;
 };
+
+/// On a CPU, in ticks of the reference problem, with histograms and quantiles.
+double cost_per_tick(const Ensemble& ensemble);
 
 /// `share` is the cells times trajectories that each worker has to do, or infinity for a worker that is alone.
 TaskSize task_size(const Ensemble& ensemble, const Budget& budget, double share);

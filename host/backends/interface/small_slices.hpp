@@ -19,6 +19,7 @@ class SmallSlices final : public Runner {
   }
   [[nodiscard]] bool may_fail() const override { return inner_->may_fail(); }
   [[nodiscard]] MergeNodes merge_function() const override { return inner_->merge_function(); }
+  bool queue(const Slice& slice) override { return inner_->queue(slice); }
   bool run(const Slice& slice, std::span<Tally> tallies, std::span<std::uint64_t> keys) override {
     return inner_->run(slice, tallies, keys);
   }

@@ -107,8 +107,9 @@ constexpr int kCoarsestShift = 42;
 /// shift depends on the extremes alone and never shrinks as they part, so any split of a sample ends with the same one.
 JOSTLE_INLINE int bucket_shift(u64 lowest_key, u64 highest_key) {
   int shift = 0;
-  while (shift < kCoarsestShift && ((highest_key - lowest_key) >> shift) >= 4096) ++shift;
-  return shift;
+  for (int step = 32; step > 0; step /= 2)
+    shift += ((highest_key - lowest_key) >> (shift + step - 1)) >= 4096 ? step : 0;
+  return shift < kCoarsestShift ? shift : kCoarsestShift;
 }
 
 }  // namespace jostle::model

@@ -33,20 +33,38 @@ struct Words {
   u32 a, b, c, d;
 };
 
-JOSTLE_INLINE u32 high_product(u32 a, u32 b) {
+struct Product {
+  u32 high, low;
+};
+
+JOSTLE_INLINE Product wide_product(u32 a, u32 b) {
 #ifdef __CUDA_ARCH__
-  return __umulhi(a, b);
+  // Written as two multiplies, it is not always compiled to one.
+  Product product;
+  asm("{ .reg .b64 wide; mul.wide.u32 wide, %2, %3; mov.b64 {%1, %0}, wide; }"
+      : "=r"(product.high), "=r"(product.low)
+      : "r"(a), "r"(b));
+  return product;
 #else
-  return static_cast<u32>(u64{a} * b >> 32);
+  return {static_cast<u32>(u64{a} * b >> 32), a * b};
 #endif
+}
+
+/// The seed whose round 0 is this round of the given seed.
+JOSTLE_INLINE u64 key_of_round(u64 seed, u32 round) {
+  const u32 low = static_cast<u32>(seed) + round * kPhiloxKeyStep0;
+  const u32 high = static_cast<u32>(seed >> 32) + round * kPhiloxKeyStep1;
+  return u64{high} << 32 | low;
 }
 
 /// The round with this number, from 0.
 JOSTLE_INLINE Words philox_round(Words w, u64 seed, u32 round) {
-  const u32 key0 = static_cast<u32>(seed) + round * kPhiloxKeyStep0;
-  const u32 key1 = static_cast<u32>(seed >> 32) + round * kPhiloxKeyStep1;
-  return {high_product(kPhiloxMultiplier1, w.c) ^ w.b ^ key0, kPhiloxMultiplier1 * w.c,
-          high_product(kPhiloxMultiplier0, w.a) ^ w.d ^ key1, kPhiloxMultiplier0 * w.a};
+  const u64 key = key_of_round(seed, round);
+  const auto key0 = static_cast<u32>(key);
+  const auto key1 = static_cast<u32>(key >> 32);
+  const Product of_c = wide_product(kPhiloxMultiplier1, w.c);
+  const Product of_a = wide_product(kPhiloxMultiplier0, w.a);
+  return {of_c.high ^ w.b ^ key0, of_c.low, of_a.high ^ w.d ^ key1, of_a.low};
 }
 
 /// The words behind steps 4 * block to 4 * block + 3 of one trajectory.
@@ -61,7 +79,8 @@ JOSTLE_INLINE Words random_words(u64 seed, u64 trajectory, u32 stream, u32 block
 /// not depend on it. A loop over blocks computes the first part once, and one over trajectories the second.
 JOSTLE_INLINE Words trajectory_part(u64 seed, u32 trajectory_low, u32 stream) {
   const Words first = philox_round({0, stream, trajectory_low, 0}, seed, 0);
-  return {first.b, 0, high_product(kPhiloxMultiplier0, first.a), kPhiloxMultiplier0 * first.a};
+  const Product product = wide_product(kPhiloxMultiplier0, first.a);
+  return {first.b, 0, product.high, product.low};
 }
 
 JOSTLE_INLINE Words block_part(u64 seed, u32 trajectory_high, u32 block) {

@@ -5,11 +5,17 @@
 
 #include <bit>
 
+#include "kernels/cuda/warp.hpp"
+
 namespace jostle::cuda {
 namespace {
 
 /// In ticks of the reference problem. Above this, unrolling costs more in compile time than it gains.
 constexpr double kMostUnrolledCost = 24;
+/// With more in a thread, an unrolled block of rows runs out of registers.
+constexpr int kMostUnrolledDraws = 12;
+/// In a long run a slow last block does not matter, and one slow warp does.
+constexpr std::int64_t kStepsOfALongRun = 256;
 
 /// By its bits, which no locale can change.
 std::string literal_text(double value) {
@@ -58,6 +64,10 @@ std::string draw_text(model::Draw draw) {
   return fmt::format("{{model::Law::{}, {}}}", draw.law == model::Law::normal ? "normal" : "uniform", draw.stream);
 }
 
+std::string histogram_text(HistogramLayout layout) {
+  return fmt::format("{{{}, {}, {}, {}}}", layout.observable, layout.bins, layout.offset, layout.logarithmic);
+}
+
 template <class Number>
 std::string constant(std::string_view name, Number value) {
   return fmt::format("  static constexpr {} {} = {};\n", std::is_same_v<Number, bool> ? "bool" : "int", name, value);
@@ -69,8 +79,14 @@ std::string kernel_source(const Ensemble& ensemble, Shape shape, bool with_keys)
   const Program& program = ensemble;
   const int per_thread = shape.trajectories * shape.cells;
   const double cost = program.cost() * per_thread;
-  const bool unroll = program.functor_size == 0 && cost <= kMostUnrolledCost;
   const bool every_step = ensemble.rows.every == 1;
+  const auto draws = static_cast<int>(shape.trajectories * program.draws.size());
+  const bool has_fast_loop = program.functor_size == 0 && cost <= kMostUnrolledCost;
+  const bool has_rows_in_loop =
+      has_fast_loop && ensemble.rows.every <= kWidestSpacing && shape.cells == 1 && !program.has_exit();
+  const bool is_long = ensemble.rows.steps >= kStepsOfALongRun;
+  const std::int64_t tile = std::int64_t{kWarpSize} * shape.trajectories;
+  const bool is_ragged = ensemble.trajectories.begin % tile != 0 || ensemble.trajectories.end % tile != 0;
   std::string members = constant("kState", program.state_size());
   members += constant("kDraws", program.draws.size());
   members += constant("kStartDraws", program.start_draws.size());
@@ -83,14 +99,16 @@ std::string kernel_source(const Ensemble& ensemble, Shape shape, bool with_keys)
   members += constant("kStop", program.has_exit());
   members += constant("kKeys", with_keys);
   members += constant("kSinksUseDraws", program.sinks_use_draws);
-  members += constant("kRecordedLoop", unroll && every_step && shape.cells == 1 && !program.has_exit());
-  members += constant("kRecordedEnd", cost <= kMostUnrolledCost / 2);
-  members += constant("kQuietLoop", unroll && !every_step);
+  members += constant("kCounters", ensemble.counters_per_row());
+  members += constant("kRecordedLoop", has_rows_in_loop && every_step);
+  members += constant("kSpacedLoop", has_rows_in_loop && !every_step);
+  members += constant("kRaggedLoop", is_ragged && is_long);
+  members += constant("kRecordedEnd", cost <= kMostUnrolledCost / 2 && !is_long);
+  members += constant("kQuietLoop", has_fast_loop && !every_step && !has_rows_in_loop);
+  members += constant("kUnrolled", draws <= kMostUnrolledDraws);
   members += table_text("model::Draw", "draw", program.draws, draw_text);
   members += table_text("model::Draw", "start_draw", program.start_draws, draw_text);
-  members +=
-      table_text("int", "counted_observable", program.histograms, [](HistogramLayout h) { return h.observable; });
-  members += table_text("bool", "is_logarithmic", program.histograms, [](HistogramLayout h) { return h.logarithmic; });
+  members += table_text("HistogramLayout", "histogram", program.histograms, histogram_text);
   if (program.has_exit()) {
     members += fmt::format("  static JOSTLE_DEVICE bool stops(Inputs<Real> in) {{\n{}    return n{} != 0;\n  }}\n",
                            statements(program, {program.exit}), program.exit);
@@ -110,14 +128,15 @@ struct Model : ModelDefaults {{
 {members}}};
 }}  // namespace
 
-extern "C" JOSTLE_KERNEL(kBlocksPerMultiprocessor<{values}>) void steps(const StepLaunch launch) {{
+extern "C" JOSTLE_KERNEL(blocks_per_multiprocessor({values}, {draws})) void steps(const StepLaunch launch) {{
   run_steps<{trajectories}, {cells}>(launch, Model{{}});
 }}
 }}  // namespace jostle::cuda
 )",
                      fmt::arg("real", program.single ? "float" : "double"), fmt::arg("members", members),
                      fmt::arg("values", per_thread * (program.slots.size() + program.summed.size())),
-                     fmt::arg("trajectories", shape.trajectories), fmt::arg("cells", shape.cells));
+                     fmt::arg("draws", draws), fmt::arg("trajectories", shape.trajectories),
+                     fmt::arg("cells", shape.cells));
 }
 
 }  // namespace jostle::cuda

@@ -1,13 +1,17 @@
 // NVRTC, loaded on first use: it is large, and a machine that only uses its CPU need not have it.
 #include <dlfcn.h>
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 #include <nvrtc.h>
 
+#include <array>
 #include <filesystem>
 #include <memory>
+#include <vector>
 
 #include "host/backends/cuda/compiler/architectures.hpp"
-#include "host/backends/cuda/device.hpp"
+#include "host/backends/cuda/compiler/machine_code.hpp"
+#include "host/support/encoding.hpp"
 #include "jostle/errors.hpp"
 
 namespace jostle::cuda {
@@ -21,6 +25,8 @@ struct Header {
 constexpr Header kHeaders[] = {
 #include "embedded_headers.inc"
 };
+
+constexpr std::array kOptions{"-std=c++20", "-fmad=false", "-default-device", "-minimal"};
 
 /// The toolkit that the library was built with comes first, and then the loader's path.
 void* open_library(const char* name) {
@@ -51,12 +57,22 @@ CompileTarget target_for(int card) {
 
 }  // namespace
 
-std::string why_no_compiler() {
-  return library() != nullptr ? "" : "this study needs " JOSTLE_NVRTC " on the GPU; add its folder to LD_LIBRARY_PATH";
+const std::string& compiler_identity() {
+  static const std::string identity = [] {
+    std::uint32_t headers = 0;
+    for (const auto [name, text] : kHeaders) headers = checksum(text, headers);
+    // The file that the library's name leads to has the patch release in its name.
+    std::error_code not_there;
+    const std::filesystem::path file = std::filesystem::canonical(JOSTLE_NVRTC_DIRECTORY "/" JOSTLE_NVRTC, not_there);
+    return fmt::format("headers {:08x} {} {} {}", headers, JOSTLE_NVRTC_BUILTINS, file.filename().string(),
+                       fmt::join(kOptions, " "));
+  }();
+  return identity;
 }
 
-std::vector<char> compile_kernel(const std::string& source, int architecture) {
-  if (library() == nullptr) throw Failure(why_no_compiler());
+std::string compile_kernel(const std::string& source, int architecture) {
+  if (library() == nullptr)
+    throw Failure("this study needs " JOSTLE_NVRTC " on the GPU; add its folder to LD_LIBRARY_PATH");
   std::vector<const char*> names;
   std::vector<const char*> texts;
   for (const auto [name, text] : kHeaders) {
@@ -70,8 +86,10 @@ std::vector<char> compile_kernel(const std::string& source, int architecture) {
                                                                             JOSTLE_NVRTC_CALL(nvrtcDestroyProgram));
   const CompileTarget target = target_for(architecture);
   const std::string target_option = fmt::format("-arch={}_{}", target.as_ptx ? "compute" : "sm", target.architecture);
-  const char* options[] = {target_option.c_str(), "-std=c++20", "-fmad=false", "-default-device"};
-  const nvrtcResult status = JOSTLE_NVRTC_CALL(nvrtcCompileProgram)(program, std::size(options), options);
+  std::vector<const char*> options(kOptions.begin(), kOptions.end());
+  options.push_back(target_option.c_str());
+  const nvrtcResult status =
+      JOSTLE_NVRTC_CALL(nvrtcCompileProgram)(program, static_cast<int>(options.size()), options.data());
   std::size_t size = 0;
   if (status != NVRTC_SUCCESS) {
     JOSTLE_NVRTC_CALL(nvrtcGetProgramLogSize)(program, &size);
@@ -81,7 +99,7 @@ std::vector<char> compile_kernel(const std::string& source, int architecture) {
                               JOSTLE_NVRTC_CALL(nvrtcGetErrorString)(status), log.c_str()));
   }
   (target.as_ptx ? JOSTLE_NVRTC_CALL(nvrtcGetPTXSize) : JOSTLE_NVRTC_CALL(nvrtcGetCUBINSize))(program, &size);
-  std::vector<char> code(size);
+  std::string code(size, '\0');
   (target.as_ptx ? JOSTLE_NVRTC_CALL(nvrtcGetPTX) : JOSTLE_NVRTC_CALL(nvrtcGetCUBIN))(program, code.data());
   return code;
 }

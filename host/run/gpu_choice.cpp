@@ -1,0 +1,58 @@
+#include "host/run/gpu_choice.hpp"
+
+#include <algorithm>
+
+#include "host/backends/interface/slicing.hpp"
+#include "host/tally/subtree.hpp"
+
+namespace jostle {
+namespace {
+
+constexpr double kStartSeconds = 0.5;
+constexpr double kCompileSeconds = 0.6;
+/// Launches, copies and a wait.
+constexpr double kCallSeconds = 2e-4;
+/// Ticks of the reference problem in a second, where float64 has half the speed of float32.
+constexpr double kMultiprocessorRate = 3.2e9;
+constexpr double kLoneThreadRate = 1.2e7;
+/// Histograms and quantiles cost a GPU this share of what they cost a CPU, beside the ticks themselves.
+constexpr double kGpuShareOfCounting = 0.25;
+
+const cuda::Device::Spec& good_card() {
+  static const cuda::Device::Spec card{{.multiprocessors = 132}};
+  return card;
+}
+
+}  // namespace
+
+double seconds_on_cpu(const Ensemble& ensemble, double ticks, int threads) {
+  const double subtrees = ticks / static_cast<double>(ensemble.ticks()) / Subtree::kSmallestSize;
+  return ticks * cost_per_tick(ensemble) / (kCoreRate * std::clamp(subtrees, 1.0, threads + 0.0));
+}
+
+double seconds_on_gpu(const Ensemble& ensemble, double ticks, const cuda::Device::Spec& card) {
+  const double cost = ensemble.cost() + kGpuShareOfCounting * (cost_per_tick(ensemble) - ensemble.cost());
+  const double slowdown = ensemble.single ? 1 : std::max(card.float64_slowdown / 2.0, 1.0);
+  const double when_full = ticks / (kMultiprocessorRate * card.gpu.multiprocessors);
+  const double one_trajectory = static_cast<double>(ensemble.ticks()) / kLoneThreadRate;
+  return kCallSeconds + cost * slowdown * std::max(when_full, one_trajectory);
+}
+
+GpuChoice& GpuChoice::of_this_process() {
+  static GpuChoice choice;
+  return choice;
+}
+
+bool GpuChoice::is_worth_starting(const Ensemble& ensemble, double ticks, int threads, bool cuda_started) {
+  const double saved = seconds_on_cpu(ensemble, ticks, threads) - seconds_on_gpu(ensemble, ticks, good_card());
+  if (saved <= 0) return false;
+  const std::scoped_lock lock(mutex_);
+  return cuda_started || (lost_without_cuda_ += saved) > kStartSeconds;
+}
+
+bool GpuChoice::is_worth_compiling(const std::string& source, double seconds_saved) {
+  const std::scoped_lock lock(mutex_);
+  return (lost_without_kernel_[std::hash<std::string>{}(source)] += seconds_saved) > kCompileSeconds;
+}
+
+}  // namespace jostle
