@@ -65,14 +65,6 @@ def reference_sweep(backend: str) -> dict[str, float]:
     return rates
 
 
-def gpu_costs() -> None:
-    print_head("Costs", ["What", "Figure"])
-    print_row("A warm call of 2^14 trajectories, us", 1e6 * library_seconds({"trajectories": 2**14, "backend": "cuda"}))
-    plain = command_seconds({"backend": "cuda"})
-    print_row("A whole process, s", plain)
-    print_row("More for compiling a loss, s", command_seconds({"backend": "cuda", "loss": "x^4"}) - plain)
-
-
 def cpu_costs() -> None:
     print_head("Costs", ["What", "Figure"])
     print_row("A whole process of 1,000 trajectories, ms", 1e3 * command_seconds({"trajectories": 1000}, repeats=20))

@@ -22,6 +22,7 @@ def main() -> None:
     if arguments.backend == "cpu":
         os.environ["JAX_PLATFORMS"] = "cpu"
         os.sched_setaffinity(0, CORES[:1])
+    import gpu_calls
     import headlines
     import matrix
 
@@ -36,8 +37,11 @@ def main() -> None:
             import chart
 
             chart.draw(panels, arguments.chart)
-    if "costs" in arguments.parts:
-        (headlines.gpu_costs if arguments.backend == "cuda" else headlines.cpu_costs)()
+    if "costs" in arguments.parts and arguments.backend == "cpu":
+        headlines.cpu_costs()
+    if "costs" in arguments.parts and arguments.backend == "cuda":
+        gpu_calls.warm_calls()
+        gpu_calls.fixed_costs()
     if "features" in arguments.parts:
         matrix.features(arguments.backend, arguments.only, arguments.precisions)
     if "growth" in arguments.parts:

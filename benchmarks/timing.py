@@ -15,8 +15,10 @@ BIN = Path(os.environ.get("JOSTLE_BIN", "build/bin"))
 CORES = sorted(os.sched_getaffinity(0))
 
 
-def output_of(*command: object) -> str:
-    return subprocess.run([str(word) for word in command], capture_output=True, text=True, check=True).stdout
+def output_of(*command: object, environment: dict[str, str] | None = None) -> str:
+    return subprocess.run(
+        [str(word) for word in command], capture_output=True, text=True, check=True, env=environment
+    ).stdout
 
 
 def best_seconds(call: Callable[[], object], repeats: int = 3) -> float:
@@ -42,11 +44,13 @@ def library_seconds(options: dict[str, Any], call: str = "simulate", repeats: in
     return float(min(run["real_time"] for run in report["benchmarks"] if run["run_type"] == "iteration"))
 
 
-def command_seconds(options: dict[str, Any], command: str = "run", repeats: int = 2) -> float:
+def command_seconds(
+    options: dict[str, Any], command: str = "run", repeats: int = 2, environment: dict[str, str] | None = None
+) -> float:
     """The whole process, which writes its result as JSON."""
     with tempfile.TemporaryDirectory() as folder:
         words = (BIN / "jostle", command, *flags(options), f"--output={folder}/result.json")
-        return best_seconds(lambda: output_of(*words), repeats)
+        return best_seconds(lambda: output_of(*words, environment=environment), repeats)
 
 
 def peak_megabytes(options: dict[str, Any], command: str = "run") -> float:

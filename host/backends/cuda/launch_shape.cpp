@@ -20,12 +20,14 @@ double cost_without_draws(const Program& program) {
 /// into the same number.
 int cells_in_thread(const Ensemble& ensemble, int most) {
   constexpr int kFewStepsBetweenRows = 64;
+  constexpr int kMostUsual = 16;
   const bool has_few_rows = ensemble.rows.every >= kFewStepsBetweenRows;
-  const std::int64_t usual = std::min(most, has_few_rows ? 16 : 8);
+  const std::int64_t usual = std::min(most, has_few_rows ? kMostUsual : kMostUsual / 2);
   const std::int64_t cells = ensemble.cells;
   const std::int64_t groups = divide_up(cells, usual);
   const bool is_wasteful = groups * usual > cells + cells / 16;
-  if (is_wasteful && groups > 1 && divide_up(cells, groups - 1) <= std::min<std::int64_t>(most, usual + usual / 2))
+  const std::int64_t widest = usual == kMostUsual ? usual + usual / 2 : std::min<std::int64_t>(most, usual + usual / 2);
+  if (is_wasteful && groups > 1 && divide_up(cells, groups - 1) <= widest)
     return static_cast<int>(divide_up(cells, groups - 1));
   return static_cast<int>(divide_up(cells, groups));
 }
