@@ -49,6 +49,14 @@ TEST(KernelCache, ThatCannotBeWrittenOnlyMisses) {
   }
 }
 
+TEST(KernelCache, ThatOthersCanWriteIsNotUsed) {
+  const Folder folder;
+  const KernelCache cache(folder / "kernels");
+  cache.store("key", "code");
+  fs::permissions(folder / "kernels", fs::perms::all);
+  EXPECT_EQ(cache.find("key"), std::nullopt);
+}
+
 TEST(KernelCache, DropsWhatWasUsedLongestAgo) {
   const Folder folder;
   const KernelCache cache(folder / "", 2500);

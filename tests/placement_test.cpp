@@ -92,6 +92,9 @@ TEST(Auto, LetsSmallCallsAddUpToAStartAndACompile) {
   int calls = 1;
   while (calls < 100 && !card.is_chosen_for({"trajectories=2e7", "loss=x^4"})) ++calls;
   EXPECT_THAT(calls, testing::AllOf(testing::Gt(10), testing::Lt(100)));
+  // That card failed, so the next small call leaves it alone.
+  card.started = card.compiled = true;
+  EXPECT_FALSE(card.is_chosen_for({"trajectories=2e7"}));
 }
 
 TEST(Auto, GoesOnWhereverACardFails) {

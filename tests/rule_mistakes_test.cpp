@@ -13,7 +13,7 @@ TEST(RuleMistakes, AreShownWithTheirLineAndColumn) {
            {"x -= lr*g\nm = 0.9*m + g", "update, line 2, column 9: m is read before it is assigned"},
            {"x -= a; a = g", "line 1, column 6: a is read before"},
            {"m += g; x -= m", "line 1, column 1: m is read before"},
-           {"x -= lr*v", "line 1, column 9: unknown name 'v'"},
+           {"x -= lr*v", "line 1, column 9: v exists only if the rule assigns it"},
            {"v = beta*v + g", "line 1, column 15: the rule never moves x"},
            {"v = g\n x = x", "line 2, column 2: the rule never moves x"},
            {"x -= lr*g; w = x", "column 12: w is assigned and then never read"},
@@ -26,6 +26,7 @@ TEST(RuleMistakes, AreShownWithTheirLineAndColumn) {
            {"x -= (lr*g", "column 11: expected an operator or ')'"},
            {"x -= g(x, x)", "column 6: g takes 1 argument, not 2"},
            {"x[1] = g", "column 1: x[1] is one number, and is assigned a vector"},
+           {"a[0] = 2; x = a", "column 1: give a a value before its entries"},
            {"a = 1; a[1] = 2; x = a", "column 8: the last index of a is 0"}}) {
     EXPECT_REFUSED(run_of({"update=" + update}), words) << update;
   }
@@ -66,7 +67,7 @@ TEST(RuleMistakes, InTheOptionsAroundARuleAreNamed) {
            {{"state=a=1", "state=a=2"}, "names a twice"},
            {{"state=a'b=1"}, "letters, digits and _"},
            {{"state=s=1", "optimizer=adam"}, "a state of the optimizer"},
-           {{"state=a=lr", "lr=1/(1+t)", "observe=a"}, "cannot start from"},
+           {{"update=x -= lr*g; v = beta*v + g", "observe=x"}, "the state v is never used"},
            {{"state=a=[1,2]", "x0=[1,2,3]", "observe=a"}, "state lists 2 values"},
            {{"temperature=2"}, "temperature applies only to the optimizers langevin, baoab"},
            {{"eps=2", "update=x -= g"}, "an update that does not read it"},
@@ -87,6 +88,10 @@ TEST(RuleMistakes, ASettingThatTheRuleIgnoresGetsAWarning) {
   std::ignore = simulate(study_of({"trajectories=1", "lr=0.1", "beta=0.5", "v0=1", "update=x -= lr*g"}), execution);
   EXPECT_THAT(warnings,
               testing::ElementsAre("beta is not used by this update rule.", "v0 is not used by this update rule."));
+  warnings.clear();
+  std::ignore = simulate(study_of({"trajectories=1", "loss=x^4", "clip=1", "noise=0", "update=x -= lr*z"}), execution);
+  EXPECT_THAT(warnings,
+              testing::ElementsAre(testing::HasSubstr("clip is not used"), testing::HasSubstr("The loss is not used")));
 }
 
 }  // namespace

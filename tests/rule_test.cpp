@@ -177,6 +177,29 @@ TEST(States, AreVectorsIfTheyAreAssignedOne) {
   EXPECT_THAT(final.states[2].values, ElementsAre(result["n"].mean.back()));
 }
 
+JOSTLE_ON_EVERY_BACK_END(StatesOnBackEnds);
+
+TEST_P(StatesOnBackEnds, ThatStartAtInfinityHaveNotDiverged) {
+  const Result result = run(study_of({"state=hit=inf", "update=x -= lr*g; hit = if(x<0.02, min(hit,t), hit)",
+                                      "observe=hit<inf", "stop=x<-0.05", "trajectories=300"}));
+  EXPECT_THAT(result.diverged, ElementsAre(0));
+  EXPECT_THAT(result["hit<inf"].mean.back(), testing::AllOf(testing::Gt(0.1), testing::Lt(0.9)));
+}
+
+TEST_P(StatesOnBackEnds, StartFromTheGradientOfTheFirstStep) {
+  Study study = study_of(
+      {"gradient=x-z+t", "state=d=grad", "update=x -= lr*d; d = g", "observe=d-grad", "steps=1", "trajectories=300"});
+  const Series gap = run(study)["d-grad"];
+  EXPECT_EQ(gap.var.front(), 0);
+  EXPECT_EQ(gap.mean.front(), 0);
+  EXPECT_GT(gap.var.back(), 1);
+  EXPECT_REFUSED(exact(study), "draws of the first step");
+}
+
+TEST(Rules, BuildATemporaryByEntry) {
+  EXPECT_THAT(last_means({"x0=[1,2]", "steps=1", "update=a = 0; a[1] = 5; x += a"}), ElementsAre(1, 7));
+}
+
 TEST(States, KeepARandomStart) {
   const Result result =
       simulate(study_of({"x0=2*u[:]-1", "dimensions=2", "state=start=x", "state=first=loss", "steps=2", "observe=start",

@@ -60,7 +60,7 @@ TEST(Notes, TellOfDivergence) {
 TEST(Notes, TellOfStatisticsThatOverflowAlone) {
   const Result result = simulate({.noise = 1e200, .trajectories = 100});
   EXPECT_THAT(result.diverged, ElementsAre(0));
-  EXPECT_THAT(result.notes, ElementsAre(HasSubstr("although every state is")));
+  EXPECT_THAT(result.notes, ElementsAre(HasSubstr("although no trajectory diverged")));
 }
 
 TEST(Notes, TellWhenRoundingSwampsSinglePrecision) {

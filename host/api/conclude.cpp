@@ -18,6 +18,7 @@ Recording stopping_at_divergence(Recording recording) {
   const int slots = static_cast<int>(recording.next.size());
   Value zero_if_finite = tape.literal(0);
   for (int slot = 0; slot < slots; ++slot) {
+    if (recording.starts_infinite(slot)) continue;
     const Value state = tape.input(Op::state, slot, kOnState);
     zero_if_finite = zero_if_finite + (state - state);
   }
@@ -35,10 +36,11 @@ Recording stopping_at_divergence(Recording recording) {
 
 void keep_earliest(const Plan& plan, StateTable table, std::optional<Evidence::Divergence>& earliest) {
   const int slots = plan.state_size();
+  const std::vector<int> watched = plan.watched_slots();
   for (std::int64_t i = 0; i < table.trajectories; ++i) {
     const auto step = static_cast<std::int64_t>(table.stop_step(0, i));
     bool finite = true;
-    for (int slot = 0; slot < slots; ++slot) finite = finite && std::isfinite(table.at(0, slot, i));
+    for (const int slot : watched) finite = finite && std::isfinite(table.at(0, slot, i));
     if (finite || step < 0 || (earliest && earliest->step <= step)) continue;
     earliest = {step};
     for (int coordinate = 0; coordinate < plan.recording.dimensions && table.at(0, slots, i) != 0; ++coordinate)

@@ -36,6 +36,8 @@ void require_closed_form(const Plan& plan, const std::vector<Degree>& degrees) {
         "its update is not linear in the state and the noise, as that of a quadratic loss under momentum is, with no "
         "clip or bounds");
   }
+  if (std::ranges::find_first_of(plan.start_draws, plan.draws) != plan.start_draws.end())
+    refuse_as_open("a state starts from the draws of the first step");
   if (!all_linear(plan.starts())) refuse_as_open("its start is not linear in z and u");
   for (std::size_t i = 0; i < plan.observed.size(); ++i) {
     if (degrees[plan.observed[i]] <= Degree::quadratic) continue;
@@ -134,7 +136,7 @@ class LinearCell {
             covariance_of(program_.slots[i].*node, program_.slots[j].*node);
     }
     covariance_.swap(next_);
-    return std::ranges::all_of(mean_, [](double value) { return std::isfinite(value); });
+    return std::ranges::all_of(watched_, [&](int slot) { return std::isfinite(mean_[slot]); });
   }
 
  private:
@@ -191,6 +193,7 @@ class LinearCell {
   std::int64_t states_, width_;
   std::vector<double> mean_, covariance_, forms_;
   std::vector<double> next_ = covariance_;
+  std::vector<int> watched_ = program_.watched_slots();
 };
 
 }  // namespace

@@ -48,9 +48,18 @@ void let_flags_replace_sweeps(const Settings& flags, Request& request) {
 
 Request understand(const Arguments& arguments) {
   Settings settings = arguments.config.empty() ? Settings{} : read_config(arguments.config, arguments.command);
+  if (arguments.settings.contains("update")) settings.erase("optimizer");
+  if (arguments.settings.contains("optimizer")) settings.erase("update");
   for (const auto& [name, texts] : arguments.settings) {
-    // A flag replaces the file's entries, except that params are replaced one by one.
-    if (name != "param") settings[name].clear();
+    // A flag replaces the file's entries, except that params and states are replaced one by one.
+    if (name == "state") {
+      const auto name_in = [](std::string_view entry) { return trim(entry.substr(0, entry.find('='))); };
+      std::erase_if(settings[name], [&, &typed = texts](const std::string& entry) {
+        return std::ranges::count(typed, name_in(entry), name_in) > 0;
+      });
+    } else if (name != "param") {
+      settings[name].clear();
+    }
     settings[name].insert(settings[name].end(), texts.begin(), texts.end());
   }
   Request request;

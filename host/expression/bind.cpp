@@ -130,6 +130,7 @@ class Binder {
 
   Quantity bind() && {
     std::vector<Quantity> stack;
+    stack.reserve(syntax_.tokens.size());
     for (const Token& token : syntax_.tokens) {
       Quantity value = evaluate(token, std::span(stack).last(token.arguments));
       stack.resize(stack.size() - token.arguments);
@@ -168,11 +169,12 @@ class Binder {
       if (argument.bare_draw) result.bare_draw = argument.bare_draw;
     }
     for (Quantity& argument : arguments) argument = {spread(syntax_, std::move(argument), size)};
-    std::vector<Value> values(arguments.size());
+    values_.resize(arguments.size());
     for (std::size_t i = 0; i < size; ++i) {
-      std::ranges::transform(arguments, values.begin(), [&](const Quantity& argument) { return argument.entries[i]; });
-      result.entries.push_back(apply(values));
+      std::ranges::transform(arguments, values_.begin(), [&](const Quantity& argument) { return argument.entries[i]; });
+      arguments.front().entries[i] = apply(values_);
     }
+    result.entries = std::move(arguments.front().entries);
     return result;
   }
 
@@ -212,14 +214,15 @@ class Binder {
     std::vector<std::string> known = scope_.names;
     known.emplace_back("pi");
     const std::string hint = suggestion(token.text, known);
-    syntax_.refuse_at(token.offset, fmt::format("unknown name '{}'{} The names here are {}; param{} more",
-                                                excerpt(token.text), hint.empty() ? "." : hint, fmt::join(known, ", "),
-                                                syntax_.is_rule ? " and state define" : " defines"));
+    syntax_.refuse_at(token.offset,
+                      fmt::format("unknown name '{}'{} The names here are {}; param and state define more",
+                                  excerpt(token.text), hint.empty() ? "." : hint, fmt::join(known, ", ")));
   }
 
   const Syntax& syntax_;
   const Scope& scope_;
   Tape& tape_;
+  std::vector<Value> values_;
   Builder build_ = scope_.numerics > 1 ? algebra::build_stable : build;
 };
 

@@ -20,6 +20,7 @@ constexpr auto kOperations = operation_table<Real>(std::make_index_sequence<mode
 }  // namespace
 
 std::vector<int> needed_by(std::span<const Node> nodes, std::span<const int> outputs) {
+  if (outputs.empty()) return {};
   std::vector<int> order;
   std::vector<char> seen(nodes.size());
   // A node and its next operand. A sum of thousands of terms would be too deep for recursion.

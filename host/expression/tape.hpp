@@ -70,7 +70,7 @@ class Tape {
  public:
   static constexpr std::size_t kMostNodes = 100'000;
 
-  Tape() = default;
+  Tape() { nodes_.reserve(ids_.size() / 2); }
   /// Goes on with the nodes of another.
   explicit Tape(std::span<const Node> nodes);
 

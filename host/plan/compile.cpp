@@ -21,7 +21,8 @@ class ProgramBuilder {
       const bool varies = recording_.nodes[start].varies_by_trajectory();
       if (varies) ensemble_.per_cell[slot] = recording_.zero;
       ensemble_.slots.push_back(
-          {varies ? move({start}).front() : add({.op = Op::per_cell, .index = static_cast<int>(slot)}), next[slot]});
+          {varies ? move({start}).front() : add({.op = Op::per_cell, .index = static_cast<int>(slot)}), next[slot],
+           !recording_.starts_infinite(slot)});
     }
     ensemble_.shared_count = static_cast<int>(ensemble_.shared.size());
     ensemble_.per_cell_count = static_cast<int>(ensemble_.per_cell.size());

@@ -13,6 +13,8 @@ namespace jostle {
 /// One number of a trajectory's state. Both are nodes.
 struct Slot {
   int start, next;
+  /// A trajectory has diverged if such a slot is not finite. One that starts at inf, as a running minimum does, is not.
+  bool is_watched = true;
   bool operator==(const Slot&) const = default;
 };
 
@@ -50,10 +52,11 @@ struct Program {
   [[nodiscard]] bool has_exit() const { return exit >= 0; }
   [[nodiscard]] std::vector<int> starts() const;
   [[nodiscard]] std::vector<int> nexts() const;
+  [[nodiscard]] std::vector<int> watched_slots() const;
   /// The time that a tick takes, in ticks of the reference problem. A rough figure, for sizing slices.
   [[nodiscard]] double cost() const;
-  /// What each draw adds to that.
-  static constexpr double kDrawCost = 0.6;
+  /// Of one more cell on the same draws.
+  [[nodiscard]] double cost_without_draws() const;
 };
 
 }  // namespace jostle

@@ -41,10 +41,8 @@ class Recorder {
     record_bounds();
     require_bias_correction_to_exist();
     record_observations();
-    // A setting that nothing reads must still obey its rule.
-    for (const std::string& name : symbols_.given_settings()) {
-      if (!recording_.settings.contains(name)) symbols_.setting(name);
-    }
+    // Every study has these, and they must obey their rules even if its update does not read them.
+    for (const char* name : {"lr", "beta"}) setting(name);
     symbols_.check_all_params_used();
     recording_.zero = literal(0).id;
     recording_.nodes = symbols_.tape().nodes();

@@ -1,6 +1,7 @@
 // One step of a study, and all that is observed of it, written on a tape.
 #pragma once
 
+#include <cmath>
 #include <map>
 #include <string>
 #include <vector>
@@ -41,6 +42,7 @@ struct Recording : Formulas {
   /// Those of the user's draws, such as z[1], that do not reach the gradient.
   std::vector<std::string> idle_draws;
 
+  [[nodiscard]] bool starts_infinite(std::size_t slot) const { return std::isinf(nodes[start[slot]].literal); }
   [[nodiscard]] bool has_v() const { return variables.size() > 1 && variables[1].name == "v"; }
 };
 

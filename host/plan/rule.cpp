@@ -60,17 +60,23 @@ class RuleRecorder {
     for (const auto& [name, start] : study_.state) add_users_state(name, start.empty() ? "0" : start);
   }
 
+  Value at_first_step(Value value) {
+    Tape& tape = symbols_.tape();
+    return with_inputs(with_state(value, states_.front().start.entries), [&](Value input) {
+      if (input.is(Op::time)) return tape.literal(0);
+      return input.is(Op::draw) ? tape.input(Op::start_draw, input.node().index, kOnStart) : input;
+    });
+  }
+
   void add_users_state(const std::string& name, const std::string& text) {
     std::vector<std::string> names = symbols_.given_settings();
     names.insert(names.end(), {"x", "z", "u", "loss", "grad", "steps"});
     const Syntax& syntax = symbols_.syntax_of("state", text);
     Quantity start = symbols_.read(syntax, symbols_.scope(std::move(names), Place::start));
     for (Value& entry : start.entries) {
-      entry = with_state(algebra::fuse(entry), states_.front().start.entries);
-      if ((entry.node().depends & (kOnTime | kOnDraws | kOnState)) != 0) {
-        refuse("the state {} cannot start from what needs a step: a schedule, a functor, or a loss with t or draws",
-               name);
-      }
+      entry = at_first_step(algebra::fuse(entry));
+      if ((entry.node().depends & (kOnTime | kOnState)) != 0)
+        refuse("the state {} cannot start from a functor, or from a schedule that is given as an array", name);
     }
     const bool is_indexed =
         std::ranges::any_of(rule_->tokens, [&](const Token& token) { return token.text == name && token.index; });
@@ -79,6 +85,9 @@ class RuleRecorder {
   }
 
   void check_targets() const {
+    if (const Token* read = rule_->find(Kind::name, "v");
+        read != nullptr && rule_->find(Kind::assignment, "v") == nullptr)
+      rule_->refuse_at(read->offset, "v exists only if the rule assigns it, as in v = beta*v + g");
     for (const Token& token : rule_->tokens) {
       if (token.kind != Kind::assignment || token.text == "x" || token.text == "v") continue;
       const std::string_view meaning = meaning_of_taken_name(study_, token.text);
@@ -135,8 +144,12 @@ class RuleRecorder {
       if (value.entries.size() > 1)
         rule_->refuse_at(token.offset,
                          fmt::format("{}[{}] is one number, and is assigned a vector", token.text, *token.index));
+      if (!locals_.contains(token.text))
+        rule_->refuse_at(token.offset, fmt::format("give {0} a value before its entries, as in {0} = 0", token.text));
+      Quantity& whole = locals_.at(token.text);
+      whole = {spread(*rule_, whole, recording_.dimensions)};
       std::ignore = read_local(token);
-      locals_.at(token.text).entries[*token.index] = value.entries.front();
+      whole.entries[*token.index] = value.entries.front();
       return;
     }
     const auto state = std::ranges::find_if(

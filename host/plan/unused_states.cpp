@@ -10,7 +10,7 @@ namespace jostle {
 void check_all_states_used(const Plan& plan, const Execution& execution) {
   const Study& study = plan.study;
   const Recording& recording = plan.recording;
-  if (study.state.empty() || execution.keep_final || !execution.final.empty()) return;
+  if ((study.state.empty() && study.update.empty()) || execution.keep_final || !execution.final.empty()) return;
   std::vector<int> outputs(recording.next.begin(), recording.next.begin() + recording.dimensions);
   outputs.insert(outputs.end(), recording.observables.begin(), recording.observables.end());
   outputs.insert(outputs.end(), recording.averages.begin(), recording.averages.end());
@@ -29,7 +29,9 @@ void check_all_states_used(const Plan& plan, const Execution& execution) {
   const std::vector<int> needed = needed_by(recording.nodes, outputs);
   for (std::size_t slot = 0; slot < used.size(); ++slot)
     used[slot] = used[slot] || std::ranges::count(needed, recording.next[slot]) > 0;
-  for (const Variable& variable : std::span(recording.variables).last(study.state.size())) {
+  for (const Variable& variable :
+       std::span(recording.variables)
+           .last(study.update.empty() ? study.state.size() : recording.variables.size() - 1)) {
     const auto first = used.begin() + variable.first_slot;
     if (std::count(first, first + variable.size, true) > 0) continue;
     const std::string problem =

@@ -47,7 +47,7 @@ std::vector<Range> observed_ranges(const Plan& plan) {
 /// The first row at which the mean of some part of the state is not finite, in a cell with divergence.
 std::optional<std::int64_t> first_broken_step(const Plan& plan, const Result& result) {
   std::int64_t first = plan.rows.count();
-  for (int slot = 0; slot < plan.state_size(); ++slot) {
+  for (const int slot : plan.watched_slots()) {
     const Series* series = series_of_state(plan, result, slot);
     for (std::int64_t cell = 0; cell < plan.cells && series != nullptr; ++cell) {
       for (std::int64_t row = 0; row < first && result.diverged[cell] > 0; ++row) {
@@ -100,7 +100,8 @@ std::string on_overflow(const Plan& plan, const Result& result) {
   }
   if (cells == 0) return {};
   return fmt::format(
-      "Some statistics{} are not finite although every state is: they overflowed, or an observable is undefined "
+      "Some statistics{} are not finite although no trajectory diverged: they overflowed, or an observable is infinite "
+      "or undefined "
       "somewhere.",
       in_cells(plan, cells));
 }
@@ -112,7 +113,10 @@ std::string on_heavy_tails(const Plan& plan, const std::vector<Range>& ranges) {
   const std::string shape = student ? "dof" : "alpha";
   const double least = extremes_of(plan, shape).low;
   const bool clipped = is_given(plan.study, "clip") && std::isfinite(extremes_of(plan, "clip").high);
-  const bool silent = plan.study.steps == 0 || (axis_of(plan.study, "noise") < 0 && plan.study.noise == Parameter(0));
+  const bool is_drawn = std::ranges::any_of(
+      plan.draws, [](model::Draw draw) { return model::purpose_of(draw.stream) == model::Purpose::gradient_noise; });
+  const bool silent =
+      plan.study.steps == 0 || !is_drawn || (axis_of(plan.study, "noise") < 0 && plan.study.noise == Parameter(0));
   if ((student ? least > 2 : least >= 2) || clipped || silent) return {};
 
   std::vector<std::string> exposed;

@@ -27,9 +27,12 @@ class GpuChoice {
   /// Even listing the cards starts the driver, so this supposes a good one.
   bool is_worth_starting(const Ensemble& ensemble, double ticks, int threads, bool cuda_started);
   bool is_worth_compiling(const std::string& source, double seconds_saved);
+  /// Trying again has to be earned like the first start, so that small calls do not each wait on a busy card.
+  void note_failure();
 
  private:
   std::mutex mutex_;
+  bool has_failed_ = false;
   double lost_without_cuda_ = 0;
   /// By the hash of a source.
   std::map<std::size_t, double> lost_without_kernel_;

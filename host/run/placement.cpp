@@ -132,6 +132,7 @@ class Placement {
   /// A back end and devices that were both named must all work. With the back end alone, any card will do.
   void exclude(const GpuFailure& failure) {
     std::erase(numbers_, failure.number());
+    if (numbers_.empty()) access_.choice->note_failure();
     if (backend_ == Backend::cuda && (named_ || numbers_.empty())) {
       reasons_.emplace_back(failure.what());
       throw GpuFailure(failure.number(), fmt::to_string(fmt::join(reasons_, "; ")), "");

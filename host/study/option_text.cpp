@@ -119,7 +119,8 @@ std::pair<const std::string, double> read_param(Text text) {
 NamedExpression read_named_expression(Text text) {
   const auto sides = split_assignment(text);
   if (!sides) return {std::string(trim(text))};
-  if (sides->first.empty() || sides->second.empty()) throw BadText{"written NAME=EXPR, or as EXPR alone"};
+  if (sides->first.empty() || sides->second.empty())
+    throw BadText{"written NAME=EXPR, with neither side empty, or with no '='"};
   return {std::string(sides->first), std::string(sides->second)};
 }
 

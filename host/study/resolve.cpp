@@ -270,7 +270,8 @@ std::string_view meaning_of_taken_name(const Study& study, const std::string& na
   static const std::set<std::string> built_in{"t", "z", "u", "g", "grad", "loss", "steps", "inf", "nan"};
   if (is_reserved(name) || built_in.contains(name)) return "built in";
   if (is_given(study, name) || name == "noise") return "a setting of this study";
-  return study.param.contains(name) || axis_of(study, name) >= 0 ? "a param" : "";
+  if (study.param.contains(name)) return "a param";
+  return axis_of(study, name) >= 0 ? "swept, and so a param" : "";
 }
 
 }  // namespace jostle

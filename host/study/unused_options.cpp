@@ -26,6 +26,24 @@ bool is_unused_by_rule(const Study& study, std::string_view name) {
   return !used && !is_mentioned(study, name);
 }
 
+void warn_of_unread_gradient(const Study& study, const Execution& execution) {
+  const auto is_read = [&](std::string_view name) {
+    return std::ranges::any_of(expressions_of(study), [&](const auto& entry) {
+      return std::ranges::count(parse_option(entry.first, entry.second).tokens, name, &Token::text) > 0;
+    });
+  };
+  if (study.update.empty() || is_read("g")) return;
+  for (const std::string_view name : {"noise", "clip", "weight_decay"}) {
+    const bool is_zero = axis_of(study, name) < 0 && study.*find_setting(name)->member == Parameter(0);
+    if (is_given(study, name) && !is_zero && !is_read(name))
+      warn(execution,
+           fmt::format("{} is not used, since it is part of g, which this update rule does not read.", name));
+  }
+  const bool has_own_loss = !study.loss.empty() || !study.gradient.empty() || study.functor;
+  if (has_own_loss && !is_read("grad") && !is_read("loss"))
+    warn(execution, "The loss is not used, since this update rule reads none of g, grad and loss.");
+}
+
 }  // namespace
 
 void warn(const Execution& execution, const std::string& message) {
@@ -41,6 +59,7 @@ void warn_of_unused_options(const Study& study, const Execution& execution) {
   for (const std::string_view name : {"lr", "beta", "v0"}) {
     if (is_unused_by_rule(study, name)) warn(execution, fmt::format("{} is not used by this update rule.", name));
   }
+  warn_of_unread_gradient(study, execution);
   const bool on_host = execution.backend == Backend::cpu || execution.backend == Backend::reference;
   if (on_host && (execution.device.every || !execution.device.numbers.empty()))
     warn(execution, "device is not used, since this back end has no GPU.");

@@ -54,7 +54,7 @@ class CellTile {
   }
 
   /// Stops the lanes whose `hits` are 1, and clears those. Returns how many of them had diverged.
-  HWY_NOINLINE int stop(const TilePlace& place, Tile<Real>& hits, std::int64_t step) {
+  HWY_NOINLINE int stop(const TilePlace& place, Tile<Real>& hits, std::int64_t step, std::span<const int> watched) {
     const hn::ScalableTag<Real> tag;
     int diverged = 0;
     for (int first = 0; first < kSize; first += hn::MaxLanes(tag)) {
@@ -65,8 +65,7 @@ class CellTile {
           silence(i);
           continue;
         }
-        diverged +=
-            std::ranges::all_of(state_, [&](const Tile<Real>& slot) { return math::is_finite(slot.at[i]); }) ? 0 : 1;
+        diverged += std::ranges::all_of(watched, [&](int slot) { return math::is_finite(state_[slot].at[i]); }) ? 0 : 1;
         save_stopped(place, i, step);
         remove(i);
       }
@@ -80,10 +79,10 @@ class CellTile {
     for (int i = 0; i < kSize; ++i) sum[i] += values[i];
   }
 
-  [[nodiscard]] int count_diverged() const {
+  [[nodiscard]] int count_diverged(std::span<const int> watched) const {
     Tile<Real> finite = running_;
-    for (const Tile<Real>& slot : state_) {
-      for (int i = 0; i < kSize; ++i) finite.at[i] = math::is_finite(slot.at[i]) ? finite.at[i] : Real(0);
+    for (const int slot : watched) {
+      for (int i = 0; i < kSize; ++i) finite.at[i] = math::is_finite(state_[slot].at[i]) ? finite.at[i] : Real(0);
     }
     int count = running_count_;
     for (const Real flag : finite.at) count -= flag != 0 ? 1 : 0;

@@ -138,7 +138,7 @@ class TileRunner final : public HostRunner {
     }
     reducer_.flush();
     for (std::int64_t cell = 0; cell < cells; ++cell) {
-      if (ticks.end == ensemble().ticks()) job.tallies[cell].diverged += cells_[cell].count_diverged();
+      if (ticks.end == ensemble().ticks()) job.tallies[cell].diverged += cells_[cell].count_diverged(watched_);
       if (job.slice.keep_state) cells_[cell].save(job.place);
     }
     return any_running;
@@ -252,7 +252,7 @@ class TileRunner final : public HostRunner {
       for (const Stage* stage = routine.stages.data(); stage != end; ++stage) {
         if (stage->kind == Stage::Kind::chain) {
           if (HWY_UNLIKELY(run_chain(stage->chain, hits_.at)))
-            job.tallies[cell].diverged += tile.stop(job.place, hits_, t);
+            job.tallies[cell].diverged += tile.stop(job.place, hits_, t, watched_);
         } else if (stage->kind == Stage::Kind::observe) {
           const Real* values = address_of<Real>(stage->in[0]);
           if (HWY_UNLIKELY(counts_values)) count_values(job, cell, row, stage->index, values);
@@ -330,6 +330,7 @@ class TileRunner final : public HostRunner {
   int stretch_;
   std::vector<Tile<Real>> noise_, work_, broadcast_, start_tiles_;
   std::vector<int> start_nodes_ = needed_by(ensemble().nodes, ensemble().starts());
+  std::vector<int> watched_ = ensemble().watched_slots();
   std::vector<Real> fixed_;
   std::vector<TileStream<Real>> streams_{std::max<std::size_t>(ensemble().draws.size(), 1)};
   std::vector<CellTile<Real>> cells_;

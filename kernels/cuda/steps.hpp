@@ -34,6 +34,8 @@ struct ModelDefaults {
   /// Whether they have a copy of the tick for each step of a block.
   static constexpr bool kUnrolled = true;
 
+  static JOSTLE_DEVICE bool is_watched(int /*slot*/) { return true; }
+
   static JOSTLE_DEVICE model::Words philox_round(model::Words w, u64 seed, u32 round) {
     return model::philox_round(w, seed, round);
   }
@@ -203,7 +205,8 @@ class Thread {
   JOSTLE_DEVICE void leave(int c, int k, bool ended, double stop_step) {
     bool finite = true;
     JOSTLE_UNROLL
-    for (int i = 0; i < Model::kState; ++i) finite = finite && math::is_finite(state_[c][k][i]);
+    for (int i = 0; i < Model::kState; ++i)
+      finite = finite && (!Model::is_watched(i) || math::is_finite(state_[c][k][i]));
     if (ended && !finite) add_atomically(launch_.diverged + cell(c), 1);
     if (!launch_.keep_state) return;
     for_each_slot(c, k, [](double value, double& stored) { stored = value; });
@@ -343,6 +346,8 @@ class Thread {
   template <bool kFull>
   JOSTLE_DEVICE void count(int c, const Observed& values) {
     constexpr bool kInShared = WarpMemory<Model, K>::kHasCounters;
+    // Lanes that share an atomic must be at the same row.
+    if constexpr (!kInShared) sync_warp();
     u64* totals = launch_.counters + row_in_slice(c) * Model::kCounters;
     JOSTLE_UNROLL
     for (int i = 0; i < Model::kHistograms; ++i) {

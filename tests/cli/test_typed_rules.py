@@ -35,3 +35,9 @@ def test_a_config_file_holds_a_rule_as_lines_or_as_an_array(jostle):
     expected = figures(jostle, ["run", "--optimizer", "lion", "--observe", "x"])
     for name in "a.toml", "b.toml":
         assert figures(jostle, ["run", "--config", name]) == expected
+
+
+def test_flags_replace_a_files_optimizer_and_its_states_one_by_one(jostle):
+    Path("a.toml").write_text("optimizer = 'adam'\nstate = ['a = 1', 'b=2']\ntrajectories = 1\n")
+    study = json.loads(jostle("run --config a.toml --state a=3 --update x-=a*b --format json").stdout)["study"]
+    assert study["state"] == ["b=2", "a=3"]

@@ -172,14 +172,14 @@ class CudaDevice final : public Device {
   void mark(int turn) override {
     const OnDevice on(gpu());
     Turn& own = turns_.at(last_marked_ = turn);
-    own.marked = std::exchange(long_launch_queued_, false) ? own.sleeping : own.spinning;
+    own.marked = long_launch_queued_ ? own.sleeping : own.spinning;
     check(cudaEventRecord(own.marked, stream_), "running");
   }
 
   void wait_for(int turn) override {
     const OnDevice on(gpu());
     check(cudaEventSynchronize(turns_.at(turn).marked), "running");
-    if (turn == last_marked_) is_busy_ = false;
+    if (turn == last_marked_) is_busy_ = long_launch_queued_ = false;
   }
 
   Kernel quadratic_kernel(bool single, bool wide) override { return precompiled_quadratic(single, wide); }

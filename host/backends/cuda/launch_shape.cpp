@@ -10,11 +10,6 @@
 namespace jostle::cuda {
 namespace {
 
-/// The work of one more cell on the same draws.
-double cost_without_draws(const Program& program) {
-  return program.cost() - Program::kDrawCost * static_cast<double>(program.draws.size());
-}
-
 /// More cells share each draw, but leave fewer trajectories to merge within a thread, which makes a row dearer. Where
 /// the usual number would leave much of the last group idle, the cells are dealt evenly into one group fewer, or else
 /// into the same number.
@@ -54,7 +49,7 @@ Shape choose_shape(const Ensemble& ensemble, int multiprocessors, bool precompil
   }
   const int values = program.state_size() + static_cast<int>(program.summed.size());
   const int most = std::clamp(
-      std::min(32 / values, static_cast<int>((ensemble.cells == 1 ? 6 : 12) / cost_without_draws(program))), 1, 16);
+      std::min(32 / values, static_cast<int>((ensemble.cells == 1 ? 6 : 12) / program.cost_without_draws())), 1, 16);
   const int cells = cells_in_thread(ensemble, most);
   const int by_draws = 8 / std::max(static_cast<int>(program.draws.size()), 1);
   Shape shape{static_cast<int>(std::bit_floor(static_cast<unsigned>(std::max(std::min(most / cells, by_draws), 1)))),

@@ -75,7 +75,8 @@ class ReferenceCell {
     const bool running = stop_step == StateTable::kRunning;
     any_running_ = any_running_ || running;
     const bool ended = !running || slice_.ticks.end == ensemble_.ticks();
-    if (ended && !std::ranges::all_of(state_, [](Real value) { return math::is_finite(value); })) ++tally_.diverged;
+    if (ended && !std::ranges::all_of(watched_, [&](int slot) { return math::is_finite(state_[slot]); }))
+      ++tally_.diverged;
     if (slice_.keep_state) {
       for (int i = 0; i < table_.model_slots; ++i) table_.at(cell_, i, at) = state_[i];
       for (int i = 0; i < table_.sums; ++i) table_.at(cell_, table_.model_slots + i, at) = sums[i];
@@ -147,6 +148,7 @@ class ReferenceCell {
   Tally& tally_;
   std::uint64_t* keys_;
   bool any_running_ = false;
+  std::vector<int> watched_ = ensemble_.watched_slots();
   std::vector<int> start_nodes_ = needed_by(ensemble_.nodes, ensemble_.starts());
   std::vector<Real> state_ = std::vector<Real>(ensemble_.state_size());
   std::vector<Real> gradient_ = std::vector<Real>(ensemble_.functor_size);

@@ -77,6 +77,11 @@ JOSTLE_INLINE constexpr int operand_count(Op op) {
 
 JOSTLE_INLINE constexpr bool is_comparison(Op op) { return op >= Op::less && op <= Op::equal_or_nan; }
 
+template <class Real>
+JOSTLE_INLINE Real unless_nan(Real a, Real b, Real value) {
+  return math::is_nan(a) || math::is_nan(b) ? math::not_a_number<Real>() : value;
+}
+
 template <Op kOp, class Real>
 JOSTLE_INLINE Real apply(Real a, Real b = 0, Real c = 0) {
   if constexpr (kOp == Op::neg) return -a;
@@ -117,10 +122,9 @@ JOSTLE_INLINE Real apply(Real a, Real b = 0, Real c = 0) {
   if constexpr (kOp == Op::less_equal) return a <= b ? Real(1) : Real(0);
   if constexpr (kOp == Op::equal) return a == b ? Real(1) : Real(0);
   if constexpr (kOp == Op::not_equal) return a != b ? Real(1) : Real(0);
-  if constexpr (kOp == Op::less_or_nan) return a < b ? Real(1) : (a >= b ? Real(0) : math::not_a_number<Real>());
-  if constexpr (kOp == Op::less_equal_or_nan) return a <= b ? Real(1) : (a > b ? Real(0) : math::not_a_number<Real>());
-  if constexpr (kOp == Op::equal_or_nan)
-    return a == b ? Real(1) : (a < b || a > b ? Real(0) : math::not_a_number<Real>());
+  if constexpr (kOp == Op::less_or_nan) return unless_nan(a, b, apply<Op::less>(a, b));
+  if constexpr (kOp == Op::less_equal_or_nan) return unless_nan(a, b, apply<Op::less_equal>(a, b));
+  if constexpr (kOp == Op::equal_or_nan) return unless_nan(a, b, apply<Op::equal>(a, b));
   if constexpr (kOp == Op::fma) return math::fma(a, b, c);
   if constexpr (kOp == Op::select) return math::select(a != 0, b, c);
 }

@@ -102,6 +102,7 @@ class Scheduler {
   }
 
   void compute(int output) {
+    if (done_[output]) return;
     for (const int id : needed_by(nodes_, {&output, 1})) {
       if (done_[id]) continue;
       done_[id] = true;

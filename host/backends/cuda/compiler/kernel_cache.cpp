@@ -3,6 +3,8 @@
 #include "host/backends/cuda/compiler/kernel_cache.hpp"
 
 #include <fmt/format.h>
+#include <sys/stat.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <cstdlib>
@@ -24,6 +26,13 @@ fs::path absolute_path_in(const char* variable) {
   return text != nullptr && *text == '/' ? text : "";
 }
 
+/// What is in it gets run, so no one else may be able to write there.
+bool is_private(const fs::path& folder) {
+  struct stat status{};
+  return stat(folder.c_str(), &status) == 0 && status.st_uid == geteuid() &&
+         (status.st_mode & (S_IWGRP | S_IWOTH)) == 0;
+}
+
 }  // namespace
 
 fs::path KernelCache::users_folder() {
@@ -41,7 +50,7 @@ std::optional<std::string> KernelCache::find(std::string_view key) const {
   std::error_code error;
   const std::uintmax_t size = fs::file_size(file, error);
   const std::size_t code_begins = kChecksumDigits + key.size() + 1;
-  if (folder_.empty() || error || size > most_bytes_) return std::nullopt;
+  if (!is_private(folder_) || error || size > most_bytes_) return std::nullopt;
   const std::string text = read_opening(file, size);
   if (text.size() < code_begins) return std::nullopt;
   const std::string_view rest = std::string_view(text).substr(kChecksumDigits);
@@ -53,8 +62,8 @@ std::optional<std::string> KernelCache::find(std::string_view key) const {
 void KernelCache::store(std::string_view key, std::string_view code) const {
   if (folder_.empty()) return;
   try {
-    // What is in it gets run, so only its owner may write there.
     if (fs::create_directories(folder_)) fs::permissions(folder_, fs::perms::owner_all);
+    if (!is_private(folder_)) return;
     const std::string rest = std::string(key).append(1, '\0').append(code);
     Replacement file;
     file.write(file_of(key), [&](const TextSink& write) { write(checksum_text(rest) + rest); });

@@ -78,7 +78,8 @@ std::string constant(std::string_view name, Number value) {
 std::string kernel_source(const Ensemble& ensemble, Shape shape, bool with_keys) {
   const Program& program = ensemble;
   const int per_thread = shape.trajectories * shape.cells;
-  const double cost = program.cost() * per_thread;
+  // A thread's cells share their draws.
+  const double cost = (program.cost() + program.cost_without_draws() * (shape.cells - 1)) * shape.trajectories;
   const bool every_step = ensemble.rows.every == 1;
   const auto draws = static_cast<int>(shape.trajectories * program.draws.size());
   const bool has_fast_loop = program.functor_size == 0 && cost <= kMostUnrolledCost;
@@ -108,6 +109,7 @@ std::string kernel_source(const Ensemble& ensemble, Shape shape, bool with_keys)
   members += constant("kUnrolled", draws <= kMostUnrolledDraws);
   members += table_text("model::Draw", "draw", program.draws, draw_text);
   members += table_text("model::Draw", "start_draw", program.start_draws, draw_text);
+  members += table_text("bool", "is_watched", program.slots, [](Slot slot) { return slot.is_watched; });
   members += table_text("HistogramLayout", "histogram", program.histograms, histogram_text);
   if (program.has_exit()) {
     members += fmt::format("  static JOSTLE_DEVICE bool stops(Inputs<Real> in) {{\n{}    return n{} != 0;\n  }}\n",
