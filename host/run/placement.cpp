@@ -41,6 +41,7 @@ std::vector<std::size_t> divide_among_local_ranks(Communicator& ranks, const std
 }
 
 int thread_limit(const Execution& execution, Communicator& ranks) {
+  if (execution.threads > 0 && ranks.size() == 1) return execution.threads;
   int cores = usable_cores();
   if (ranks.size() > 1) {
     std::vector<std::string> names;

@@ -283,7 +283,14 @@ OptionValue value_of(const StudyOption& option, const Study& study) {
   return std::get<OtherField>(option.field).get(study);
 }
 
-const StudyOption* find_study_option(Text name) { return find<StudyOption>(kStudyOptions, name); }
+const StudyOption* find_study_option(Text name) {
+  // Planning asks this dozens of times, which shows in a small call.
+  const auto has_name = [&](const StudyOption& option) {
+    return !name.empty() && option.about.name.front() == name.front() && option.about.name == name;
+  };
+  const auto* found = std::ranges::find_if(kStudyOptions, has_name);
+  return found == std::end(kStudyOptions) ? nullptr : found;
+}
 
 const SettingField* find_setting(Text name) {
   const StudyOption* option = find_study_option(name);

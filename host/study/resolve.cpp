@@ -178,7 +178,8 @@ void complete_model(Study& study) {
   const std::shared_ptr<const Syntax> rule = rule_of(study);
   std::set<std::string_view> read;
   for (const Token& token : rule->tokens) {
-    if (token.text == "weight_decay" || std::ranges::count(kSettingsOfRules, token.text) > 0) read.insert(token.text);
+    const std::string_view name = token.text;
+    if (name == "weight_decay" || std::ranges::count(kSettingsOfRules, name) > 0) read.insert(name);
   }
   for (const std::string_view name : read) {
     if (rule_reads_setting(study, name)) fill_in_default(study, name);

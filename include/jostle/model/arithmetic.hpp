@@ -28,6 +28,16 @@ JOSTLE_INLINE bool is_nan(Real a) {
   return a != a;
 }
 
+template <class Real>
+JOSTLE_INLINE bool is_either_nan(Real a, Real b) {
+#ifdef __CUDACC__
+  return is_nan(a) || is_nan(b);
+#else
+  // One comparison, where g++ would vectorise the other form as two.
+  return __builtin_isunordered(a, b);
+#endif
+}
+
 /// `condition ? a : b`, in a form that the GPU's compiler cannot see through. It would turn `x < 0 ? x : 0` into its
 /// own minimum, which treats -0 differently.
 JOSTLE_INLINE double select(bool condition, double a, double b) {

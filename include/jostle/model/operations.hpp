@@ -79,7 +79,7 @@ JOSTLE_INLINE constexpr bool is_comparison(Op op) { return op >= Op::less && op 
 
 template <class Real>
 JOSTLE_INLINE Real unless_nan(Real a, Real b, Real value) {
-  return math::is_nan(a) || math::is_nan(b) ? math::not_a_number<Real>() : value;
+  return math::is_either_nan(a, b) ? math::not_a_number<Real>() : value;
 }
 
 template <Op kOp, class Real>

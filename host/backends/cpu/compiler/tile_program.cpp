@@ -32,6 +32,7 @@ class Scheduler {
         uses_(nodes.size()),
         places_(nodes.size()),
         done_(nodes.size()) {
+    chain_.reserve(nodes.size());
     for (const int output : outputs) ++uses_[output];
     for (const int id : needed_by(nodes, outputs)) {
       for (const int operand : nodes[id].used()) ++uses_[operand];
@@ -148,12 +149,12 @@ class Scheduler {
     const Node& node = nodes_[id];
     std::optional<Match> found = match(node, held_);
     // Loading a tile leaves a scalar as the operand, which is how the phrases have it.
-    std::vector<int> candidates(node.used().begin(), node.used().end());
-    std::ranges::stable_partition(candidates, [&](int operand) { return is_tile(operand); });
-    for (const int operand : candidates) {
-      if (found) break;
-      if (!holds_floats(operand)) found = match(node, operand);
-      if (found) load(operand);
+    for (const bool wants_tile : {true, false}) {
+      for (const int operand : node.used()) {
+        if (found || is_tile(operand) != wants_tile || holds_floats(operand)) continue;
+        found = match(node, operand);
+        if (found) load(operand);
+      }
     }
     const auto [form, operands] = found.value();
     const auto& sources = kForms.at(form).sources;
@@ -217,7 +218,8 @@ class Scheduler {
     spill();
     held_ = -1;
     mark_phrases(chain_);
-    if (!chain_.empty()) routine_.stages.push_back({.chain = std::exchange(chain_, {})});
+    if (!chain_.empty()) routine_.stages.push_back({.chain = chain_});
+    chain_.clear();
     free_.insert(free_.end(), borrowed_.begin(), borrowed_.end());
     borrowed_.clear();
   }
@@ -335,7 +337,7 @@ TileProgram compile_for_tiles(const Program& program, int real_bytes) {
     if (program.nodes[id].op == Op::draw)
       tiles.left_as_floats[program.nodes[id].index] = is_additive_normal(program, id);
   }
-  tiles.noise = Scheduler(program.nodes, outputs, tiles, 0, real_bytes).finish(results);
+  if (!outputs.empty()) tiles.noise = Scheduler(program.nodes, outputs, tiles, 0, real_bytes).finish(results);
   tiles.quiet = schedule_tick(program, nodes, false, tiles, real_bytes);
   tiles.recorded = schedule_tick(program, nodes, true, tiles, real_bytes);
   tiles.is_quadratic = is_quadratic(program, tiles, real_bytes);
