@@ -30,7 +30,7 @@ TEST(KernelCache, MissesAFileThatIsDamagedAnywhereAndThenMendsIt) {
   const KernelCache cache(folder / "");
   cache.store("key", "code");
   const fs::path file = folder / folder.names().front();
-  for (std::int64_t at = 0; at < static_cast<std::int64_t>(fs::file_size(file)); ++at) {
+  for (std::int64_t at = 0; std::cmp_less(at, fs::file_size(file)); ++at) {
     std::fstream(file, std::ios::in | std::ios::out).seekp(at).put('~');
     EXPECT_EQ(cache.find("key"), std::nullopt);
     fs::resize_file(file, at);

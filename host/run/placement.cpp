@@ -149,7 +149,7 @@ class Placement {
   [[nodiscard]] Runners on_gpus() const {
     const Plan& plan = workload_.plan;
     const std::span<const int> used = std::span(numbers_).first(named_ ? numbers_.size() : 1);
-    const std::future<void> compiling = start_compiling(found_.gpus[used.front()]);
+    [[maybe_unused]] const std::future<void> compiling = start_compiling(found_.gpus[used.front()]);
     Runners runners;
     std::vector<std::string> names;
     for (const int number : used) {

@@ -82,7 +82,9 @@ class CellTile {
   [[nodiscard]] int count_diverged(std::span<const int> watched) const {
     Tile<Real> finite = running_;
     for (const int slot : watched) {
-      for (int i = 0; i < kSize; ++i) finite.at[i] = math::is_finite(state_[slot].at[i]) ? finite.at[i] : Real(0);
+      const Real* values = state_[slot].at;
+      JOSTLE_VECTORISE
+      for (int i = 0; i < kSize; ++i) finite.at[i] = math::is_finite(values[i]) ? finite.at[i] : Real(0);
     }
     int count = running_count_;
     for (const Real flag : finite.at) count -= flag != 0 ? 1 : 0;

@@ -26,6 +26,19 @@ HWY_INLINE void add_counts(const Tile<Real, int>& counter, const Real* present, 
   }
 }
 
+/// Returns whether that settled them all.
+template <class Real>
+HWY_INLINE bool find_counters_roughly(const Real* values, model::FixedPointBins grid, Tile<Real, int>& counter) {
+  int unsettled = grid.is_fine_enough ? 0 : 1;
+  for (int i = 0; i < kWidth<Real>; ++i) {
+    // g++ 12 keeps a const struct in memory, and then cannot vectorise the loop.
+    model::FixedPointBins::Found found = model::rough_linear_counter(values[i], grid);
+    counter.at[i] = found.counter;
+    unsettled |= found.is_settled ? 0 : 1;
+  }
+  return unsettled == 0;
+}
+
 template <class Real>
 class TileRunner final : public HostRunner {
  public:
@@ -306,7 +319,8 @@ class TileRunner final : public HostRunner {
       for (int i = 0; i < kSize; ++i) {
         if (HWY_UNLIKELY(counter.at[i] < 0)) counter.at[i] = model::logarithmic_counter(values[i], range, bins);
       }
-    } else {
+    } else if (cells_[cell].present() != nullptr ||
+               !find_counters_roughly(values, model::fixed_point_bins(range, bins), counter)) {
       for (int i = 0; i < kSize; ++i) counter.at[i] = model::linear_counter(values[i], range, bins);
     }
     std::int64_t* counters = &job.tallies[cell].counters[row * ensemble().counters_per_row() + layout->offset];

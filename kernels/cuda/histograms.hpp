@@ -21,24 +21,20 @@ static JOSTLE_DEVICE_CALL Several<K, int> exact_counters(Several<K, Real> values
   return counters;
 }
 
-/// model::counter_of for each value. A position in fixed point settles all but those that are next to an edge.
+/// model::counter_of for each value.
 template <int K, class Real>
 static JOSTLE_DEVICE Several<K, int> find_counters(Several<K, Real> values, const model::BinRange* range,
                                                    HistogramLayout layout) {
   Several<K, int> counters{};
   bool is_settled = !layout.logarithmic;
   if (is_settled) {
-    const int fraction_bits = layout.bins < 1 << 10 ? 20 : 10;
-    const int one_bin = 1 << fraction_bits;
-    const double scale = range->bins_per_unit * one_bin;
-    // Beyond this, the rounding of the edges themselves could reach the last place.
-    is_settled = (math::abs(range->low) + math::abs(range->high)) * scale < 0x1p48;
+    const model::FixedPointBins grid = model::fixed_point_bins(*range, layout.bins);
+    is_settled = grid.is_fine_enough;
     JOSTLE_UNROLL
     for (int k = 0; k < K; ++k) {
-      const double position = (values.at[k] - range->low) * scale;
-      const int fixed = floor_within(position, -one_bin / 2, layout.bins * one_bin + one_bin / 2);
-      is_settled &= !math::is_nan(position) & (((fixed + 1) & (one_bin - 2)) != 0);
-      counters.at[k] = (fixed >> fraction_bits) + 1;
+      const model::FixedPointBins::Found found = model::rough_linear_counter(values.at[k], grid);
+      is_settled &= found.is_settled;
+      counters.at[k] = found.counter;
     }
   }
   return is_settled ? counters : exact_counters(values, range, layout.bins, layout.logarithmic);
@@ -46,7 +42,7 @@ static JOSTLE_DEVICE Several<K, int> find_counters(Several<K, Real> values, cons
 
 /// One row's counters for one warp, in shared memory, so that a bin costs one global atomic however many values it
 /// gets. They are all 0 between rows.
-template <int kCounters>
+template <u32 kCounters>
 struct WarpCounters {
   u32 counts[kCounters];
 

@@ -60,7 +60,8 @@ static JOSTLE_DEVICE void count_buckets(const SketchLaunch& launch, i64 column, 
 }
 
 static JOSTLE_DEVICE void collect_counts(const SketchLaunch& launch) {
-  for (i64 i = thread_index(); i < static_cast<i64>(*launch.bucket_count); i += launch.threads()) {
+  const auto count = static_cast<i64>(*launch.bucket_count);
+  for (i64 i = thread_index(); i < count; i += launch.threads()) {
     SketchLaunch::Bucket& bucket = launch.buckets[i];
     bucket.slot_then_count = launch.counts[(i64{bucket.column} << launch.table_bits) + bucket.slot_then_count];
   }

@@ -39,10 +39,6 @@ static JOSTLE_DEVICE void increment(Count* counters, u32 index) {
   const bool is_last_of_them = peers >> threadIdx.x % kWarpSize == 1;
   if (is_last_of_them) add_atomically(counters + index, static_cast<Count>(__popc(peers)));
 }
-/// Anything for NaN.
-static JOSTLE_DEVICE int floor_within(double value, int least, int most) {
-  return min(max(__double2int_rd(value), least), most);
-}
 /// The value itself, by a route that the compiler cannot retrace. The whole warp must call it.
 static JOSTLE_DEVICE u32 pinned(u32 value) { return __shfl_sync(~0U, value, static_cast<int>(threadIdx.x)); }
 template <class Real>
@@ -76,9 +72,6 @@ static JOSTLE_DEVICE void raise_atomically(u64* largest, u64 value) { *largest =
 template <class Count>
 static JOSTLE_DEVICE void increment(Count* counters, u32 index) {
   ++counters[index];
-}
-static JOSTLE_DEVICE int floor_within(double value, int least, int most) {
-  return value > least ? (value < most ? static_cast<int>(math::floor(value)) : most) : least;
 }
 
 static JOSTLE_DEVICE u32 pinned(u32 value) {

@@ -57,6 +57,43 @@ JOSTLE_INLINE int linear_counter(double value, BinRange range, int bins) {
   return counter_beside_edge(value, range, bins, number, point_at(range.edges, number));
 }
 
+/// Anything for NaN.
+JOSTLE_INLINE int floor_within(double value, int least, int most) {
+#ifdef __CUDA_ARCH__
+  return min(max(__double2int_rd(value), least), most);
+#else
+  const double above = value > least ? value : least;
+  return static_cast<int>(math::floor(above < most ? above : most));
+#endif
+}
+
+/// A quicker way to linear_counter(): a position in fixed point settles all values but those next to an edge.
+struct FixedPointBins {
+  struct Found {
+    int counter;
+    bool is_settled;
+  };
+
+  int bins, fraction_bits;
+  double low, scale;
+  /// Otherwise the rounding of the edges themselves could reach the last place, and nothing is settled.
+  bool is_fine_enough;
+};
+
+JOSTLE_INLINE FixedPointBins fixed_point_bins(const BinRange& range, int bins) {
+  const int fraction_bits = bins < 1 << 10 ? 20 : 10;
+  const double scale = range.bins_per_unit * (1 << fraction_bits);
+  return {bins, fraction_bits, range.low, scale, (math::abs(range.low) + math::abs(range.high)) * scale < 0x1p48};
+}
+
+JOSTLE_INLINE FixedPointBins::Found rough_linear_counter(double value, FixedPointBins grid) {
+  const int one_bin = 1 << grid.fraction_bits;
+  const double position = (value - grid.low) * grid.scale;
+  const int fixed = floor_within(position, -one_bin / 2, grid.bins * one_bin + one_bin / 2);
+  const bool is_clear_of_edges = ((fixed + 1) & (one_bin - 2)) != 0;
+  return {(fixed >> grid.fraction_bits) + 1, is_clear_of_edges && !math::is_nan(position)};
+}
+
 JOSTLE_INLINE double logarithmic_position(double value, BinRange range) {
   return (math::log(value < 0 ? 0.0 : value) - range.origin) * range.bins_per_unit;
 }
