@@ -12,7 +12,13 @@ if(JOSTLE_HAS_CUDA)
 else()
   list(FILTER sources EXCLUDE REGEX "/cuda/(cuda_device.cpp|failures.cpp|compiler/nvrtc.cpp|[a-z_]*.cu)$")
 endif()
+if(TARGET xbyak::xbyak)
+  list(FILTER sources EXCLUDE REGEX "/without_x86.cpp$")
+else()
+  list(FILTER sources EXCLUDE REGEX "/x86.cpp$")
+endif()
 add_library(jostle_objects OBJECT ${sources})
+target_link_libraries(jostle_objects PRIVATE $<TARGET_NAME_IF_EXISTS:xbyak::xbyak>)
 target_link_libraries(jostle_objects PUBLIC jostle_support hwy::hwy nlohmann_json::nlohmann_json taocpp::pegtl
                                             Threads::Threads)
 # Optimised in any build type: a parent project that sets none would otherwise get a library fifty times slower.

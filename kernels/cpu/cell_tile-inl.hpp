@@ -23,6 +23,8 @@ class CellTile {
   CellTile(std::int64_t cell, const StateTable& shape) : cell_(cell), state_(shape.model_slots), sums_(shape.sums) {}
 
   [[nodiscard]] Tile<Real>* state() { return state_.data(); }
+  [[nodiscard]] Tile<Real, double>* sums() { return sums_.data(); }
+  [[nodiscard]] const u32* running_bits() const { return running_bits_.data(); }
   [[nodiscard]] int running() const { return running_count_; }
   /// 1 for each running trajectory and 0 for the others, or null if all are running.
   [[nodiscard]] const Real* present() const { return running_count_ == kSize ? nullptr : running_.at; }
@@ -53,30 +55,16 @@ class CellTile {
                       [](int /*lane*/, double& stored) JOSTLE_INLINE_LAMBDA { stored = StateTable::kRunning; });
   }
 
-  /// Stops the lanes whose `hits` are 1, and clears those. Returns how many of them had diverged.
-  HWY_NOINLINE int stop(const TilePlace& place, Tile<Real>& hits, std::int64_t step, std::span<const int> watched) {
-    const hn::ScalableTag<Real> tag;
+  /// `lanes` has a bit for each, counted from the first. Returns how many of them had diverged.
+  HWY_NOINLINE int stop(const TilePlace& place, int first, u32 lanes, std::int64_t step, std::span<const int> watched) {
     int diverged = 0;
-    for (int first = 0; first < kSize; first += hn::MaxLanes(tag)) {
-      if (AllTrue(tag, Eq(Load(tag, hits.at + first), Zero(tag)))) continue;
-      for (int i = first; i < first + static_cast<int>(hn::MaxLanes(tag)); ++i) {
-        if (std::exchange(hits.at[i], 0) == 0) continue;
-        if (running_.at[i] == 0) {
-          silence(i);
-          continue;
-        }
-        diverged += std::ranges::all_of(watched, [&](int slot) { return math::is_finite(state_[slot].at[i]); }) ? 0 : 1;
-        save_stopped(place, i, step);
-        remove(i);
-      }
+    for (; lanes != 0; lanes &= lanes - 1) {
+      const int i = first + std::countr_zero(lanes);
+      diverged += std::ranges::all_of(watched, [&](int slot) { return math::is_finite(state_[slot].at[i]); }) ? 0 : 1;
+      save_stopped(place, i, step);
+      remove(i);
     }
     return diverged;
-  }
-
-  HWY_INLINE void add_to_sum(int which, const Real* values) {
-    double* sum = sums_[which].at;
-    JOSTLE_VECTORISE
-    for (int i = 0; i < kSize; ++i) sum[i] += values[i];
   }
 
   [[nodiscard]] int count_diverged(std::span<const int> watched) const {
@@ -99,6 +87,7 @@ class CellTile {
     const auto first = static_cast<u32>(inside.begin);
     for (int i = 0; i < kSize; ++i)
       running_.at[i] = kTrajectoryAt<Real>[i] - first < static_cast<u32>(running_count_) ? 1 : 0;
+    running_bits_ = bits_of_nonzero(running_.at);
   }
 
   HWY_INLINE void for_each_slot(auto visit) {
@@ -132,16 +121,19 @@ class CellTile {
 
   void remove(int lane) {
     running_.at[lane] = 0;
+    running_bits_[lane / kLanesInAWord] &= ~(u32{1} << (lane % kLanesInAWord));
     --running_count_;
     silence(lane);
   }
 
-  /// An idle lane keeps being stepped. As NaN it fails the usual stop conditions, so their test needs no mask.
+  /// An idle lane keeps being stepped. As NaN it fails the usual stop conditions, which keeps it out of their slow
+  /// path.
   void silence(int lane) {
     for (Tile<Real>& slot : state_) slot.at[lane] = math::not_a_number<Real>();
   }
 
   Tile<Real> running_{};
+  LaneBits<Real> running_bits_{};
   int running_count_ = 0;
   std::int64_t cell_;
   std::vector<Tile<Real>> state_;

@@ -98,7 +98,7 @@ class TileStream {
 };
 
 /// model::draw_block in two loops. As one, its chain of dependent operations is too long for iterations to overlap.
-template <class Element, class Real>
+template <class Real>
 HWY_INLINE void make_normals(const typename TileStream<Real>::Words& words, Tile<Real>* HWY_RESTRICT out,
                              std::ptrdiff_t stride) {
   Tile<Real, float> squares[2];
@@ -108,8 +108,8 @@ HWY_INLINE void make_normals(const typename TileStream<Real>::Words& words, Tile
     squares[1].at[i] = model::squared_radius(words[2].at[i]);
   }
   for (int half = 0; half < 2; ++half, out += 2 * stride) {
-    auto* first = reinterpret_cast<Element*>(out[0].at);
-    auto* second = reinterpret_cast<Element*>(out[stride].at);
+    Real* first = out[0].at;
+    Real* second = out[stride].at;
     JOSTLE_VECTORISE
     for (int i = 0; i < kWidth<Real>; ++i) {
       const model::NormalPair pair = model::normal_pair(squares[half].at[i], words[2 * half + 1].at[i]);
@@ -122,11 +122,10 @@ HWY_INLINE void make_normals(const typename TileStream<Real>::Words& words, Tile
 /// The four steps' tiles lie `stride` tiles apart.
 template <class Real>
 HWY_NOINLINE void draw_tiles(model::Law law, const TileStream<Real>& stream, u32 block, Tile<Real>* out,
-                             std::ptrdiff_t stride, bool as_floats = false) {
+                             std::ptrdiff_t stride) {
   typename TileStream<Real>::Words words;
   stream.draw(block, words);
-  if (as_floats) return make_normals<float>(words, out, stride);
-  if (law == model::Law::normal) return make_normals<Real>(words, out, stride);
+  if (law == model::Law::normal) return make_normals(words, out, stride);
   for (int step = 0; step < model::kStepsPerBlock; ++step) {
     JOSTLE_VECTORISE
     for (int i = 0; i < kWidth<Real>; ++i) out[step * stride].at[i] = model::uniform<Real>(words[step].at[i]);

@@ -30,10 +30,11 @@
 // clang-format off
 #include "kernels/cpu/tile-inl.hpp"
 #include "kernels/cpu/noise-inl.hpp"
-#include "kernels/cpu/interpreter-inl.hpp"
+#include "kernels/cpu/calls-inl.hpp"
 #include "kernels/cpu/reduce-inl.hpp"
-#include "kernels/cpu/quadratic-inl.hpp"
+#include "kernels/cpu/histograms-inl.hpp"
 #include "kernels/cpu/cell_tile-inl.hpp"
+#include "kernels/cpu/stepper-inl.hpp"
 #include "kernels/cpu/runner-inl.hpp"
 // clang-format on
 

@@ -27,14 +27,21 @@ struct alignas(64) Tile {
   Element at[kWidth<Real>];
 };
 
+constexpr int kLanesInAWord = 32;
 template <class Real>
-HWY_INLINE auto load_floats(const float* floats) {
+using LaneBits = std::array<u32, kWidth<Real> / kLanesInAWord>;
+
+template <class Real>
+HWY_INLINE LaneBits<Real> bits_of_nonzero(const Real* tile) {
   const hn::ScalableTag<Real> tag;
-  if constexpr (sizeof(Real) == sizeof(float)) {
-    return Load(tag, floats);
-  } else {
-    return PromoteTo(tag, Load(hn::Rebind<float, decltype(tag)>{}, floats));
+  LaneBits<Real> bits{};
+  for (int i = 0; i < kWidth<Real>; i += hn::MaxLanes(tag)) {
+    std::uint64_t of_vector = 0;
+    // Highway's Ne is false for NaN on some targets.
+    StoreMaskBits(tag, Not(Eq(Load(tag, tile + i), Zero(tag))), reinterpret_cast<std::uint8_t*>(&of_vector));
+    bits[i / kLanesInAWord] |= of_vector << (i % kLanesInAWord);
   }
+  return bits;
 }
 
 template <class Real, class Element>

@@ -19,6 +19,7 @@ struct Target {
 /// Those that this processor can run, fastest first.
 std::span<const Target> supported_targets();
 
-inline const Target& best_target() { return supported_targets().front(); }
+/// The fastest, unless the environment's JOSTLE_CPU_TARGET names another.
+const Target& best_target();
 
 }  // namespace jostle::cpu

@@ -1,0 +1,61 @@
+// The memory that a tick works on. A tile is one value of 128 trajectories, or 256 in single precision.
+#pragma once
+
+#include <array>
+#include <cstdint>
+
+namespace jostle::cpu {
+
+constexpr int kTileBytes = 1024;
+
+enum class Base : std::uint8_t {
+  // Tiles. Those of `sums` are float64 in either precision.
+  state,
+  sums,
+  work,
+  noise,
+  broadcast,
+  // Vectors for which there was no register
+  spill,
+  // Single numbers
+  fixed,
+  per_cell,
+  timed,
+};
+constexpr int kBaseCount = static_cast<int>(Base::timed) + 1;
+
+struct Operand {
+  Base base = Base::work;
+  /// In bytes.
+  std::int32_t offset = 0;
+
+  static Operand tile(Base base, int index) { return {base, index * kTileBytes}; }
+  [[nodiscard]] bool is_scalar() const { return base >= Base::fixed; }
+  auto operator<=>(const Operand&) const = default;
+};
+
+/// What machine code is called with.
+struct Frame {
+  std::array<void*, kBaseCount> bases{};
+  /// How often to run over the tile, on the noise and the timed values of successive ticks. It is counted down.
+  std::int64_t passes = 1;
+  /// Where the first pass starts.
+  std::int32_t first_lane = 0;
+  /// A bit for each lane, counted from `exit_lane`, whose trajectory takes the exit.
+  std::uint32_t exits = 0;
+  std::int32_t exit_lane = 0;
+  /// A bit for each lane.
+  const std::uint32_t* running = nullptr;
+
+  void set(Base base, const void* address) { bases[static_cast<int>(base)] = const_cast<void*>(address); }
+  template <class Element>
+  [[nodiscard]] Element* address_of(Operand operand) const {
+    return reinterpret_cast<Element*>(static_cast<char*>(bases[static_cast<int>(operand.base)]) + operand.offset);
+  }
+};
+
+/// Returns true as soon as a running trajectory takes the exit, whose state is then still that of its last tick. The
+/// caller stops it, and calls again to go on from `first_lane`.
+using ChainFunction = bool (*)(Frame*);
+
+}  // namespace jostle::cpu

@@ -1,0 +1,237 @@
+#include "host/backends/cpu/compiler/registers.hpp"
+
+#include <algorithm>
+#include <cstdlib>
+#include <limits>
+#include <optional>
+#include <utility>
+
+namespace jostle::cpu {
+namespace {
+
+constexpr int kMostWays = 4;
+/// For the scalars that have no register of their own, and for a result beside its inputs.
+constexpr int kSpareRegisters = 2;
+
+bool loads_scalar(const Instruction& instruction) {
+  return instruction.opcode == Opcode::load && instruction.place.is_scalar();
+}
+
+/// For each instruction, those that read it, in order.
+std::vector<std::vector<int>> readers_in(std::span<const Instruction> chain) {
+  std::vector<std::vector<int>> readers(chain.size());
+  for (int id = 0; id < std::ssize(chain); ++id) {
+    for (const int input : chain[id].inputs()) readers[input].push_back(id);
+  }
+  return readers;
+}
+
+struct Pressure {
+  int vectors = 1, masks = 0;
+};
+
+/// The most values that one vector of trajectories has in registers at once, if nothing is spilled.
+Pressure pressure_of(std::span<const Instruction> chain, const std::vector<std::vector<int>>& readers,
+                     bool masks_are_vectors) {
+  std::vector<Pressure> changes(chain.size(), {0, 0});
+  for (int id = 0; id < std::ssize(chain); ++id) {
+    if (readers[id].empty() || loads_scalar(chain[id])) continue;
+    const auto bank = chain[id].gives_mask() && !masks_are_vectors ? &Pressure::masks : &Pressure::vectors;
+    ++(changes[chain[id].opcode == Opcode::load ? readers[id].front() : id].*bank);
+    --(changes[readers[id].back()].*bank);
+  }
+  Pressure now{0, 0};
+  Pressure most;
+  for (const Pressure change : changes) {
+    now = {now.vectors + change.vectors, now.masks + change.masks};
+    most = {std::max(most.vectors, now.vectors), std::max(most.masks, now.masks)};
+  }
+  return most;
+}
+
+/// When it runs out of registers, it gives up the value whose next use is furthest away.
+class Allocator {
+ public:
+  Allocator(std::span<const Instruction> chain, const RegisterFile& file)
+      : chain_(chain), file_(file), holders_(file.vectors + file.masks, kFree) {
+    const std::vector<std::vector<int>> readers = readers_in(chain);
+    const Pressure pressure = pressure_of(chain, readers, file.masks == 0);
+    int& ways = placed_.ways = getenv("WAYS") ? atoi(getenv("WAYS")) : kMostWays;
+    while (ways > 1 && (ways * pressure.vectors + kSpareRegisters > file.vectors || ways * pressure.masks > file.masks))
+      ways /= 2;
+    values_.resize(chain.size() * ways);
+    for (int id = static_cast<int>(chain.size()) - 1; id >= 0; --id) {
+      for (int way = ways - 1; way >= 0; --way) {
+        for (const int input : chain[id].inputs()) values_[value_of(input, way)].uses.push_back(id * ways + way);
+        if (chain[id].opcode == Opcode::load) values_[id * ways + way].memory = place_for(chain[id], way);
+      }
+      if (chain[id].opcode == Opcode::load) loads_[chain[id].place] = id;
+    }
+    make_scalars_resident(file.vectors - ways * pressure.vectors);
+  }
+
+  PlacedChain allocate() && {
+    for (int id = 0; id < std::ssize(chain_); ++id) {
+      for (int way = 0; way < placed_.ways && chain_[id].opcode != Opcode::load; ++way) place(id, way);
+    }
+    return std::move(placed_);
+  }
+
+ private:
+  static constexpr int kFree = -1;
+
+  struct Value {
+    /// Positions in the code. The next is the last.
+    std::vector<int> uses;
+    int in_register = -1;
+    /// Where a copy of it is.
+    std::optional<Operand> memory;
+    bool is_resident = false;
+  };
+
+  [[nodiscard]] int value_of(int id, int way) const { return id * placed_.ways + (loads_scalar(chain_[id]) ? 0 : way); }
+
+  [[nodiscard]] Operand place_for(const Instruction& instruction, int way) const {
+    const int widening = instruction.place.base == Base::sums ? static_cast<int>(sizeof(double)) / file_.real_bytes : 1;
+    return {instruction.place.base, instruction.place.offset + way * file_.vector_bytes * widening};
+  }
+
+  void make_scalars_resident(int room) {
+    std::vector<int> scalars;
+    for (int id = 0; id < std::ssize(chain_); ++id) {
+      if (loads_scalar(chain_[id])) scalars.push_back(value_of(id, 0));
+    }
+    std::ranges::stable_sort(scalars, std::greater{}, [&](int value) { return values_[value].uses.size(); });
+    if (std::ssize(scalars) > room) scalars.resize(std::max(room - kSpareRegisters, 0));
+    // An instruction may need registers for three inputs and its result.
+    scalars.resize(std::min<std::size_t>(scalars.size(), file_.vectors - 4));
+    for (const int value : scalars) {
+      bring_into_register(value);
+      values_[value].is_resident = true;
+    }
+    std::swap(placed_.resident_loads, placed_.body);
+  }
+
+  void place(int id, int way) {
+    const Instruction& instruction = chain_[id];
+    PlacedInstruction placed{instruction, -1, way};
+    placed.place = place_for(instruction, way);
+    in_use_.clear();
+    for (const int input : instruction.inputs()) in_use_.push_back(value_of(input, way));
+    if (instruction.commutes() && can_stay_in_memory(in_use_[0])) std::swap(in_use_[0], in_use_[1]);
+    if (instruction.opcode == Opcode::store) preserve_what_is_at(instruction.place, way);
+
+    bool may_read_memory = instruction.gives_value();
+    for (auto i = std::ssize(in_use_) - 1; i >= 0; --i) {
+      const bool reads_memory = may_read_memory && can_stay_in_memory(in_use_[i]);
+      if (reads_memory) placed.place = values_[in_use_[i]].memory.value();
+      placed.in.at(i) = reads_memory ? PlacedInstruction::kMemory : bring_into_register(in_use_[i]);
+      may_read_memory = may_read_memory && !reads_memory && instruction.opcode == Opcode::fma;
+    }
+    for (const int value : in_use_) values_[value].uses.pop_back();
+    if (instruction.opcode == Opcode::add_to_sum) placed.out = free_register(false);
+    if (instruction.opcode == Opcode::fma) placed.out = register_to_overwrite(placed);
+    for (const int value : in_use_) release_if_unused(value);
+    if (instruction.gives_value()) {
+      if (placed.out < 0) placed.out = free_register(instruction.gives_mask());
+      hold(id * placed_.ways + way, placed.out);
+    }
+    placed_.body.push_back(placed);
+    free_spills_.insert(free_spills_.end(), released_spills_.begin(), released_spills_.end());
+    released_spills_.clear();
+  }
+
+  [[nodiscard]] bool is_mask(int value) const { return chain_[value / placed_.ways].gives_mask(); }
+
+  [[nodiscard]] bool can_stay_in_memory(int id) const {
+    const Value& value = values_[id];
+    return value.in_register < 0 && value.uses.size() == 1 && !is_mask(id) && !value.memory.value().is_scalar();
+  }
+
+  void preserve_what_is_at(Operand tile, int way) {
+    const auto load = loads_.find(tile);
+    if (load == loads_.end()) return;
+    const int value = value_of(load->second, way);
+    if (values_[value].uses.empty()) return;
+    bring_into_register(value);
+    values_[value].memory.reset();
+  }
+
+  int register_to_overwrite(PlacedInstruction& fma) {
+    for (const int id : in_use_) {
+      const Value& value = values_[id];
+      if (value.uses.empty() && value.in_register >= 0 && !value.is_resident) return value.in_register;
+    }
+    int& copied = fma.in[2] >= 0 ? fma.in[2] : fma.in[0];
+    const int copy = free_register(false);
+    placed_.body.push_back({{Opcode::move, {copied, -1, -1}}, copy});
+    return copied = copy;
+  }
+
+  int bring_into_register(int id) {
+    Value& value = values_[id];
+    if (value.in_register < 0) {
+      hold(id, free_register(is_mask(id)));
+      placed_.body.push_back({{.opcode = Opcode::load, .place = value.memory.value()}, value.in_register});
+    }
+    return value.in_register;
+  }
+
+  int free_register(bool for_mask) {
+    const std::span bank =
+        for_mask && file_.masks > 0 ? std::span(holders_).last(file_.masks) : std::span(holders_).first(file_.vectors);
+    const auto next_use = [&](int value) {
+      if (value == kFree) return std::numeric_limits<int>::max();
+      return values_[value].is_resident || std::ranges::count(in_use_, value) > 0 ? -1 : values_[value].uses.back();
+    };
+    int& holder = *std::ranges::max_element(bank, {}, next_use);
+    if (holder != kFree) evict(values_[std::exchange(holder, kFree)]);
+    return static_cast<int>(&holder - holders_.data());
+  }
+
+  void evict(Value& value) {
+    const int from = std::exchange(value.in_register, -1);
+    if (value.memory) return;
+    if (free_spills_.empty()) {
+      free_spills_.push_back({Base::spill, placed_.spill_bytes});
+      placed_.spill_bytes += file_.vector_bytes;
+    }
+    placed_.body.push_back({{Opcode::store, {from, -1, -1}, free_spills_.back()}});
+    value.memory = free_spills_.back();
+    free_spills_.pop_back();
+  }
+
+  void hold(int value, int in_register) {
+    holders_[in_register] = value;
+    values_[value].in_register = in_register;
+  }
+
+  void release_if_unused(int id) {
+    Value& value = values_[id];
+    if (!value.uses.empty() || value.is_resident) return;
+    if (value.in_register >= 0) holders_[std::exchange(value.in_register, -1)] = kFree;
+    if (value.memory && value.memory->base == Base::spill) released_spills_.push_back(*value.memory);
+    value.memory.reset();
+  }
+
+  std::span<const Instruction> chain_;
+  RegisterFile file_;
+  PlacedChain placed_;
+  /// [instruction][way]
+  std::vector<Value> values_;
+  /// The value in each register.
+  std::vector<int> holders_;
+  /// The inputs of the instruction in hand.
+  std::vector<int> in_use_;
+  std::map<Operand, int> loads_;
+  /// Those that the instruction in hand has released may still be read by it.
+  std::vector<Operand> free_spills_, released_spills_;
+};
+
+}  // namespace
+
+PlacedChain allocate_registers(std::span<const Instruction> chain, const RegisterFile& file) {
+  return Allocator(chain, file).allocate();
+}
+
+}  // namespace jostle::cpu

@@ -1,0 +1,54 @@
+// Divides a tick into stages over a tile: chains, which become machine code, and what has to happen between them.
+#pragma once
+
+#include <vector>
+
+#include "host/backends/cpu/compiler/chain.hpp"
+
+namespace jostle::cpu {
+
+/// Without machine code there are no chains, and each operation is a call.
+enum class Action : std::uint8_t { chain, call, store, test_exit, add_to_sum, observe, functor };
+
+struct Stage {
+  Action action = Action::chain;
+  Op op = Op::literal;
+  Operand out{};
+  std::array<Operand, 3> in{};
+  /// Which chain or observable.
+  int index = 0;
+};
+
+struct Routine {
+  std::vector<Stage> stages;
+  /// If it observes, the last tick ends here, before the update.
+  std::size_t update = 0;
+
+  [[nodiscard]] bool is_one_chain() const { return stages.size() == 1 && stages[0].action == Action::chain; }
+};
+
+/// What a routine is to do with a node.
+struct Effect {
+  Action action;
+  int node;
+  /// Of a store or a sum.
+  Operand tile{};
+  /// Of an observable.
+  int index = 0;
+};
+
+/// What the routines of one program share.
+struct Workspace {
+  bool has_chains;
+  FixedNumbers fixed;
+  std::vector<std::vector<Instruction>> chains{};
+  /// The scalars that stages need as whole tiles, behind Base::broadcast.
+  std::vector<Operand> broadcast{};
+  /// A functor's gradient comes first.
+  int work_tiles = 0;
+};
+
+/// The effects come in the order of a tick, with the stores last. A store waits for the last use of what it overwrites.
+Routine schedule(std::vector<Node> nodes, std::vector<Effect> effects, int functor_size, Workspace& workspace);
+
+}  // namespace jostle::cpu

@@ -1,0 +1,315 @@
+// Chains as AVX2 or AVX-512, for the System V calling convention.
+#include <xbyak/xbyak.h>
+
+#include <algorithm>
+#include <cstddef>
+#include <deque>
+
+#include "host/backends/cpu/compiler/machine_code.hpp"
+#include "host/backends/cpu/compiler/registers.hpp"
+
+namespace jostle::cpu {
+namespace {
+
+using Xbyak::Label;
+using Xbyak::Reg64;
+using Xbyak::Xmm;
+using Source = const Xbyak::Operand&;
+
+class Assembler : public Xbyak::CodeGenerator {
+ public:
+  Assembler(InstructionSet instructions, int real_bytes)
+      : CodeGenerator(Xbyak::DEFAULT_MAX_CODE_SIZE, Xbyak::AutoGrow),
+        wide_(instructions == InstructionSet::avx512),
+        single_(real_bytes == sizeof(float)),
+        // k0 cannot mask an operation.
+        file_(wide_ ? RegisterFile{64, real_bytes, 32, 7} : RegisterFile{32, real_bytes, 16, 0}) {
+    setDefaultJmpNEAR(true);
+  }
+
+  [[nodiscard]] const RegisterFile& registers() const { return file_; }
+
+  /// Returns where it starts.
+  std::size_t add_function(const PlacedChain& chain, const ChainLoop& loop) {
+    const std::size_t entry = getSize();
+    const std::vector<Base> bases = bases_in(chain);
+    Label pass;
+    Label vectors;
+    Label done;
+    mov(lane_.cvt32(), field(dword, offsetof(Frame, first_lane)));
+    for (const Base base : bases) {
+      if (must_be_restored(base)) push(pointer(base));
+      mov(pointer(base), field(qword, offsetof(Frame, bases) + static_cast<std::size_t>(base) * sizeof(void*)));
+      if (bytes_per_lane(base) > 0) lea(pointer(base), ptr[pointer(base) + lane_ * bytes_per_lane(base)]);
+    }
+    load_resident(chain, false);
+    L(pass);
+    load_resident(chain, true);
+    L(vectors);
+    for (const PlacedInstruction& instruction : chain.body) emit(instruction);
+    const int lanes = chain.ways * lanes_per_vector();
+    const int tile_lanes = kTileBytes / file_.real_bytes;
+    for (const Base base : bases) advance(base, lanes * bytes_per_lane(base));
+    add(lane_, lanes);
+    cmp(lane_, tile_lanes);
+    jne(vectors);
+    xor_(lane_, lane_);
+    for (const Base base : bases) {
+      const int to_next_tick = base == Base::noise ? loop.noise_bytes : (base == Base::timed ? loop.timed_bytes : 0);
+      advance(base, to_next_tick - tile_lanes * bytes_per_lane(base));
+    }
+    dec(field(qword, offsetof(Frame, passes)));
+    jnz(pass);
+    xor_(eax, eax);
+    L(done);
+    for (auto base = bases.rbegin(); base != bases.rend(); ++base) {
+      if (must_be_restored(*base)) pop(pointer(*base));
+    }
+    vzeroupper();
+    ret();
+    for (; !exits_.empty(); exits_.pop_front()) emit_exit(exits_.front(), done);
+    return entry;
+  }
+
+ private:
+  /// A test that some lane has met. Its code is out of the way, after the function's end.
+  struct Exit {
+    PlacedInstruction test;
+    Label met{}, resume{};
+  };
+
+  static std::vector<Base> bases_in(const PlacedChain& chain) {
+    std::vector<Base> bases;
+    for (const auto* code : {&chain.resident_loads, &chain.body}) {
+      for (const PlacedInstruction& instruction : *code) {
+        const bool has_place = instruction.opcode == Opcode::load || instruction.opcode == Opcode::store ||
+                               instruction.opcode == Opcode::add_to_sum ||
+                               std::ranges::count(instruction.in, PlacedInstruction::kMemory) > 0;
+        if (has_place && std::ranges::count(bases, instruction.place.base) == 0)
+          bases.push_back(instruction.place.base);
+      }
+    }
+    return bases;
+  }
+
+  /// rax, rcx and rdx are left for exits.
+  [[nodiscard]] Reg64 pointer(Base base) const {
+    return std::array{rsi, rbx, r9, r10, r14, rbp, r11, r12, r13}.at(static_cast<std::size_t>(base));
+  }
+  [[nodiscard]] bool must_be_restored(Base base) const {
+    return pointer(base) == rbx || pointer(base) == rbp || pointer(base).getIdx() >= r12.getIdx();
+  }
+  [[nodiscard]] int bytes_per_lane(Base base) const {
+    return base == Base::sums ? static_cast<int>(sizeof(double)) : (base < Base::spill ? file_.real_bytes : 0);
+  }
+  [[nodiscard]] int lanes_per_vector() const { return file_.vector_bytes / file_.real_bytes; }
+  [[nodiscard]] Xbyak::Address field(const Xbyak::AddressFrame& size, std::size_t offset) const {
+    return size[frame_ + offset];
+  }
+  [[nodiscard]] Xbyak::Address memory(Operand place, int further = 0) const {
+    return ptr[pointer(place.base) + place.offset + further];
+  }
+  [[nodiscard]] Xbyak::Ymm vector(int number) const { return wide_ ? Xbyak::Zmm(number) : Xbyak::Ymm(number); }
+  [[nodiscard]] bool is_opmask(int number) const { return number >= file_.vectors; }
+  [[nodiscard]] Xbyak::Opmask opmask(int number) const { return Xbyak::Opmask(number - file_.vectors + 1); }
+
+  void advance(Base base, int bytes) {
+    if (bytes != 0) add(pointer(base), bytes);
+  }
+
+  void load_resident(const PlacedChain& chain, bool timed) {
+    for (const PlacedInstruction& load : chain.resident_loads) {
+      if ((load.place.base == Base::timed) == timed) emit_load(load.out, load.place);
+    }
+  }
+
+  void emit(const PlacedInstruction& instruction) {
+    const auto [a, b, c] = instruction.in;
+    const int out = instruction.out;
+    switch (instruction.opcode) {
+      case Opcode::load: return emit_load(out, instruction.place);
+      case Opcode::move: return vmovaps(vector(out), vector(a));
+      case Opcode::store:
+        return is_opmask(a) ? kmovw(memory(instruction.place), opmask(a))
+                            : vmovaps(memory(instruction.place), vector(a));
+      case Opcode::add_to_sum: return emit_sum(instruction.place, vector(a), vector(out));
+      case Opcode::test_exit: return emit_test(instruction);
+      case Opcode::fma: return emit_fma(instruction);
+      case Opcode::both:
+        return wide_ ? kandw(opmask(out), opmask(a), opmask(b)) : vandps(vector(out), vector(a), vector(b));
+      case Opcode::either:
+        return wide_ ? korw(opmask(out), opmask(a), opmask(b)) : vorps(vector(out), vector(a), vector(b));
+      default:
+        const int last = instruction.inputs().back();
+        if (last == PlacedInstruction::kMemory) return emit_with_last_input(instruction, memory(instruction.place));
+        return emit_with_last_input(instruction, vector(last));
+    }
+  }
+
+  void emit_load(int out, Operand place) {
+    if (is_opmask(out)) return kmovw(opmask(out), memory(place));
+    if (!place.is_scalar()) return vmovaps(vector(out), memory(place));
+    single_ ? vbroadcastss(vector(out), memory(place)) : vbroadcastsd(vector(out), memory(place));
+  }
+
+  void emit_with_last_input(const PlacedInstruction& instruction, Source last) {
+    const int first = instruction.in[0];
+    switch (instruction.opcode) {
+      case Opcode::compare: return emit_compare(instruction, last);
+      case Opcode::keep: return emit_keep(vector(instruction.out), first, last);
+      case Opcode::blend: return emit_blend(vector(instruction.out), first, vector(instruction.in[1]), last);
+      case Opcode::sqrt:
+        return single_ ? vsqrtps(vector(instruction.out), last) : vsqrtpd(vector(instruction.out), last);
+      case Opcode::floor:
+      case Opcode::rint: return emit_rounding(vector(instruction.out), last, instruction.opcode == Opcode::floor);
+      default: return emit_binary(instruction.opcode, vector(instruction.out), vector(first), last);
+    }
+  }
+
+  void emit_binary(Opcode opcode, const Xmm& out, const Xmm& a, Source b) {
+    using Mnemonic = void (CodeGenerator::*)(const Xmm&, Source, Source);
+    using G = CodeGenerator;
+    static const std::map<Opcode, std::array<Mnemonic, 2>> kDoubleAndSingle{
+        {Opcode::add, {&G::vaddpd, &G::vaddps}},     {Opcode::sub, {&G::vsubpd, &G::vsubps}},
+        {Opcode::mul, {&G::vmulpd, &G::vmulps}},     {Opcode::div, {&G::vdivpd, &G::vdivps}},
+        {Opcode::smaller, {&G::vminpd, &G::vminps}}, {Opcode::larger, {&G::vmaxpd, &G::vmaxps}},
+        {Opcode::bit_and, {&G::vandpd, &G::vandps}}, {Opcode::bit_or, {&G::vorpd, &G::vorps}},
+        {Opcode::bit_xor, {&G::vxorpd, &G::vxorps}}, {Opcode::bit_and_not, {&G::vandnpd, &G::vandnps}}};
+    (this->*kDoubleAndSingle.at(opcode).at(single_ ? 1 : 0))(out, a, b);
+  }
+
+  void emit_compare(const PlacedInstruction& instruction, Source b) {
+    const auto predicate = static_cast<std::uint8_t>(instruction.predicate);
+    const auto into = [&](const auto& mask) {
+      const Xmm a = vector(instruction.in[0]);
+      single_ ? vcmpps(mask, a, b, predicate) : vcmppd(mask, a, b, predicate);
+    };
+    wide_ ? into(opmask(instruction.out)) : into(vector(instruction.out));
+  }
+
+  void emit_keep(const Xmm& out, int mask, Source value) {
+    if (!wide_) return vandps(out, vector(mask), value);
+    single_ ? vmovaps(out | opmask(mask) | T_z, value) : vmovapd(out | opmask(mask) | T_z, value);
+  }
+
+  void emit_blend(const Xmm& out, int mask, const Xmm& without, Source with) {
+    if (wide_)
+      return single_ ? vblendmps(out | opmask(mask), without, with) : vblendmpd(out | opmask(mask), without, with);
+    single_ ? vblendvps(out, without, with, vector(mask)) : vblendvpd(out, without, with, vector(mask));
+  }
+
+  void emit_rounding(const Xmm& out, Source value, bool down) {
+    constexpr std::uint8_t kToNearest = 8;
+    constexpr std::uint8_t kDown = 9;
+    const std::uint8_t mode = down ? kDown : kToNearest;
+    if (wide_) return single_ ? vrndscaleps(out, value, mode) : vrndscalepd(out, value, mode);
+    single_ ? vroundps(out, value, mode) : vroundpd(out, value, mode);
+  }
+
+  /// The digits of a mnemonic say which operands are the two factors and the addend. The first is overwritten, and
+  /// only the third may be memory.
+  void emit_fma(const PlacedInstruction& instruction) {
+    using Mnemonic = void (CodeGenerator::*)(const Xmm&, const Xmm&, Source);
+    using G = CodeGenerator;
+    enum Order : std::uint8_t { k132, k213, k231 };
+    // [negates product][negates addend][order][single]
+    static constexpr Mnemonic kMnemonics[2][2][3][2]{
+        {{{&G::vfmadd132pd, &G::vfmadd132ps}, {&G::vfmadd213pd, &G::vfmadd213ps}, {&G::vfmadd231pd, &G::vfmadd231ps}},
+         {{&G::vfmsub132pd, &G::vfmsub132ps}, {&G::vfmsub213pd, &G::vfmsub213ps}, {&G::vfmsub231pd, &G::vfmsub231ps}}},
+        {{{&G::vfnmadd132pd, &G::vfnmadd132ps},
+          {&G::vfnmadd213pd, &G::vfnmadd213ps},
+          {&G::vfnmadd231pd, &G::vfnmadd231ps}},
+         {{&G::vfnmsub132pd, &G::vfnmsub132ps},
+          {&G::vfnmsub213pd, &G::vfnmsub213ps},
+          {&G::vfnmsub231pd, &G::vfnmsub231ps}}}};
+    const auto emit_in = [&](Order order, int second, int third) {
+      const Mnemonic mnemonic =
+          kMnemonics[instruction.negates_product ? 1 : 0][instruction.negates_addend ? 1 : 0][order][single_ ? 1 : 0];
+      if (third != PlacedInstruction::kMemory)
+        return (this->*mnemonic)(vector(instruction.out), vector(second), vector(third));
+      (this->*mnemonic)(vector(instruction.out), vector(second), memory(instruction.place));
+    };
+    auto [a, b, addend] = instruction.in;
+    if (a == PlacedInstruction::kMemory || b == instruction.out) std::swap(a, b);
+    if (addend == instruction.out && a != PlacedInstruction::kMemory) return emit_in(k231, a, b);
+    b == PlacedInstruction::kMemory ? emit_in(k132, addend, b) : emit_in(k213, b, addend);
+  }
+
+  void emit_sum(Operand place, const Xbyak::Ymm& value, const Xbyak::Ymm& scratch) {
+    const auto add_at = [&](int further, const Xmm& doubles) {
+      vaddpd(scratch, doubles, memory(place, further));
+      vmovapd(memory(place, further), scratch);
+    };
+    if (!single_) return add_at(0, value);
+    const auto lower_half = [&](const Xmm& whole) { return wide_ ? Xbyak::Ymm(whole.getIdx()) : Xmm(whole.getIdx()); };
+    vcvtps2pd(scratch, lower_half(value));
+    add_at(0, scratch);
+    wide_ ? vextractf64x4(lower_half(scratch), Xbyak::Zmm(value.getIdx()), 1)
+          : vextractf128(lower_half(scratch), value, 1);
+    vcvtps2pd(scratch, lower_half(scratch));
+    add_at(file_.vector_bytes, scratch);
+  }
+
+  void emit_test(const PlacedInstruction& instruction) {
+    Exit& exit = exits_.emplace_back(Exit{instruction});
+    const int mask = instruction.in[0];
+    if (wide_) {
+      kortestw(opmask(mask), opmask(mask));
+    } else {
+      emit_bits_of(mask);
+      test(eax, eax);
+    }
+    jnz(exit.met);
+    L(exit.resume);
+  }
+
+  void emit_bits_of(int mask) {
+    if (wide_) return kmovw(eax, opmask(mask));
+    single_ ? vmovmskps(eax, vector(mask)) : vmovmskpd(eax, vector(mask));
+  }
+
+  void emit_exit(Exit& exit, const Label& done) {
+    L(exit.met);
+    emit_bits_of(exit.test.in[0]);
+    // Only those that are running count. A shift takes its count modulo 32.
+    lea(ecx, ptr[lane_ + exit.test.way * lanes_per_vector()]);
+    mov(field(dword, offsetof(Frame, exit_lane)), ecx);
+    mov(edx, ecx);
+    shr(edx, 5);
+    shl(edx, 2);
+    add(rdx, field(qword, offsetof(Frame, running)));
+    mov(edx, dword[rdx]);
+    shr(edx, cl);
+    and_(eax, edx);
+    jz(exit.resume);
+    mov(field(dword, offsetof(Frame, exits)), eax);
+    mov(field(dword, offsetof(Frame, first_lane)), lane_.cvt32());
+    mov(eax, 1);
+    jmp(done);
+  }
+
+  const Reg64 frame_ = rdi, lane_ = r8;
+  bool wide_, single_;
+  RegisterFile file_;
+  std::deque<Exit> exits_;
+};
+
+}  // namespace
+
+std::optional<MachineCode> assemble(std::span<const ChainLoop> loops, InstructionSet instructions, int real_bytes) {
+  const auto assembler = std::make_shared<Assembler>(instructions, real_bytes);
+  MachineCode code{.memory = assembler};
+  std::vector<std::size_t> entries;
+  for (const ChainLoop& loop : loops) {
+    const PlacedChain chain = allocate_registers(loop.chain, assembler->registers());
+    code.spill_bytes = std::max(code.spill_bytes, chain.spill_bytes);
+    entries.push_back(assembler->add_function(chain, loop));
+  }
+  assembler->ready(Xbyak::CodeArray::PROTECT_RW);
+  if (!assembler->setProtectModeRE(false)) return std::nullopt;
+  for (const std::size_t entry : entries)
+    code.functions.push_back(reinterpret_cast<ChainFunction>(assembler->getCode() + entry));
+  return code;
+}
+
+}  // namespace jostle::cpu
