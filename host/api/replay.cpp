@@ -8,6 +8,7 @@
 #include "host/study/option_table.hpp"
 #include "host/study/unused_options.hpp"
 #include "host/support/float_mode.hpp"
+#include "host/support/large_array.hpp"
 #include "host/support/machine.hpp"
 #include "host/support/text.hpp"
 #include "host/tally/subtree.hpp"
@@ -63,7 +64,11 @@ class Replayer {
       const Slice slice{cells, trajectories, {tick, std::min(tick + stride, plan_.ticks())}, true};
       keys_.resize(cells.size() * plan_.rows_in(slice.ticks).size() * plan_.observable_count() * trajectories.size());
       any_running = runner_.run(slice, tallies, keys_);
-      copy_values(slice, members);
+      // A few rows at a time, whose keys stay in the cache from one trajectory to the next.
+      constexpr std::int64_t kRowsAtOnce = 8;
+      const Span rows = plan_.rows_in(slice.ticks);
+      for (std::int64_t row = 0; row < rows.size(); row += kRowsAtOnce)
+        copy_values(slice, members, {row, std::min(row + kRowsAtOnce, rows.size())});
       done_ += static_cast<double>(cells.size() * std::ssize(members) * slice.ticks.size());
       meter_.update(done_);
     }
@@ -81,7 +86,8 @@ class Replayer {
     return cell * std::ssize(paths_.trajectories) + member;
   }
 
-  void copy_values(const Slice& slice, std::span<const std::int64_t> members) {
+  /// `some_rows` count from the first of the slice.
+  void copy_values(const Slice& slice, std::span<const std::int64_t> members, Span some_rows) {
     const Span rows = plan_.rows_in(slice.ticks);
     const std::int64_t row_stride = plan_.observable_count() * slice.trajectories.size();
     for (std::int64_t cell = 0; cell < slice.cells.size(); ++cell) {
@@ -91,7 +97,7 @@ class Replayer {
                                          paths_.trajectories[member] - slice.trajectories.begin;
           double* out = paths_.observables[i].values.data() +
                         path_of(slice.cells.begin + cell, member) * std::ssize(paths_.steps) + rows.begin;
-          for (std::int64_t row = 0; row < rows.size(); ++row) {
+          for (std::int64_t row = some_rows.begin; row < some_rows.end; ++row) {
             const std::uint64_t key = keys_[first_key + row * row_stride];
             if (key != model::kAbsentKey) out[row] = model::value_of_key(key);
           }
@@ -139,7 +145,7 @@ Paths replay(const Study& study, const std::vector<std::int64_t>& trajectories, 
   paths.steps = plan.recorded_steps();
   paths.stop_step.resize(count);
   for (const std::string& name : plan.recording.observable_names) {
-    paths.observables.push_back({name, std::vector(count * plan.rows.count(), math::not_a_number<double>())});
+    paths.observables.push_back({name, large_array(count * plan.rows.count(), math::not_a_number<double>())});
   }
 
   std::vector<std::int64_t> order(trajectories.size());

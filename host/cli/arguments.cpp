@@ -27,7 +27,7 @@ constexpr Subcommand kSubcommands[] = {
     {Command::optimizers, "optimizers", "Print the built-in update rules, to copy and change"},
 };
 
-constexpr Option kOutput{"output", "FILE", "", "Write a .csv, .json, .txt or .svg file instead of printing",
+constexpr Option kOutput{"output", "FILE", "", "Write a .csv, .json, .npz, .txt or .svg file instead of printing",
                          Kind::repeated};
 constexpr Option kFormat{"format", "table|csv|json", "table", "Print to standard output in this format"};
 constexpr Option kPlot{"plot", "FILE.svg", "", "Draw the main statistics as curves, or a sweep as heat maps",

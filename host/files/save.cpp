@@ -2,6 +2,7 @@
 #include <fstream>
 
 #include "host/files/result_json.hpp"
+#include "host/files/result_npz.hpp"
 #include "host/files/table_text.hpp"
 #include "host/plot/plot.hpp"
 #include "host/study/json.hpp"
@@ -60,6 +61,7 @@ void save_as_named(const Data& data, const fs::path& path) {
   }
   files.write(path, [&](const TextSink& sink) {
     if (extension == ".svg") return sink(draw(data));
+    if (extension == ".npz") return write_npz(data, sink);
     write(data, extension == ".json" ? Format::json : Format::table, sink);
   });
   files.commit();
@@ -78,8 +80,9 @@ void save(const Paths& paths, const fs::path& path) { save_as_named(paths, path)
 
 void check_output(const fs::path& path) {
   const std::string extension = lower_extension(path);
-  if (extension != ".csv" && extension != ".json" && extension != ".txt" && extension != ".svg") {
-    refuse_value("output", path.string(), "a file whose name ends in .csv, .json, .txt or .svg");
+  if (extension != ".csv" && extension != ".json" && extension != ".npz" && extension != ".txt" &&
+      extension != ".svg") {
+    refuse_value("output", path.string(), "a file whose name ends in .csv, .json, .npz, .txt or .svg");
   }
   check_writable(path);
   for (const char* kind : {"part", "checkpoint"}) {

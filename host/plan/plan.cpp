@@ -4,6 +4,7 @@
 
 #include "host/plan/requirements.hpp"
 #include "host/study/resolve.hpp"
+#include "host/study/update_rule.hpp"
 #include "host/support/text.hpp"
 #include "jostle/result.hpp"
 
@@ -75,8 +76,8 @@ std::vector<std::int64_t> Plan::recorded_steps() const {
 
 std::span<const Variable> Plan::final_variables() const {
   // Adam's records had only x and v when they were released.
-  const bool is_adam = study.optimizer == Optimizer::adam || study.optimizer == Optimizer::adamw;
-  return std::span(recording.variables).first(is_adam && study.state.empty() ? 2 : recording.variables.size());
+  return std::span(recording.variables)
+      .first(is_adam_or_adamw(study) && study.state.empty() ? 2 : recording.variables.size());
 }
 
 Plan make_plan(const Study& study) {

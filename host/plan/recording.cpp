@@ -163,7 +163,7 @@ class Recorder {
   }
 
   void require_bias_correction_to_exist() {
-    if (study_.optimizer != Optimizer::adam && study_.optimizer != Optimizer::adamw) return;
+    if (!is_adam_or_adamw(study_)) return;
     constexpr Rule kAdamBeta{"below 1 for Adam", 0, kLargestBelowOne};
     for (const Value beta : setting("beta")) recording_.requirements.push_back({"beta", kAdamBeta, beta.id});
   }

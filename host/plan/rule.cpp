@@ -148,7 +148,7 @@ class RuleRecorder {
         rule_->refuse_at(token.offset, fmt::format("give {0} a value before its entries, as in {0} = 0", token.text));
       Quantity& whole = locals_.at(token.text);
       whole = {spread(*rule_, whole, recording_.dimensions)};
-      std::ignore = read_local(token);
+      std::ignore = indexed(*rule_, token, whole);
       whole.entries[*token.index] = value.entries.front();
       return;
     }

@@ -115,8 +115,7 @@ std::string on_heavy_tails(const Plan& plan, const std::vector<Range>& ranges) {
   const bool clipped = is_given(plan.study, "clip") && std::isfinite(extremes_of(plan, "clip").high);
   const bool is_drawn = std::ranges::any_of(
       plan.draws, [](model::Draw draw) { return model::purpose_of(draw.stream) == model::Purpose::gradient_noise; });
-  const bool silent =
-      plan.study.steps == 0 || !is_drawn || (axis_of(plan.study, "noise") < 0 && plan.study.noise == Parameter(0));
+  const bool silent = plan.study.steps == 0 || !is_drawn || is_zero_everywhere(plan.study, "noise");
   if ((student ? least > 2 : least >= 2) || clipped || silent) return {};
 
   std::vector<std::string> exposed;
@@ -165,7 +164,7 @@ std::string on_averaged_share(const Plan& plan, const Result& result) {
 }
 
 bool has_randomness(const Plan& plan) {
-  const bool silent = axis_of(plan.study, "noise") < 0 && plan.study.noise == Parameter(0);
+  const bool silent = is_zero_everywhere(plan.study, "noise");
   return !plan.start_draws.empty() || std::ranges::any_of(plan.draws, [&](model::Draw draw) {
     const model::Purpose purpose = model::purpose_of(draw.stream);
     return !silent || (purpose != model::Purpose::gradient_noise && purpose != model::Purpose::gradient_noise_radius);

@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "host/result/arrays.hpp"
+#include "host/support/large_array.hpp"
 
 namespace jostle {
 namespace {
@@ -75,8 +76,9 @@ Result empty_result(const Plan& plan) {
 }
 
 Summary::Summary(const Plan& plan) : plan_(plan), result_(empty_result(plan)) {
-  for_each_array(
-      result_, [&](const ArrayDescription& array, auto& values) { values.resize(plan.cells * array.size_per_cell()); });
+  for_each_array(result_, [&]<class T>(const ArrayDescription& array, std::vector<T>& values) {
+    values = large_array<T>(plan.cells * array.size_per_cell());
+  });
   if (plan.has_quantiles()) coarse_by_cell_.resize(plan.cells);
 }
 

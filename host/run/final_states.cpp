@@ -9,6 +9,7 @@
 #include "host/support/canonical.hpp"
 #include "host/support/encoding.hpp"
 #include "host/support/machine.hpp"
+#include "host/support/npy.hpp"
 #include "host/support/text.hpp"
 #include "jostle/files.hpp"
 
@@ -16,22 +17,15 @@ namespace jostle {
 namespace fs = std::filesystem;
 namespace {
 
-/// NumPy's format 1.0, for an array of records with the shape (*axes, trajectories).
-std::string npy_header(const Plan& plan, std::int64_t trajectories, std::string_view comment) {
+/// For an array of records with the shape (*axes, trajectories).
+std::string header_of_records(const Plan& plan, std::int64_t trajectories, std::string_view comment) {
   std::string fields;
   for (const Variable& variable : plan.final_variables())
     fields += fmt::format("('{}', '<f8'{}), ", variable.name,
                           variable.size == 1 ? "" : fmt::format(", ({},)", variable.size));
   std::vector<std::size_t> shape = sweep_shape(plan.study);
   shape.push_back(trajectories);
-  std::string text = fmt::format(
-      "{{'descr': [{0}('stop_step', '<i8')], 'fortran_order': False, 'shape': ({1},), "
-      "}}",
-      fields, fmt::join(shape, ", "));
-  text += comment;
-  constexpr std::string_view kMagic("\x93NUMPY\x01\x00", 8);
-  text.append(63 - (kMagic.size() + 2 + text.size()) % 64, ' ').push_back('\n');
-  return std::string(kMagic) + static_cast<char>(text.size() & 0xff) + static_cast<char>(text.size() >> 8) + text;
+  return npy_header(fmt::format("[{}('stop_step', '<i8')]", fields), shape, comment);
 }
 
 std::vector<double>& values_of(FinalStates& final, const std::string& name) {
@@ -46,7 +40,7 @@ FinalStateWriter::FinalStateWriter(const Plan& plan, Shard shard, const Executio
   if (execution.final.empty()) return;
   const std::string study = study_to_json(plan.study);
   if (shard.count > 1) family_ = fmt::format(" # study {:08x}, {} shards, number ", checksum(study), shard.count);
-  header_ = npy_header(plan, own_.size(), family_.empty() ? "" : family_ + fmt::to_string(shard.index));
+  header_ = header_of_records(plan, own_.size(), family_.empty() ? "" : family_ + fmt::to_string(shard.index));
   // Other runs that write this file keep out of a partial one that a checkpoint depends on.
   const std::uint32_t identity =
       checksum(fmt::format("{} {}/{} {}", study, shard.index, shard.count,

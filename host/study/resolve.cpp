@@ -243,13 +243,19 @@ Syntax parse_option(std::string_view option, std::string_view text) {
 
 bool is_mentioned(const Study& study, std::string_view name) {
   return std::ranges::any_of(expressions_of(study), [&](const auto& entry) {
-    return parse_option(entry.first, entry.second).find(Token::Kind::name, name) != nullptr;
+    return std::ranges::any_of(parse_option(entry.first, entry.second).tokens, [&](const Token& token) {
+      return token.text == name && token.kind != Token::Kind::assignment;
+    });
   });
 }
 
 int axis_of(const Study& study, std::string_view name) {
   const auto found = std::ranges::find(study.sweep, name, &Axis::name);
   return found == study.sweep.end() ? -1 : static_cast<int>(found - study.sweep.begin());
+}
+
+bool is_zero_everywhere(const Study& study, std::string_view setting) {
+  return axis_of(study, setting) < 0 && study.*find_setting(setting)->member == Parameter(0);
 }
 
 bool is_given(const Study& study, const StudyOption& option) {

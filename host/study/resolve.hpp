@@ -27,6 +27,7 @@ bool is_given(const Study& study, const StudyOption& option);
 
 /// Whether some text that the user typed reads this name.
 bool is_mentioned(const Study& study, std::string_view name);
+bool is_zero_everywhere(const Study& study, std::string_view setting);
 
 /// Why a state or a temporary cannot have this name, such as "a param"; empty if it can.
 std::string_view meaning_of_taken_name(const Study& study, const std::string& name);

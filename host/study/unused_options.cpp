@@ -27,20 +27,14 @@ bool is_unused_by_rule(const Study& study, std::string_view name) {
 }
 
 void warn_of_unread_gradient(const Study& study, const Execution& execution) {
-  const auto is_read = [&](std::string_view name) {
-    return std::ranges::any_of(expressions_of(study), [&](const auto& entry) {
-      return std::ranges::count(parse_option(entry.first, entry.second).tokens, name, &Token::text) > 0;
-    });
-  };
-  if (study.update.empty() || is_read("g")) return;
+  if (study.update.empty() || is_mentioned(study, "g")) return;
   for (const std::string_view name : {"noise", "clip", "weight_decay"}) {
-    const bool is_zero = axis_of(study, name) < 0 && study.*find_setting(name)->member == Parameter(0);
-    if (is_given(study, name) && !is_zero && !is_read(name))
+    if (is_given(study, name) && !is_zero_everywhere(study, name) && !is_mentioned(study, name))
       warn(execution,
            fmt::format("{} is not used, since it is part of g, which this update rule does not read.", name));
   }
   const bool has_own_loss = !study.loss.empty() || !study.gradient.empty() || study.functor;
-  if (has_own_loss && !is_read("grad") && !is_read("loss"))
+  if (has_own_loss && !is_mentioned(study, "grad") && !is_mentioned(study, "loss"))
     warn(execution, "The loss is not used, since this update rule reads none of g, grad and loss.");
 }
 

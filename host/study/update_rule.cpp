@@ -60,6 +60,10 @@ std::vector<std::string_view> optimizers_using(std::string_view option) {
   return names;
 }
 
+bool is_adam_or_adamw(const Study& study) {
+  return study.optimizer == Optimizer::adam || study.optimizer == Optimizer::adamw;
+}
+
 bool has_bounded_steps(const Study& study) { return study.update.empty() && preset_of(study)->has_bounded_steps; }
 
 }  // namespace jostle

@@ -21,6 +21,7 @@ bool rule_reads_setting(const Study& study, std::string_view name);
 /// The names of the optimisers that use a setting or a flag, in any of their forms.
 std::vector<std::string_view> optimizers_using(std::string_view option);
 
+bool is_adam_or_adamw(const Study& study);
 bool has_bounded_steps(const Study& study);
 
 }  // namespace jostle

@@ -94,12 +94,16 @@ double Sketch::quantile(double level) const {
   return math::not_a_number<double>();
 }
 
+std::vector<std::int64_t> ranks_to_keep(std::span<const double> levels, std::int64_t count) {
+  std::vector<std::int64_t> ranks{count, rank_of_quantile(0.25, count), rank_of_quantile(0.75, count)};
+  for (const double level : levels) ranks.push_back(rank_of_quantile(level, count));
+  std::ranges::sort(ranks);
+  return ranks;
+}
+
 void Sketch::thin(std::span<const double> levels) {
   if (buckets.size() <= levels.size() + 3) return;
-  const std::int64_t total = count();
-  std::vector<std::int64_t> ranks{total, rank_of_quantile(0.25, total), rank_of_quantile(0.75, total)};
-  for (const double level : levels) ranks.push_back(rank_of_quantile(level, total));
-  std::ranges::sort(ranks);
+  const std::vector<std::int64_t> ranks = ranks_to_keep(levels, count());
   std::vector<Bucket> kept;
   kept.reserve(ranks.size());
   auto bucket = buckets.begin();
@@ -113,22 +117,17 @@ void Sketch::thin(std::span<const double> levels) {
 }
 
 Sketch sketch_of(std::span<const std::uint64_t> keys) {
-  Sketch sketch;
-  // kAbsentKey is the largest key, and wraps to the smallest.
-  std::uint64_t above_highest = 0;
-  for (const std::uint64_t key : keys) {
-    sketch.lowest = std::min(sketch.lowest, key);
-    above_highest = std::max(above_highest, key + 1);
-  }
-  if (above_highest == 0) return sketch;
-  sketch.highest = above_highest - 1;
+  std::vector<std::uint64_t> sorted(keys.begin(), keys.end());
+  std::erase(sorted, model::kAbsentKey);
+  if (sorted.empty()) return {};
+  std::ranges::sort(sorted);
+  Sketch sketch{sorted.front(), sorted.back()};
   const int shift = sketch.shift();
-  const std::uint64_t first = sketch.lowest >> shift;
-  BucketCounter& counter = counter_of_this_thread();
-  for (const std::uint64_t key : keys) {
-    if (key != model::kAbsentKey) counter.add(static_cast<std::uint32_t>((key >> shift) - first), 1);
+  for (const std::uint64_t key : sorted) {
+    if (sketch.buckets.empty() || sketch.buckets.back().prefix != key >> shift)
+      sketch.buckets.push_back({key >> shift, 0});
+    ++sketch.buckets.back().count;
   }
-  sketch.buckets = counter.take(first);
   return sketch;
 }
 

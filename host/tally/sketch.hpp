@@ -13,6 +13,9 @@ namespace jostle {
 /// as 0.07 stands for the fraction that rounds to it.
 std::int64_t rank_of_quantile(double level, std::int64_t count);
 
+/// Of those levels, the quartiles and the last value, in order.
+std::vector<std::int64_t> ranks_to_keep(std::span<const double> levels, std::int64_t count);
+
 struct Sketch {
   struct Bucket {
     /// A key without its last shift() bits.
@@ -34,6 +37,7 @@ struct Sketch {
   void thin(std::span<const double> levels);
 };
 
+/// The definition, by sorting.
 Sketch sketch_of(std::span<const std::uint64_t> keys);
 /// From buckets in any order, whose prefixes count from that of the lowest key.
 Sketch sketch_of_unordered(std::uint64_t lowest, std::uint64_t highest, std::span<const Sketch::Bucket> buckets);

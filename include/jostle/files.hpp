@@ -18,8 +18,8 @@ enum class Format : std::uint8_t { table, csv, json };
 JOSTLE_API void print(std::ostream& out, const Result& result, Format format);
 JOSTLE_API void print(std::ostream& out, const Paths& paths, Format format);
 
-/// The extension picks the format: .csv, .json, .txt for the table, or .svg for the picture that fits. Further CSV
-/// tables go beside the file, as run.histograms.csv does beside run.csv. A file is replaced only by a complete one.
+/// The extension picks the format: .csv, .json, .npz, .txt for the table, or .svg for the picture that fits. Further
+/// CSV tables go beside the file, as run.histograms.csv does beside run.csv. A file is replaced only by a complete one.
 JOSTLE_API void save(const Result& result, const std::filesystem::path& path);
 JOSTLE_API void save(const Paths& paths, const std::filesystem::path& path);
 

@@ -3,22 +3,72 @@ HWY_BEFORE_NAMESPACE();
 namespace jostle::cpu::HWY_NAMESPACE {
 namespace {
 
+/// By their leading 32 bits, so it may say no to values just inside. Without a `least`, signs do not matter.
+template <class Real>
+HWY_INLINE bool are_all_within(const Real* values, Real least, Real limit) {
+  const auto leading_bits = [](Real value) JOSTLE_INLINE_LAMBDA {
+    return static_cast<u32>(std::bit_cast<typename math::detail::Format<Real>::Bits>(value) >> (8 * sizeof(Real) - 32));
+  };
+  const u32 compared_bits = least > 0 ? ~u32{0} : ~u32{0} >> 1;
+  u32 furthest = 0;
+  for (int i = 0; i < kWidth<Real>; ++i)
+    furthest = std::max(furthest, (leading_bits(values[i]) & compared_bits) - leading_bits(least));
+  return furthest < leading_bits(limit) - leading_bits(least);
+}
+
+/// In two loops, so that the second does not wait for the divisions.
+template <class Real>
+HWY_INLINE void log_of_normal_numbers(Real* out, const Real* values) {
+  Tile<Real> exponent, f, s;
+  for (int i = 0; i < kWidth<Real>; ++i) {
+    math::detail::Logarithm<Real> parts = math::detail::split_for_log(values[i], Real(0));
+    exponent.at[i] = parts.exponent;
+    f.at[i] = parts.f;
+    s.at[i] = parts.s;
+  }
+  for_lanes_interleaved<kWidth<Real>>(
+      [&](int i) JOSTLE_INLINE_LAMBDA { return math::detail::join(exponent.at[i], f.at[i], s.at[i]).high; },
+      [&](int i, Real value) JOSTLE_INLINE_LAMBDA { out[i] = value; });
+}
+
 /// The output may be one of the operands.
 template <Op kOp, class Real>
-void apply_to_lanes(Real* out, const Real* a, const Real* b, const Real* c, int count) {
-  JOSTLE_VECTORISE
-  for (int i = 0; i < count; ++i) {
-    out[i] = model::apply<kOp, Real>(a[i], model::operand_count(kOp) > 1 ? b[i] : 0,
-                                     model::operand_count(kOp) > 2 ? c[i] : 0);
+void apply_to_tile(Real* out, const Real* a, const Real* b, const Real* c) {
+  const auto store = [&](int i, Real value) JOSTLE_INLINE_LAMBDA { out[i] = value; };
+  const auto map = [&](auto function) JOSTLE_INLINE_LAMBDA {
+    for_lanes_interleaved<kWidth<Real>>([&](int i) JOSTLE_INLINE_LAMBDA { return function(a[i]); }, store);
+  };
+  if constexpr (kOp == Op::exp) {
+    if (are_all_within<Real>(a, 0, model::by_precision<Real>(700, 80)))
+      return map([](Real x) JOSTLE_INLINE_LAMBDA { return math::exp_of_moderate(x); });
+  } else if constexpr (kOp == Op::log) {
+    if (are_all_within(a, std::numeric_limits<Real>::min(), math::infinity<Real>()))
+      return log_of_normal_numbers(out, a);
+  } else if constexpr (kOp == Op::sin_pi) {
+    if (are_all_within<Real>(a, 0, math::start_of_peak<Real>()))
+      return map([](Real x) JOSTLE_INLINE_LAMBDA { return math::sin_pi_below_peak(x); });
   }
+  const auto compute = [&](int i) JOSTLE_INLINE_LAMBDA {
+    return model::apply<kOp, Real>(a[i], model::operand_count(kOp) > 1 ? b[i] : 0,
+                                   model::operand_count(kOp) > 2 ? c[i] : 0);
+  };
+  for_lanes_interleaved<kWidth<Real>>(compute, store);
 }
 
 template <class Real>
-void apply(Op op, Real* out, const Real* a, const Real* b, const Real* c, int count) {
+void apply(Op op, Real* out, const Real* a, const Real* b, const Real* c) {
   static constexpr auto kFunctions = []<std::size_t... kOps>(std::index_sequence<kOps...>) {
-    return std::array{&apply_to_lanes<static_cast<Op>(kOps), Real>...};
+    return std::array{&apply_to_tile<static_cast<Op>(kOps), Real>...};
   }(std::make_index_sequence<model::kOperationCount>{});
-  kFunctions[static_cast<std::size_t>(op)](out, a, b, c, count);
+  kFunctions[static_cast<std::size_t>(op)](out, a, b, c);
+}
+
+void apply_to_lanes(Op op, double* out, const double* a, const double* b, const double* c, int count) {
+  const auto from = [](const double* operand, int first) { return operand == nullptr ? nullptr : operand + first; };
+  int first = 0;
+  for (; first + kWidth<double> <= count; first += kWidth<double>)
+    apply(op, out + first, a + first, from(b, first), from(c, first));
+  apply_one_by_one(op, out + first, a + first, from(b, first), from(c, first), count - first);
 }
 
 }  // namespace

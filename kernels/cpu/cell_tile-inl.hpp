@@ -37,7 +37,10 @@ class CellTile {
 
   void resume(const TilePlace& place) {
     find_trajectories(place);
-    for_each_running(place, [](auto& value, double stored) JOSTLE_INLINE_LAMBDA { value = stored; });
+    for_each_slot([&](int slot, auto& tile) JOSTLE_INLINE_LAMBDA {
+      if (running_count_ == kSize) return copy_from_trajectory_order(&place.table.at(cell_, slot, place.offset), tile);
+      for_running_lanes(place, slot, [&](int lane, double stored) JOSTLE_INLINE_LAMBDA { tile.at[lane] = stored; });
+    });
     for (int i = 0; i < kSize && place.table.has_stop; ++i) {
       if (running_.at[i] == 0) {
         silence(i);
@@ -49,7 +52,10 @@ class CellTile {
 
   /// Saves the running trajectories; the others were saved as they stopped.
   void save(const TilePlace& place) {
-    for_each_running(place, [](double value, double& stored) JOSTLE_INLINE_LAMBDA { stored = value; });
+    for_each_slot([&](int slot, const auto& tile) JOSTLE_INLINE_LAMBDA {
+      if (running_count_ == kSize) return copy_in_trajectory_order(tile, &place.table.at(cell_, slot, place.offset));
+      for_running_lanes(place, slot, [&](int lane, double& stored) JOSTLE_INLINE_LAMBDA { stored = tile.at[lane]; });
+    });
     if (!place.table.has_stop) return;
     for_running_lanes(place, place.table.stop_slot(),
                       [](int /*lane*/, double& stored) JOSTLE_INLINE_LAMBDA { stored = StateTable::kRunning; });
@@ -103,14 +109,6 @@ class CellTile {
     for (int i = 0; i < kSize; ++i) {
       if (all || running_.at[i] != 0) visit(i, stored[offset + kTrajectoryAt<Real>[i]]);
     }
-  }
-
-  /// Pairs each value of each running trajectory with its place in the table.
-  HWY_INLINE void for_each_running(const TilePlace& place, auto visit) {
-    for_each_slot([&](int slot, auto& tile) JOSTLE_INLINE_LAMBDA {
-      for_running_lanes(place, slot,
-                        [&](int lane, double& stored) JOSTLE_INLINE_LAMBDA { visit(tile.at[lane], stored); });
-    });
   }
 
   void save_stopped(const TilePlace& place, int lane, std::int64_t step) {

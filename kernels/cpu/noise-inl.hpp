@@ -3,6 +3,33 @@ HWY_BEFORE_NAMESPACE();
 namespace jostle::cpu::HWY_NAMESPACE {
 namespace {
 
+#if HWY_TARGET != HWY_SCALAR
+using WordVector = hn::Vec<hn::ScalableTag<u32>>;
+
+/// Of each four lanes, two of `a` and then two of `b`.
+template <int kFirst, int kSecond, int kThird, int kFourth>
+HWY_INLINE WordVector pick_in_fours(WordVector a, WordVector b) {
+  // g++ finds the one instruction for this only among those for floats.
+  using Lanes [[gnu::vector_size(sizeof(WordVector))]] = float;
+  return [&]<int... kLane>(std::integer_sequence<int, kLane...>) JOSTLE_INLINE_LAMBDA {
+    constexpr int kPicks[]{kFirst, kSecond, sizeof...(kLane) + kThird, sizeof...(kLane) + kFourth};
+    return __builtin_bit_cast(WordVector,
+                              __builtin_shufflevector(__builtin_bit_cast(Lanes, a), __builtin_bit_cast(Lanes, b),
+                                                      (kLane / 4 * 4 + kPicks[kLane % 4])...));
+  }(std::make_integer_sequence<int, sizeof(WordVector) / sizeof(u32)>{});
+}
+
+/// Of each four lanes.
+HWY_INLINE WordVector swap_middles(WordVector v) { return pick_in_fours<0, 2, 1, 3>(v, v); }
+
+/// The high words of the products, with their middles swapped, since that order takes one shuffle.
+HWY_INLINE WordVector swapped_high_products(WordVector v, WordVector factor) {
+  const hn::ScalableTag<u32> tag;
+  const WordVector odd = BitCast(tag, hn::ShiftRight<32>(BitCast(hn::ScalableTag<std::uint64_t>{}, v)));
+  return pick_in_fours<1, 3, 1, 3>(BitCast(tag, MulEven(v, factor)), BitCast(tag, MulEven(odd, factor)));
+}
+#endif
+
 /// One stream of a tile's trajectories, with the part of Philox that is the same for all blocks worked out.
 template <class Real>
 class TileStream {
@@ -40,92 +67,86 @@ class TileStream {
     }
   }
 #else
-  /// The remaining rounds, with each word in the low half of a 64-bit lane, where the widening multiply wants it. The
-  /// high halves are never read. Left to the vectoriser, Philox spends most of its time on shuffles.
+  /// The remaining rounds. Left to the vectoriser, Philox spends most of its time on shuffles.
   HWY_NOINLINE void draw(u32 block, Words& words) const {
-    const hn::ScalableTag<u32> narrow;
-    const hn::ScalableTag<std::uint64_t> wide;
-    using Vector = hn::Vec<decltype(narrow)>;
-    constexpr int kLanes = hn::MaxLanes(narrow);
-    // Independent chains of multiplies, as many as the registers hold. They go in pairs: even positions, and odd ones.
-    constexpr int kWays = HWY_TARGET == HWY_AVX3 ? 8 : (HWY_TARGET == HWY_AVX2 ? 2 : 4);
-    const auto high = [&](Vector v)
-                          JOSTLE_INLINE_LAMBDA { return BitCast(narrow, hn::ShiftRight<32>(BitCast(wide, v))); };
-    const auto times = [&](Vector v, u32 factor)
-                           JOSTLE_INLINE_LAMBDA { return BitCast(narrow, MulEven(v, Set(narrow, factor))); };
+    const hn::ScalableTag<u32> tag;
+    constexpr int kLanes = hn::MaxLanes(tag);
+    // Independent chains of multiplies. On AVX2 some spill, which costs less than waiting.
+    constexpr int kWays = 4;
     const model::Words common = model::block_part(seed_, high_, block);
+    const auto first_factor = Set(tag, model::kPhiloxMultiplier0);
+    const auto second_factor = Set(tag, model::kPhiloxMultiplier1);
 
-    for (int position = 0; position < kWidth<Real>; position += kLanes * kWays / 2) {
-      Vector w[model::kStepsPerBlock][kWays];
+    for (int position = 0; position < kWidth<Real>; position += kLanes * kWays) {
+      // The lanes of b and d are always those of a and c with their middles swapped.
+      WordVector a[kWays], b[kWays], c[kWays], d[kWays];
       JOSTLE_UNROLL
       for (int way = 0; way < kWays; ++way) {
-        const int at = position + way / 2 * kLanes + way % 2;
-        w[0][way] = Xor(LoadU(narrow, a_ + at), Set(narrow, common.a));
-        w[1][way] = Set(narrow, common.b);
-        w[2][way] = Xor(LoadU(narrow, c_ + at), Set(narrow, common.c));
-        w[3][way] = LoadU(narrow, d_ + at);
+        a[way] = Xor(Load(tag, a_ + position + way * kLanes), Set(tag, common.a));
+        b[way] = Set(tag, common.b);
+        c[way] = Xor(Load(tag, c_ + position + way * kLanes), Set(tag, common.c));
+        d[way] = swap_middles(Load(tag, d_ + position + way * kLanes));
       }
       JOSTLE_UNROLL
       for (int round = 2; round < model::kPhiloxRounds; ++round) {
         JOSTLE_UNROLL
         for (int way = 0; way < kWays; ++way) {
-          const Vector p = times(w[0][way], model::kPhiloxMultiplier0);
-          const Vector q = times(w[2][way], model::kPhiloxMultiplier1);
-          w[0][way] = Xor3(high(q), w[1][way], Set(narrow, keys_[round][0]));
-          w[1][way] = q;
-          w[2][way] = Xor3(high(p), w[3][way], Set(narrow, keys_[round][1]));
-          w[3][way] = p;
+          const WordVector next_a =
+              Xor3(swapped_high_products(c[way], second_factor), b[way], Set(tag, keys_[round][0]));
+          const WordVector next_c =
+              Xor3(swapped_high_products(a[way], first_factor), d[way], Set(tag, keys_[round][1]));
+          b[way] = Mul(std::exchange(c[way], next_c), second_factor);
+          d[way] = Mul(std::exchange(a[way], next_a), first_factor);
         }
       }
       JOSTLE_UNROLL
-      for (int word = 0; word < model::kStepsPerBlock; ++word) {
-        JOSTLE_UNROLL
-        for (int way = 0; way < kWays; way += 2) {
-          Store(OddEven(Shuffle2301(w[word][way + 1]), w[word][way]), narrow,
-                &words[word].at[position + way / 2 * kLanes]);
-        }
+      for (int way = 0; way < kWays; ++way) {
+        Store(a[way], tag, &words[0].at[position + way * kLanes]);
+        Store(swap_middles(b[way]), tag, &words[1].at[position + way * kLanes]);
+        Store(c[way], tag, &words[2].at[position + way * kLanes]);
+        Store(swap_middles(d[way]), tag, &words[3].at[position + way * kLanes]);
       }
     }
   }
 #endif
 
  private:
-  // The odd positions are loaded one word on, which reads one word past the tile.
-  alignas(64) u32 a_[kWidth<Real> + 16]{}, c_[kWidth<Real> + 16]{}, d_[kWidth<Real> + 16]{};
+  alignas(64) u32 a_[kWidth<Real>]{}, c_[kWidth<Real>]{}, d_[kWidth<Real>]{};
   u32 keys_[model::kPhiloxRounds][2]{};
   u64 seed_ = 0;
   u32 high_ = 0;
 };
 
 /// model::draw_block in two loops. As one, its chain of dependent operations is too long for iterations to overlap.
-template <class Real>
+template <class Element, class Real>
 HWY_INLINE void make_normals(const typename TileStream<Real>::Words& words, Tile<Real>* HWY_RESTRICT out,
                              std::ptrdiff_t stride) {
   Tile<Real, float> squares[2];
-  JOSTLE_VECTORISE
-  for (int i = 0; i < kWidth<Real>; ++i) {
-    squares[0].at[i] = model::squared_radius(words[0].at[i]);
-    squares[1].at[i] = model::squared_radius(words[2].at[i]);
+  for (int half = 0; half < 2; ++half) {
+    for_lanes_interleaved<kWidth<Real>>(
+        [&](int i) JOSTLE_INLINE_LAMBDA { return model::squared_radius(words[2 * half].at[i]); },
+        [&](int i, float square) JOSTLE_INLINE_LAMBDA { squares[half].at[i] = square; });
   }
   for (int half = 0; half < 2; ++half, out += 2 * stride) {
-    Real* first = out[0].at;
-    Real* second = out[stride].at;
-    JOSTLE_VECTORISE
-    for (int i = 0; i < kWidth<Real>; ++i) {
-      const model::NormalPair pair = model::normal_pair(squares[half].at[i], words[2 * half + 1].at[i]);
-      first[i] = pair.first;
-      second[i] = pair.second;
-    }
+    auto* first = reinterpret_cast<Element*>(out[0].at);
+    auto* second = reinterpret_cast<Element*>(out[stride].at);
+    for_lanes_interleaved<kWidth<Real>>(
+        [&](int i) JOSTLE_INLINE_LAMBDA { return model::normal_pair(squares[half].at[i], words[2 * half + 1].at[i]); },
+        [&](int i, model::NormalPair pair) JOSTLE_INLINE_LAMBDA {
+          first[i] = pair.first;
+          second[i] = pair.second;
+        });
   }
 }
 
 /// The four steps' tiles lie `stride` tiles apart.
 template <class Real>
 HWY_NOINLINE void draw_tiles(model::Law law, const TileStream<Real>& stream, u32 block, Tile<Real>* out,
-                             std::ptrdiff_t stride) {
+                             std::ptrdiff_t stride, bool as_floats = false) {
   typename TileStream<Real>::Words words;
   stream.draw(block, words);
-  if (law == model::Law::normal) return make_normals(words, out, stride);
+  if (as_floats) return make_normals<float>(words, out, stride);
+  if (law == model::Law::normal) return make_normals<Real>(words, out, stride);
   for (int step = 0; step < model::kStepsPerBlock; ++step) {
     JOSTLE_VECTORISE
     for (int i = 0; i < kWidth<Real>; ++i) out[step * stride].at[i] = model::uniform<Real>(words[step].at[i]);

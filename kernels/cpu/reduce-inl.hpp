@@ -16,128 +16,94 @@ void merge_nodes(Moments64* HWY_RESTRICT lower, const Moments64* HWY_RESTRICT up
   }
 }
 
-/// Reduces tiles to one node each. Only the lowest merges happen at once. The others wait for a batch, in which they
-/// fill vectors and do not wait for one another's results.
+/// Reduces tiles to one node each. Only the merges down the columns happen at once. The others wait for a batch, in
+/// which they fill vectors and do not wait for one another's results.
 template <class Real>
 class TileReducer {
  public:
-  /// A column of a full tile is reduced in parts of this many rows.
-  static constexpr int kPartRows = 4;
-
-  /// `present` is null if the whole tile is. The node reaches `destination` by the next flush().
-  HWY_INLINE void add(const Real* values, const Real* present, Moments64* destination) {
-    const int tile = reserve(1, present == nullptr, destination);
-    if (present != nullptr) return add_masked(values, present, tile * kColumns<Real>);
-    JOSTLE_VECTORISE
-    for (int column = 0; column < kColumns<Real>; ++column) {
-      JOSTLE_UNROLL
-      for (int part = 0; part < kParts; ++part) {
-        set_part(tile, part, column,
-                 model::full_tree<kPartRows, kColumns<Real>>(values + part * kPartRows * kColumns<Real> + column));
-      }
-    }
-  }
-
-  /// Room for tiles whose nodes go to successive destinations. Returns the number of the first, for set_part().
-  HWY_INLINE int reserve(int tiles, bool full, Moments64* destination) {
+  /// `present` is null if the whole tile is. The nodes of successive tiles reach successive destinations by the next
+  /// flush().
+  HWY_INLINE void add(const Real* values, const Real* present, Moments64* destination, std::ptrdiff_t tiles = 1) {
+    const bool full = present == nullptr;
     if (HWY_UNLIKELY(size_ + tiles > kBatch || full_ != full)) flush();
     full_ = full;
-    for (int i = 0; i < tiles; ++i) destinations_[size_ + i] = destination + i;
-    return std::exchange(size_, size_ + tiles);
-  }
-
-  HWY_INLINE void set_part(std::ptrdiff_t tile, std::ptrdiff_t part, std::ptrdiff_t column, model::Moments<Real> node) {
-    parts_[part].set(tile * kColumns<Real> + column, node);
+    const std::ptrdiff_t end = size_ += tiles;
+    for (std::ptrdiff_t tile = end - tiles; tile < end; ++tile, values += kWidth<Real>) {
+      destinations_[tile] = destination++;
+      if (!full) {
+        add_masked(values, present, tile * kColumns<Real>);
+        continue;
+      }
+      JOSTLE_VECTORISE
+      for (std::ptrdiff_t column = 0; column < kColumns<Real>; ++column)
+        levels_[0].template set<true>(tile * kColumns<Real> + column,
+                                      model::full_tree<kRows, kColumns<Real>>(values + column));
+    }
   }
 
   HWY_NOINLINE void flush() {
     if (size_ == 0) return;
     if (full_) {
-      merge_parts<true>();
+      merge_columns<true>();
     } else {
-      merge_parts<false>();
+      merge_columns<false>();
     }
     size_ = 0;
   }
 
  private:
   using Moments = model::Moments<Real>;
-  static constexpr int kBatch = 16;
-  static constexpr int kParts = kRows / kPartRows;
+  static constexpr int kBatch = 32;
 
   /// One array for each field: g++ 12 fuses interleaved arithmetic whatever -ffp-contract says.
   struct alignas(64) Nodes {
-    Real mean[kBatch * kColumns<Real>], m2[kBatch * kColumns<Real>];
+    Real count[kBatch * kColumns<Real>], mean[kBatch * kColumns<Real>], m2[kBatch * kColumns<Real>];
 
-    [[nodiscard]] HWY_INLINE Moments get(std::ptrdiff_t i, Real count) const { return {count, mean[i], m2[i]}; }
+    /// Of a node that spans kSpan trajectories.
+    template <bool kFull, int kSpan>
+    [[nodiscard]] HWY_INLINE Moments get(std::ptrdiff_t i) const {
+      return {kFull ? kSpan : count[i], mean[i], m2[i]};
+    }
+    template <bool kFull>
     HWY_INLINE void set(std::ptrdiff_t i, Moments node) {
+      if constexpr (!kFull) count[i] = node.count;
       mean[i] = node.mean;
       m2[i] = node.m2;
     }
   };
 
-  /// In whole vectors, so that no scalar loop follows. What lies past `count` is never read as a result.
-  static HWY_INLINE void for_each_lane(int count, auto work) {
-    for (std::ptrdiff_t first = 0; first < count; first += kColumns<Real>) {
-      JOSTLE_VECTORISE
-      for (int lane = 0; lane < kColumns<Real>; ++lane) work(first + lane);
+  HWY_NOINLINE void add_masked(const Real* values, const Real* present, std::ptrdiff_t first) {
+    JOSTLE_VECTORISE
+    for (std::ptrdiff_t column = 0; column < kColumns<Real>; ++column) {
+      levels_[0].template set<false>(first + column,
+                                     model::masked_tree<kRows, kColumns<Real>>(values + column, present + column));
     }
   }
 
-  HWY_NOINLINE void add_masked(const Real* values, const Real* present, int first) {
-    JOSTLE_NO_UNROLL
-    for (int part = 0; part < kParts;
-         ++part, values += kPartRows * kColumns<Real>, present += kPartRows * kColumns<Real>) {
-      JOSTLE_VECTORISE
-      for (int i = 0; i < kColumns<Real>; ++i)
-        put<false>(part, first + i, model::masked_tree<kPartRows, kColumns<Real>>(values + i, present + i));
-    }
-  }
-
-  template <bool kFull>
-  HWY_INLINE void put(std::ptrdiff_t part, std::ptrdiff_t i, Moments node) {
-    parts_[part].set(i, node);
-    if constexpr (!kFull) counts_[part][i] = node.count;
-  }
-
-  /// Of a node that spans kSpan trajectories.
-  template <bool kFull, int kSpan>
-  [[nodiscard]] HWY_INLINE Moments get(int part, std::ptrdiff_t i) const {
-    return parts_[part].get(i, kFull ? kSpan : counts_[part][i]);
-  }
-
-  template <bool kFull>
-  static HWY_INLINE Moments merge(Moments lower, Moments upper) {
-    return kFull ? model::merge_equal(lower, upper) : model::merge(lower, upper);
-  }
-
-  template <bool kFull>
-  HWY_INLINE void merge_parts() {
-    for_each_lane(size_ * kColumns<Real>, [&](std::ptrdiff_t i) JOSTLE_INLINE_LAMBDA {
-      const auto part = [&](int number) JOSTLE_INLINE_LAMBDA { return get<kFull, kPartRows>(number, i); };
-      put<kFull>(0, i, merge<kFull>(merge<kFull>(part(0), part(1)), merge<kFull>(part(2), part(3))));
-    });
-    merge_columns<kFull>();
-  }
-
-  /// Each level reads one of the first two parts and writes the other.
+  /// Each level reads one array and writes the other.
   template <bool kFull, int kSpan = kRows, int kFrom = 0>
   HWY_INLINE void merge_columns() {
-    const auto node = [&](std::ptrdiff_t i) JOSTLE_INLINE_LAMBDA { return get<kFull, kSpan>(kFrom, i); };
+    const auto node = [&](std::ptrdiff_t i)
+                          JOSTLE_INLINE_LAMBDA { return levels_[kFrom].template get<kFull, kSpan>(i); };
     if constexpr (kSpan == kWidth<Real>) {
-      for (int i = 0; i < size_; ++i) *destinations_[i] = model::convert<double>(node(i));
+      for (std::ptrdiff_t i = 0; i < size_; ++i) *destinations_[i] = model::convert<double>(node(i));
     } else {
-      for_each_lane(size_ * (kWidth<Real> / kSpan / 2), [&](std::ptrdiff_t i) JOSTLE_INLINE_LAMBDA {
-        put<kFull>(1 - kFrom, i, merge<kFull>(node(2 * i), node(2 * i + 1)));
-      });
+      // In whole vectors, so that no scalar loop follows. What lies past the end is never read as a result.
+      for (std::ptrdiff_t first = 0; first < size_ * (kWidth<Real> / kSpan / 2); first += kColumns<Real>) {
+        JOSTLE_VECTORISE
+        for (int lane = 0; lane < kColumns<Real>; ++lane) {
+          const std::ptrdiff_t i = first + lane;
+          levels_[1 - kFrom].template set<kFull>(
+              i, kFull ? model::merge_equal(node(2 * i), node(2 * i + 1)) : model::merge(node(2 * i), node(2 * i + 1)));
+        }
+      }
       merge_columns<kFull, 2 * kSpan, 1 - kFrom>();
     }
   }
 
-  Nodes parts_[kParts]{};
-  Real counts_[kParts][kBatch * kColumns<Real>]{};
+  Nodes levels_[2]{};
   Moments64* destinations_[kBatch]{};
-  int size_ = 0;
+  std::ptrdiff_t size_ = 0;
   /// A batch holds full tiles or masked ones, never both.
   bool full_ = true;
 };

@@ -20,7 +20,7 @@ template <class Real>
 class TileStepper {
  public:
   explicit TileStepper(const Ensemble& ensemble)
-      : TileStepper(ensemble, tabulate(ensemble, ensemble.shared, {0, 1}, {0, 1}, apply<double>)) {}
+      : TileStepper(ensemble, tabulate(ensemble, ensemble.shared, {0, 1}, {0, 1}, apply_to_lanes)) {}
 
   void open_streams(u64 first_trajectory) {
     for (std::size_t i = 0; i < ensemble_.draws.size(); ++i)
@@ -42,7 +42,7 @@ class TileStepper {
       } else if (node.op == Op::shared || node.op == Op::per_cell) {
         fill(start_tiles_[id], (node.op == Op::shared ? fixed_.data() : per_cell)[node.index]);
       } else if (node.op != Op::start_draw) {
-        apply(node.op, start_tiles_[id].at, operand(0), operand(1), operand(2), kWidth<Real>);
+        apply(node.op, start_tiles_[id].at, operand(0), operand(1), operand(2));
       }
     }
     for (int slot = 0; slot < ensemble_.state_size(); ++slot)
@@ -59,7 +59,7 @@ class TileStepper {
     for (std::int64_t t = origin_; t < end; t += model::kStepsPerBlock) {
       for (std::size_t i = 0; i < draws.size(); ++i) {
         draw_tiles(draws[i].law, streams_[i], static_cast<u32>(t / model::kStepsPerBlock), noise_of(t) + i,
-                   program_->noise_tiles);
+                   program_->noise_tiles, program_->left_as_floats[i]);
       }
     }
     for (std::int64_t t = ticks.begin; t < end && !program_->noise.stages.empty(); ++t) {
@@ -85,7 +85,11 @@ class TileStepper {
     if (HWY_UNLIKELY(broadcasts_per_cell_)) broadcast(Base::per_cell);
     for (std::int64_t t = ticks.begin; t < ticks.end && tile.running() > 0;) {
       frame_.set(Base::sums, t < first_summed ? discarded_sums_.data() : tile.sums());
-      if (t == rows.step_of(row)) {
+      const std::int64_t alike_until = std::min(ticks.end, t < first_summed ? first_summed : ticks.end);
+      if (records_blocks_ && t + model::kStepsPerBlock <= std::min<std::int64_t>(alike_until, rows.steps)) {
+        run_recorded_block(t, sinks);
+        t = row += model::kStepsPerBlock;
+      } else if (t == rows.step_of(row)) {
         const std::span stages(program.recorded.stages);
         run_tick(t == rows.steps ? stages.first(program.recorded.update) : stages, t, row, sinks);
         ++row;
@@ -93,9 +97,7 @@ class TileStepper {
       } else if (!quiet_tick_is_one_chain_) {
         run_tick(program.quiet.stages, t++, row, sinks);
       } else {
-        const std::int64_t end =
-            std::min<std::int64_t>({ticks.end, rows.step_of(row), t < first_summed ? first_summed : ticks.end});
-        t = run_quiet_chain({t, end}, sinks);
+        t = run_quiet_chain({t, std::min<std::int64_t>(alike_until, rows.step_of(row))}, sinks);
       }
     }
   }
@@ -135,7 +137,15 @@ class TileStepper {
 
   HWY_INLINE void go_to(std::int64_t tick) {
     frame_.set(Base::noise, noise_of(tick));
+    frame_.set(Base::floats, noise_of(tick));
     frame_.set(Base::timed, values_.timed + (tick - values_.first_tick) * ensemble_.timed_count);
+  }
+
+  template <class Sinks>
+  HWY_INLINE void run_recorded_block(std::int64_t first_tick, Sinks& sinks) {
+    go_to(first_tick);
+    run_chain_without_exit(program_->recorded_block.stages[0], 1);
+    sinks.observe_rows({first_tick, first_tick + model::kStepsPerBlock}, work_.data());
   }
 
   /// Returns the tick that it reached.
@@ -198,7 +208,7 @@ class TileStepper {
     if (stage.action == Action::chain) {
       run_chain_without_exit(stage, 1);
     } else if (stage.action == Action::call) {
-      apply(stage.op, frame_.address_of<Real>(stage.out), in(0), in(1), in(2), kWidth<Real>);
+      apply(stage.op, frame_.address_of<Real>(stage.out), in(0), in(1), in(2));
     } else if (stage.action == Action::store) {
       std::copy_n(in(0), kWidth<Real>, frame_.address_of<Real>(stage.out));
     } else if (stage.action == Action::add_to_sum) {
@@ -215,6 +225,7 @@ class TileStepper {
   std::shared_ptr<const TileProgram> program_;
   bool broadcasts_per_cell_ = broadcasts(Base::per_cell), broadcasts_timed_ = broadcasts(Base::timed);
   bool quiet_tick_is_one_chain_ = program_->quiet.is_one_chain();
+  bool records_blocks_ = ensemble_.rows.every == 1 && program_->recorded_block.is_one_chain();
   int ticks_drawn_at_once_;
   /// `noise_` is [tick - origin][draw].
   std::int64_t origin_ = 0;

@@ -5,6 +5,8 @@
 #include <algorithm>
 #include <array>
 #include <bit>
+#include <limits>
+#include <numeric>
 #include <utility>
 #include <vector>
 
@@ -33,6 +35,7 @@
 #include "kernels/cpu/calls-inl.hpp"
 #include "kernels/cpu/reduce-inl.hpp"
 #include "kernels/cpu/histograms-inl.hpp"
+#include "kernels/cpu/sketches-inl.hpp"
 #include "kernels/cpu/cell_tile-inl.hpp"
 #include "kernels/cpu/stepper-inl.hpp"
 #include "kernels/cpu/runner-inl.hpp"

@@ -27,6 +27,40 @@ struct alignas(64) Tile {
   Element at[kWidth<Real>];
 };
 
+/// `store(i, compute(i))` for each lane, on several vectors at once. One vector's long chain of dependent operations
+/// would fill the processor's queue while its units stood idle.
+template <int kCount>
+HWY_INLINE void for_lanes_interleaved(auto compute, auto store) {
+  constexpr int kWays = 4;
+  constexpr int kStride = kCount / kWays;
+  JOSTLE_VECTORISE
+  for (int i = 0; i < kStride; ++i) {
+    [&]<int... kWay>(std::integer_sequence<int, kWay...>) JOSTLE_INLINE_LAMBDA {
+      [&](auto... results)
+          JOSTLE_INLINE_LAMBDA { (store(i + kWay * kStride, results), ...); }(compute(i + kWay * kStride)...);
+    }(std::make_integer_sequence<int, kWays>{});
+  }
+}
+
+template <class Real, class Element, class Stored>
+HWY_INLINE void copy_in_trajectory_order(const Tile<Real, Element>& tile, Stored* out) {
+  JOSTLE_VECTORISE
+  for (int column = 0; column < kColumns<Real>; ++column) {
+    JOSTLE_UNROLL
+    for (int row = 0; row < kRows; ++row) out[column * kRows + row] = tile.at[row * kColumns<Real> + column];
+  }
+}
+
+template <class Real, class Element>
+HWY_INLINE void copy_from_trajectory_order(const double* stored, Tile<Real, Element>& tile) {
+  JOSTLE_VECTORISE
+  for (int column = 0; column < kColumns<Real>; ++column) {
+    JOSTLE_UNROLL
+    for (int row = 0; row < kRows; ++row)
+      tile.at[row * kColumns<Real> + column] = static_cast<Element>(stored[column * kRows + row]);
+  }
+}
+
 constexpr int kLanesInAWord = 32;
 template <class Real>
 using LaneBits = std::array<u32, kWidth<Real> / kLanesInAWord>;

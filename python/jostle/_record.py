@@ -72,7 +72,7 @@ class Record(ABC, Generic[Entry]):
         return keywords_of(self._native.study)
 
     def save(self, path: FilePath) -> None:
-        """Writes the command's .json, .csv, .txt or .svg file. Further CSV tables go beside the main one."""
+        """Writes the command's .json, .csv, .npz, .txt or .svg file. Further CSV tables go beside it."""
         self._native.save(os.fspath(path))
 
     def to_json(self) -> str:

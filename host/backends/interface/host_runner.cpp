@@ -6,12 +6,6 @@ namespace jostle {
 
 bool HostRunner::run(const Slice& slice, std::span<Tally> tallies, std::span<std::uint64_t> keys) {
   const std::int64_t trajectories = slice.trajectories.size();
-  const Span rows = ensemble_.rows_in(slice.ticks);
-  const std::int64_t columns = rows.size() * ensemble_.observable_count();
-  if (keys.empty() && ensemble_.has_quantiles()) {
-    keys_.resize(slice.cells.size() * columns * trajectories);
-    keys = keys_;
-  }
   std::ranges::fill(keys, model::kAbsentKey);
   if (slice.keep_state) state_.resize(slice.cells.size() * ensemble_.state_slots() * trajectories);
   const StateTable state = ensemble_.state_table(state_.data(), trajectories);
@@ -19,10 +13,6 @@ bool HostRunner::run(const Slice& slice, std::span<Tally> tallies, std::span<std
   const bool any_running = advance(slice, state, tallies, keys.empty() ? nullptr : keys.data());
 
   for (std::int64_t cell = 0; cell < slice.cells.size(); ++cell) {
-    for (std::int64_t i = 0; i < columns && ensemble_.has_quantiles(); ++i) {
-      tallies[cell].sketches[rows.begin * ensemble_.observable_count() + i] =
-          make_sketch(keys.subspan((cell * columns + i) * trajectories, trajectories));
-    }
     for (int i = 0; i < ensemble_.ending_count() && slice.ticks.end == ensemble_.ticks(); ++i) {
       tallies[cell].moments[ensemble_.columns() + i] =
           reduce_ending(ensemble_.endings(state), cell, i, slice.trajectories.begin);

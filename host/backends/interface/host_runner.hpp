@@ -20,13 +20,11 @@ class HostRunner : public Runner {
   /// One ending's node over a state table whose first trajectory has the index `first`.
   virtual model::Moments<double> reduce_ending(const Endings& endings, std::int64_t cell, int ending,
                                                std::int64_t first) = 0;
-  virtual Sketch make_sketch(std::span<const std::uint64_t> keys) = 0;
   [[nodiscard]] const Ensemble& ensemble() const { return ensemble_; }
 
  private:
   const Ensemble& ensemble_;
   std::vector<double> state_;
-  std::vector<std::uint64_t> keys_;
 };
 
 }  // namespace jostle

@@ -16,8 +16,6 @@ constexpr double kLeastBytesPerTrajectory = 0.25;
 constexpr double kNodeBytes = sizeof(model::Moments<double>);
 /// Workers of unequal speed finish within one task of each other.
 constexpr double kTasksPerWorker = 16;
-/// Merging sketches costs as much as making one from this many values.
-constexpr double kTrajectoriesPerSketch = 1 << 16;
 
 constexpr double kMostTallyBytes = 1 << 28;
 
@@ -26,7 +24,8 @@ double bytes_per_row(const Ensemble& ensemble, const Budget& budget, double traj
   const double nodes = budget.trajectories_per_node == 0
                            ? 2
                            : std::ceil(trajectories / static_cast<double>(budget.trajectories_per_node)) + 1;
-  return static_cast<double>(ensemble.observable_count()) * (kNodeBytes * nodes + (with_keys ? 8 * trajectories : 0)) +
+  const double keys = with_keys ? std::min(8 * trajectories, budget.most_bytes_per_sketch) : 0;
+  return static_cast<double>(ensemble.observable_count()) * (kNodeBytes * nodes + keys) +
          8 * static_cast<double>(ensemble.counters_per_row());
 }
 
@@ -65,7 +64,7 @@ double most_cells_in_task(const Ensemble& ensemble, const Budget& budget) {
   constexpr double kTallyBudgets = 32;
   const double buckets =
       ensemble.has_quantiles()
-          ? sketch_bytes(std::min(static_cast<double>(ensemble.trajectories.size()), kTrajectoriesPerSketch))
+          ? sketch_bytes(std::min(static_cast<double>(ensemble.trajectories.size()), budget.trajectories_per_sketch))
           : 0;
   const double row_bytes =
       bytes_per_row(ensemble, {}, 0, false) + buckets * static_cast<double>(ensemble.observable_count());
@@ -78,7 +77,7 @@ double most_cells_in_task(const Ensemble& ensemble, const Budget& budget) {
 
 double cost_per_tick(const Ensemble& ensemble) {
   const double counting = 2 * static_cast<double>(ensemble.histograms.size()) +
-                          (ensemble.has_quantiles() ? 10 * static_cast<double>(ensemble.observable_count()) : 0);
+                          (ensemble.has_quantiles() ? 1.5 * static_cast<double>(ensemble.observable_count()) : 0);
   return ensemble.cost() + counting / static_cast<double>(ensemble.rows.every);
 }
 
@@ -86,7 +85,8 @@ TaskSize task_size(const Ensemble& ensemble, const Budget& budget, double share)
   const double width = task_width(ensemble, budget, share);
   const double most_cells = most_cells_in_task(ensemble, budget);
   const double together = std::min(most_cells, static_cast<double>(budget.cells_together));
-  const double for_sketches = ensemble.has_quantiles() ? std::min(kTrajectoriesPerSketch, share / together / 2) : 0;
+  const double for_sketches =
+      ensemble.has_quantiles() ? std::min(budget.trajectories_per_sketch, share / together / 2) : 0;
   const auto all = static_cast<double>(ensemble.trajectories.size());
   const double trajectories = power_of_two_below(std::max({width / together, kFewestTrajectories, for_sketches}));
   double cells =

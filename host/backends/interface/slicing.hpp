@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <limits>
 
 #include "host/plan/ensemble.hpp"
 
@@ -25,6 +26,10 @@ struct Budget {
   double fewest_ticks = 1;
   /// A group with fewer than `cells_together` takes as long as a whole one.
   bool pads_cells = false;
+  /// Below which merging sketches costs about as much as making them.
+  double trajectories_per_sketch = 0x1p16;
+  /// What making one takes, for a back end that does not hold every value.
+  double most_bytes_per_sketch = std::numeric_limits<double>::infinity();
 };
 
 struct TaskSize {

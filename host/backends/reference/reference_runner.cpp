@@ -188,27 +188,21 @@ class ReferenceRunner final : public HostRunner {
     return merged_ending(endings, cell, ending, held, Subtree::around(held));
   }
 
-  Sketch make_sketch(std::span<const std::uint64_t> keys) override {
-    std::vector<std::uint64_t> sorted(keys.begin(), keys.end());
-    std::erase(sorted, model::kAbsentKey);
-    if (sorted.empty()) return {};
-    std::ranges::sort(sorted);
-    Sketch sketch{sorted.front(), sorted.back()};
-    const int shift = sketch.shift();
-    for (const std::uint64_t key : sorted) {
-      if (sketch.buckets.empty() || sketch.buckets.back().prefix != key >> shift)
-        sketch.buckets.push_back({key >> shift, 0});
-      ++sketch.buckets.back().count;
-    }
-    return sketch;
-  }
-
   bool advance(const Slice& slice, StateTable state, std::span<Tally> tallies, std::uint64_t* keys) override {
+    const std::int64_t size = slice.trajectories.size();
+    const Span rows = ensemble().rows_in(slice.ticks);
+    const std::int64_t columns = ensemble().has_quantiles() ? rows.size() * ensemble().observable_count() : 0;
+    std::vector<std::uint64_t> own_keys(slice.cells.size() * columns * size, model::kAbsentKey);
+    if (keys == nullptr && columns > 0) keys = own_keys.data();
     bool any_running = false;
     for (std::int64_t cell = slice.cells.begin; cell < slice.cells.end; ++cell) {
       Tally& tally = tallies[cell - slice.cells.begin];
       any_running |= ensemble().single ? ReferenceCell<float>(ensemble(), slice, cell, state, tally, keys).run()
                                        : ReferenceCell<double>(ensemble(), slice, cell, state, tally, keys).run();
+      for (std::int64_t i = 0; i < columns; ++i) {
+        tally.sketches[rows.begin * ensemble().observable_count() + i] =
+            sketch_of(std::span(keys + ((cell - slice.cells.begin) * columns + i) * size, size));
+      }
     }
     return any_running;
   }

@@ -55,13 +55,10 @@ struct Exponential {
 };
 
 template <class Real>
-JOSTLE_INLINE Exponential<Real> split_exponential(Pair<Real> x) {
-  const Real limit = by_precision<Real>(750, 110);
-  const bool beyond = abs(x.high) > limit;
-  const Real clamped = beyond ? (x.high < 0 ? -limit : limit) : x.high;
-  const Real k = rint(clamped * static_cast<Real>(0x1.71547652b82fep+0));
+JOSTLE_INLINE Exponential<Real> split_bounded_exponential(Pair<Real> x) {
+  const Real k = rint(x.high * static_cast<Real>(0x1.71547652b82fep+0));
   const Pair<Real> ln2 = log_of_two<Real>();
-  const Real r = fma(-k, ln2.high, clamped) + fma(-k, ln2.low, beyond ? Real(0) : x.low);
+  const Real r = fma(-k, ln2.high, x.high) + fma(-k, ln2.low, x.low);
   if constexpr (sizeof(Real) == sizeof(double)) {
     return {
         k, fma(r * r,
@@ -77,6 +74,13 @@ JOSTLE_INLINE Exponential<Real> split_exponential(Pair<Real> x) {
   }
 }
 
+template <class Real>
+JOSTLE_INLINE Exponential<Real> split_exponential(Pair<Real> x) {
+  const Real limit = by_precision<Real>(750, 110);
+  const bool beyond = abs(x.high) > limit;
+  return split_bounded_exponential<Real>({beyond ? (x.high < 0 ? -limit : limit) : x.high, beyond ? Real(0) : x.low});
+}
+
 /// Scales in two halves, so that overflow and subnormal results each round once.
 template <class Real>
 JOSTLE_INLINE Real join(Exponential<Real> e) {
@@ -84,19 +88,28 @@ JOSTLE_INLINE Real join(Exponential<Real> e) {
   return ((1 + e.excess) * power_of_two(half)) * power_of_two(e.exponent - half);
 }
 
-/// log x with some seven extra bits, for a positive and finite x.
+/// A number as 2^exponent (1 + f), where log(1 + f) = 2 atanh(s).
 template <class Real>
-JOSTLE_INLINE Pair<Real> extended_log(Real x) {
+struct Logarithm {
+  Real exponent, f, s;
+};
+
+/// Of x / 2^scaled_by, for a positive and normal x.
+template <class Real>
+JOSTLE_INLINE Logarithm<Real> split_for_log(Real x, Real scaled_by) {
   using F = Format<Real>;
   using Bits = typename F::Bits;
-  const bool subnormal = x < F::kSmallestNormal;
   const Bits root_half = bits_as<Bits>(static_cast<Real>(0x1.6a09e667f3bcdp-1));
-  const Bits shifted = bits_as<Bits>(subnormal ? x * F::kUnitSpacing : x) + (bits_as<Bits>(Real(1)) - root_half);
+  const Bits shifted = bits_as<Bits>(x) + (bits_as<Bits>(Real(1)) - root_half);
   const Real exponent = bits_as<Real>(bits_as<Bits>(F::kUnitSpacing) | (shifted >> F::kFractionBits)) -
-                        (F::kUnitSpacing + F::kBias) - (subnormal ? Real(F::kFractionBits) : Real(0));
-  // x = 2^exponent (1 + f), and log(1 + f) = 2 atanh(s).
+                        (F::kUnitSpacing + F::kBias) - scaled_by;
   const Real f = bits_as<Real>((shifted & ((Bits{1} << F::kFractionBits) - 1)) + root_half) - 1;
-  const Real s = f / (2 + f);
+  return {exponent, f, f / (2 + f)};
+}
+
+/// The logarithm, with some seven extra bits.
+template <class Real>
+JOSTLE_INLINE Pair<Real> join(Real exponent, Real f, Real s) {
   const Real twice_remainder = fma(-s, f, fma(Real(-2), s, f)) * (1 - s);
   const Real q = s * s;
   Real series;
@@ -113,6 +126,16 @@ JOSTLE_INLINE Pair<Real> extended_log(Real x) {
       fma(q, fma(s, series, twice_remainder), fma(exponent, ln2.low, twice_remainder)) + fma(Real(2), s, whole - lead);
   const Real high = lead + rest;
   return {high, (lead - high) + rest};
+}
+
+/// For a positive and finite x.
+template <class Real>
+JOSTLE_INLINE Pair<Real> extended_log(Real x) {
+  using F = Format<Real>;
+  const bool subnormal = x < F::kSmallestNormal;
+  Logarithm<Real> parts =
+      split_for_log(subnormal ? x * F::kUnitSpacing : x, subnormal ? Real(F::kFractionBits) : Real(0));
+  return join(parts.exponent, parts.f, parts.s);
 }
 
 /// The logarithm of what extended_log cannot take; `otherwise` for the rest.
@@ -137,6 +160,36 @@ JOSTLE_INLINE Pair<Real> half_turns(Real x) {
 }
 
 }  // namespace detail
+
+template <class Real>
+JOSTLE_INLINE Real start_of_peak() {
+  return Real(0.5) - model::by_precision<Real>(0x1p-27, 0x1p-13F);
+}
+
+// These two give the bits of their namesakes over most of the range, and select nothing.
+
+/// For |x| below 700, or 80 in float.
+template <class Real>
+JOSTLE_INLINE Real exp_of_moderate(Real x) {
+  const detail::Exponential<Real> e = detail::split_bounded_exponential<Real>({x, 0});
+  return (1 + e.excess) * detail::power_of_two(e.exponent);
+}
+
+/// For |f| up to start_of_peak().
+template <class Real>
+JOSTLE_INLINE Real sin_pi_below_peak(Real f) {
+  const Real q = f * f;
+  Real series;
+  if constexpr (sizeof(Real) == sizeof(double)) {
+    series = polynomial(q, 0x1.9ec493ab55890p-21, -0x1.6f8663768f69fp-16, 0x1.e8f3afe997786p-12, -0x1.e3074ee58f54dp-8,
+                        0x1.50783486f10fcp-4, -0x1.32d2cce62adafp-1, 0x1.466bc6775aad6p+1, -0x1.4abbce625be53p+2,
+                        0x1.1a62633145c07p-53);
+  } else {
+    series = polynomial(q, -0x1.d0481ep-8F, 0x1.5036f8p-4F, -0x1.32d212p-1F, 0x1.466bc6p+1F, -0x1.4abbcep+2F,
+                        -0x1.777a5cp-24F);
+  }
+  return fma(f, static_cast<Real>(0x1.921fb54442d18p+1), f * series);
+}
 
 template <class Real>
 JOSTLE_INLINE Real exp(Real x) {
@@ -166,19 +219,9 @@ JOSTLE_INLINE Real tanh(Real x) {
 /// sin(pi f), for f from -1/2 to 1/2.
 template <class Real>
 JOSTLE_INLINE Real sin_pi(Real f) {
-  const Real q = f * f;
-  Real series;
-  if constexpr (sizeof(Real) == sizeof(double)) {
-    series = polynomial(q, 0x1.9ec493ab55890p-21, -0x1.6f8663768f69fp-16, 0x1.e8f3afe997786p-12, -0x1.e3074ee58f54dp-8,
-                        0x1.50783486f10fcp-4, -0x1.32d2cce62adafp-1, 0x1.466bc6775aad6p+1, -0x1.4abbce625be53p+2,
-                        0x1.1a62633145c07p-53);
-  } else {
-    series = polynomial(q, -0x1.d0481ep-8F, 0x1.5036f8p-4F, -0x1.32d212p-1F, 0x1.466bc6p+1F, -0x1.4abbcep+2F,
-                        -0x1.777a5cp-24F);
-  }
-  const Real sine = fma(f, static_cast<Real>(0x1.921fb54442d18p+1), f * series);
+  const Real sine = sin_pi_below_peak(f);
   // Exactly 1 at the peak, and never more.
-  return abs(f) > Real(0.5) - model::by_precision<Real>(0x1p-27, 0x1p-13F) ? (f < 0 ? Real(-1) : Real(1)) : sine;
+  return abs(f) > start_of_peak<Real>() ? (f < 0 ? Real(-1) : Real(1)) : sine;
 }
 
 template <class Real>
@@ -205,10 +248,13 @@ JOSTLE_INLINE Real pow(Real x, Real y) {
   const Real high = y * lead;
   const Real magnitude =
       detail::join(detail::split_exponential<Real>({high, fma(y, logarithm.low, fma(y, lead, -high))}));
-  const Real power = (y == 0 || lead == 0) ? Real(1) : magnitude;
-  const Real of_whole = detail::is_odd(y) ? -power : power;
-  const Real of_negative = rint(y) == y ? of_whole : (is_finite(x) ? not_a_number<Real>() : power);
-  return x < 0 ? of_negative : power;
+  const Real unless_zeroth = y == 0 ? Real(1) : magnitude;
+  const Real power = lead == 0 ? Real(1) : unless_zeroth;
+  // Numbers and not conditions, which g++ would merge into branches that it cannot vectorise.
+  const Real sign_if_whole = detail::is_odd(y) ? Real(-1) : Real(1);
+  const Real sign_if_not = is_finite(x) ? not_a_number<Real>() : Real(1);
+  const Real sign_if_negative = rint(y) == y ? sign_if_whole : sign_if_not;
+  return power * (x < 0 ? sign_if_negative : Real(1));
 }
 
 }  // namespace jostle::math

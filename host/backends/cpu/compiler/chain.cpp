@@ -90,8 +90,14 @@ int ChainBuilder::extreme(Opcode opcode, int a, int b) {
 }
 
 int ChainBuilder::sign(int a) {
-  const int unit = add(Opcode::bit_or, add(Opcode::bit_and, a, literal(kSignBit)), literal(1));
-  return add(Opcode::blend, compare(Predicate::less_or_greater, a, literal(0)), a, unit);
+  if (instructions_ == InstructionSet::avx512) {
+    const int is_unit = compare(Predicate::less_or_greater, a, literal(0));
+    return add(Opcode::and_or_where, a, is_unit, literal(kSignBit), literal(1));
+  }
+  // Here a mask is a vector. A blend would take a multiplier's turn.
+  const int stays = compare(Predicate::equal_or_unordered, a, literal(0));
+  const int kept = add(Opcode::bit_and, add(Opcode::bit_or, stays, literal(kSignBit)), a);
+  return add(Opcode::bit_or, kept, add(Opcode::bit_and_not, stays, literal(1)));
 }
 
 int ChainBuilder::compare_unless_nan(Predicate predicate, int a, int b) {
@@ -122,14 +128,14 @@ std::vector<Instruction> ChainBuilder::finish() && {
   std::vector<bool> is_needed(code_.size());
   for (auto id = std::ssize(code_) - 1; id >= 0; --id) {
     if (!code_[id].gives_value()) is_needed[id] = true;
-    for (const int input : code_[id].inputs()) is_needed[input] = is_needed[input] || is_needed[id];
+    for (const int input : code_[id].in) is_needed[input] = is_needed[input] || is_needed[id];
   }
   std::vector<Instruction> kept;
   std::vector<int> new_id(code_.size());
   for (std::size_t id = 0; id < code_.size(); ++id) {
     if (!is_needed[id]) continue;
     new_id[id] = static_cast<int>(kept.size());
-    for (int& input : kept.emplace_back(code_[id]).in) input = input < 0 ? -1 : new_id[input];
+    for (int& input : kept.emplace_back(code_[id]).in) input = new_id[input];
   }
   return kept;
 }

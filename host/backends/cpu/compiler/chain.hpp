@@ -1,17 +1,17 @@
 // A chain is straight code for one vector of trajectories, in the operations that SIMD units have.
 #pragma once
 
-#include <algorithm>
 #include <array>
 #include <cstdint>
 #include <map>
-#include <span>
 #include <vector>
 
 #include "host/backends/cpu/compiler/frame.hpp"
 #include "host/expression/tape.hpp"
 
 namespace jostle::cpu {
+
+enum class InstructionSet : std::uint8_t { none, avx2, avx512 };
 
 enum class Opcode : std::uint8_t {
   load,
@@ -45,28 +45,30 @@ enum class Opcode : std::uint8_t {
   keep,
   /// A mask, the value without it, and the value with it.
   blend,
+  /// A value, a mask, and two more: under the mask, (value & third) | fourth. AVX-512 alone has it.
+  and_or_where,
 };
 
-/// The numbers are those of x86. Only `unordered` and `not_equal` hold for NaN.
+/// The numbers are those of x86. `not_equal` holds for NaN, and `less_or_greater` does not.
 enum class Predicate : std::uint8_t {
   equal = 0,
   less = 1,
   less_equal = 2,
   unordered = 3,
   not_equal = 4,
+  equal_or_unordered = 8,
   less_or_greater = 12,
 };
 
 struct Instruction {
   Opcode opcode = Opcode::load;
-  /// Earlier instructions, and then -1.
-  std::array<int, 3> in{-1, -1, -1};
+  /// Earlier instructions.
+  std::vector<int> in{};
   /// Of a load, a store or a sum.
   Operand place{};
   Predicate predicate = Predicate::equal;
   bool negates_product = false, negates_addend = false;
 
-  [[nodiscard]] std::span<const int> inputs() const { return {in.begin(), std::ranges::find(in, -1)}; }
   [[nodiscard]] bool gives_value() const { return opcode < Opcode::store || opcode > Opcode::test_exit; }
   [[nodiscard]] bool gives_mask() const {
     return opcode == Opcode::compare || opcode == Opcode::both || opcode == Opcode::either;
@@ -98,14 +100,14 @@ class FixedNumbers {
 /// Each operation gives the bits of model::apply, but for the sign and the payload of a NaN.
 class ChainBuilder {
  public:
-  explicit ChainBuilder(FixedNumbers& fixed) : fixed_(fixed) {}
+  ChainBuilder(FixedNumbers& fixed, InstructionSet instructions) : fixed_(fixed), instructions_(instructions) {}
 
   static bool can_compute(Op op);
 
   int load(Operand place);
   int compute(Op op, std::array<int, 3> operands);
-  void store(int value, Operand tile) { add({Opcode::store, {as_number(value), -1, -1}, tile}); }
-  void add_to_sum(int value, Operand tile) { add({Opcode::add_to_sum, {as_number(value), -1, -1}, tile}); }
+  void store(int value, Operand tile) { add({Opcode::store, {as_number(value)}, tile}); }
+  void add_to_sum(int value, Operand tile) { add({Opcode::add_to_sum, {as_number(value)}, tile}); }
   void test_exit(int value);
 
   /// Without what nothing needs.
@@ -113,9 +115,9 @@ class ChainBuilder {
 
  private:
   int add(const Instruction& instruction);
-  int add(Opcode opcode, int a, int b = -1, int c = -1) { return add({opcode, {a, b, c}}); }
+  int add(Opcode opcode, std::same_as<int> auto... in) { return add({opcode, {in...}}); }
   int literal(double number) { return load(fixed_.literal(number)); }
-  int compare(Predicate predicate, int a, int b) { return add({Opcode::compare, {a, b, -1}, {}, predicate}); }
+  int compare(Predicate predicate, int a, int b) { return add({Opcode::compare, {a, b}, {}, predicate}); }
   /// A comparison stays a mask until it is needed as 0 or 1.
   int as_number(int value);
   int as_mask(int value);
@@ -129,6 +131,7 @@ class ChainBuilder {
   int compare_unless_nan(Predicate predicate, int a, int b);
 
   FixedNumbers& fixed_;
+  InstructionSet instructions_;
   std::vector<Instruction> code_;
   std::map<Operand, int> loads_;
 };

@@ -14,6 +14,9 @@ enum class Base : std::uint8_t {
   sums,
   work,
   noise,
+  /// The tiles of `noise` again, for normals that a float64 run leaves as float32, which halves the stores that draw
+  /// them.
+  floats,
   broadcast,
   // Vectors for which there was no register
   spill,
@@ -33,6 +36,13 @@ struct Operand {
   [[nodiscard]] bool is_scalar() const { return base >= Base::fixed; }
   auto operator<=>(const Operand&) const = default;
 };
+
+/// 0 for what is not a tile.
+constexpr int bytes_per_lane(Base base, int real_bytes) {
+  if (base == Base::sums) return sizeof(double);
+  if (base == Base::floats) return sizeof(float);
+  return base < Base::spill ? real_bytes : 0;
+}
 
 /// What machine code is called with.
 struct Frame {

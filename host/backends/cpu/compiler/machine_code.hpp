@@ -10,8 +10,6 @@
 
 namespace jostle::cpu {
 
-enum class InstructionSet : std::uint8_t { none, avx2, avx512 };
-
 struct ChainLoop {
   std::span<const Instruction> chain;
   /// How far these move from one pass to the next.

@@ -1,7 +1,6 @@
 #include "host/backends/cpu/compiler/registers.hpp"
 
 #include <algorithm>
-#include <cstdlib>
 #include <limits>
 #include <optional>
 #include <utility>
@@ -9,7 +8,7 @@
 namespace jostle::cpu {
 namespace {
 
-constexpr int kMostWays = 4;
+constexpr int kMostWays = 8;
 /// For the scalars that have no register of their own, and for a result beside its inputs.
 constexpr int kSpareRegisters = 2;
 
@@ -21,7 +20,7 @@ bool loads_scalar(const Instruction& instruction) {
 std::vector<std::vector<int>> readers_in(std::span<const Instruction> chain) {
   std::vector<std::vector<int>> readers(chain.size());
   for (int id = 0; id < std::ssize(chain); ++id) {
-    for (const int input : chain[id].inputs()) readers[input].push_back(id);
+    for (const int input : chain[id].in) readers[input].push_back(id);
   }
   return readers;
 }
@@ -56,13 +55,13 @@ class Allocator {
       : chain_(chain), file_(file), holders_(file.vectors + file.masks, kFree) {
     const std::vector<std::vector<int>> readers = readers_in(chain);
     const Pressure pressure = pressure_of(chain, readers, file.masks == 0);
-    int& ways = placed_.ways = getenv("WAYS") ? atoi(getenv("WAYS")) : kMostWays;
+    int& ways = placed_.ways = kMostWays;
     while (ways > 1 && (ways * pressure.vectors + kSpareRegisters > file.vectors || ways * pressure.masks > file.masks))
       ways /= 2;
     values_.resize(chain.size() * ways);
     for (int id = static_cast<int>(chain.size()) - 1; id >= 0; --id) {
       for (int way = ways - 1; way >= 0; --way) {
-        for (const int input : chain[id].inputs()) values_[value_of(input, way)].uses.push_back(id * ways + way);
+        for (const int input : chain[id].in) values_[value_of(input, way)].uses.push_back(id * ways + way);
         if (chain[id].opcode == Opcode::load) values_[id * ways + way].memory = place_for(chain[id], way);
       }
       if (chain[id].opcode == Opcode::load) loads_[chain[id].place] = id;
@@ -92,8 +91,9 @@ class Allocator {
   [[nodiscard]] int value_of(int id, int way) const { return id * placed_.ways + (loads_scalar(chain_[id]) ? 0 : way); }
 
   [[nodiscard]] Operand place_for(const Instruction& instruction, int way) const {
-    const int widening = instruction.place.base == Base::sums ? static_cast<int>(sizeof(double)) / file_.real_bytes : 1;
-    return {instruction.place.base, instruction.place.offset + way * file_.vector_bytes * widening};
+    const Operand first = instruction.place;
+    const int lanes = file_.vector_bytes / file_.real_bytes;
+    return {first.base, first.offset + way * lanes * bytes_per_lane(first.base, file_.real_bytes)};
   }
 
   void make_scalars_resident(int room) {
@@ -103,8 +103,8 @@ class Allocator {
     }
     std::ranges::stable_sort(scalars, std::greater{}, [&](int value) { return values_[value].uses.size(); });
     if (std::ssize(scalars) > room) scalars.resize(std::max(room - kSpareRegisters, 0));
-    // An instruction may need registers for three inputs and its result.
-    scalars.resize(std::min<std::size_t>(scalars.size(), file_.vectors - 4));
+    // An instruction may need registers for four inputs and its result.
+    scalars.resize(std::min<std::size_t>(scalars.size(), file_.vectors - 5));
     for (const int value : scalars) {
       bring_into_register(value);
       values_[value].is_resident = true;
@@ -117,7 +117,7 @@ class Allocator {
     PlacedInstruction placed{instruction, -1, way};
     placed.place = place_for(instruction, way);
     in_use_.clear();
-    for (const int input : instruction.inputs()) in_use_.push_back(value_of(input, way));
+    for (const int input : instruction.in) in_use_.push_back(value_of(input, way));
     if (instruction.commutes() && can_stay_in_memory(in_use_[0])) std::swap(in_use_[0], in_use_[1]);
     if (instruction.opcode == Opcode::store) preserve_what_is_at(instruction.place, way);
 
@@ -131,6 +131,8 @@ class Allocator {
     for (const int value : in_use_) values_[value].uses.pop_back();
     if (instruction.opcode == Opcode::add_to_sum) placed.out = free_register(false);
     if (instruction.opcode == Opcode::fma) placed.out = register_to_overwrite(placed);
+    if (instruction.opcode == Opcode::and_or_where)
+      placed.out = can_be_overwritten(in_use_[0]) ? placed.in[0] : copy_of(placed.in[0]);
     for (const int value : in_use_) release_if_unused(value);
     if (instruction.gives_value()) {
       if (placed.out < 0) placed.out = free_register(instruction.gives_mask());
@@ -145,7 +147,8 @@ class Allocator {
 
   [[nodiscard]] bool can_stay_in_memory(int id) const {
     const Value& value = values_[id];
-    return value.in_register < 0 && value.uses.size() == 1 && !is_mask(id) && !value.memory.value().is_scalar();
+    if (value.in_register >= 0 || value.uses.size() > 1 || is_mask(id)) return false;
+    return !value.memory.value().is_scalar() && value.memory->base != Base::floats;
   }
 
   void preserve_what_is_at(Operand tile, int way) {
@@ -157,15 +160,23 @@ class Allocator {
     values_[value].memory.reset();
   }
 
+  [[nodiscard]] bool can_be_overwritten(int id) const {
+    const Value& value = values_[id];
+    return value.uses.empty() && value.in_register >= 0 && !value.is_resident;
+  }
+
   int register_to_overwrite(PlacedInstruction& fma) {
     for (const int id : in_use_) {
-      const Value& value = values_[id];
-      if (value.uses.empty() && value.in_register >= 0 && !value.is_resident) return value.in_register;
+      if (can_be_overwritten(id)) return values_[id].in_register;
     }
     int& copied = fma.in[2] >= 0 ? fma.in[2] : fma.in[0];
+    return copied = copy_of(copied);
+  }
+
+  int copy_of(int from) {
     const int copy = free_register(false);
-    placed_.body.push_back({{Opcode::move, {copied, -1, -1}}, copy});
-    return copied = copy;
+    placed_.body.push_back({{Opcode::move, {from}}, copy});
+    return copy;
   }
 
   int bring_into_register(int id) {
@@ -196,7 +207,7 @@ class Allocator {
       free_spills_.push_back({Base::spill, placed_.spill_bytes});
       placed_.spill_bytes += file_.vector_bytes;
     }
-    placed_.body.push_back({{Opcode::store, {from, -1, -1}, free_spills_.back()}});
+    placed_.body.push_back({{Opcode::store, {from}, free_spills_.back()}});
     value.memory = free_spills_.back();
     free_spills_.pop_back();
   }

@@ -20,7 +20,7 @@ struct PlacedInstruction : Instruction {
   /// The input that is at `place`.
   static constexpr int kMemory = -2;
 
-  /// An fma overwrites one of its inputs, and a sum takes this as scratch.
+  /// An fma overwrites one of its inputs, and_or_where its first, and a sum takes this as scratch.
   int out = -1;
   /// Which of the vectors.
   int way = 0;

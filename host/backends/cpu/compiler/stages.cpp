@@ -42,7 +42,7 @@ class StageBuilder {
   };
 
   void add_chain(std::size_t first, std::size_t end) {
-    ChainBuilder chain(workspace_.fixed);
+    ChainBuilder chain(workspace_.fixed, workspace_.instructions);
     std::map<int, int> computed;
     for (const Step& step : steps_.subspan(first, end - first)) {
       std::array in{-1, -1, -1};
@@ -81,7 +81,10 @@ class StageBuilder {
     const int scalar_offset = node.index * workspace_.fixed.real_bytes();
     switch (node.op) {
       case Op::state: return Operand::tile(Base::state, node.index);
-      case Op::draw: return Operand::tile(Base::noise, node.index);
+      case Op::draw:
+        return Operand::tile(
+            workspace_.left_as_floats[node.index % workspace_.left_as_floats.size()] ? Base::floats : Base::noise,
+            node.index);
       case Op::functor: return Operand::tile(Base::work, node.index);
       case Op::literal: return workspace_.fixed.literal(node.literal);
       case Op::shared: return {Base::fixed, scalar_offset};
@@ -140,7 +143,9 @@ Routine schedule(std::vector<Node> nodes, std::vector<Effect> effects, int funct
       effect.node = static_cast<int>(nodes.size()) - 1;
     }
   }
-  return StageBuilder(nodes, order_steps(nodes, effects, workspace.has_chains), functor_size, workspace).build();
+  return StageBuilder(nodes, order_steps(nodes, effects, workspace.instructions != InstructionSet::none), functor_size,
+                      workspace)
+      .build();
 }
 
 }  // namespace jostle::cpu

@@ -39,16 +39,19 @@ struct Effect {
 
 /// What the routines of one program share.
 struct Workspace {
-  bool has_chains;
+  InstructionSet instructions;
   FixedNumbers fixed;
   std::vector<std::vector<Instruction>> chains{};
   /// The scalars that stages need as whole tiles, behind Base::broadcast.
   std::vector<Operand> broadcast{};
   /// A functor's gradient comes first.
   int work_tiles = 0;
+  /// For each draw, whether it is behind Base::floats.
+  std::vector<bool> left_as_floats{};
 };
 
-/// The effects come in the order of a tick, with the stores last. A store waits for the last use of what it overwrites.
+/// The effects come in the order of a tick, with the stores to the state last. A store waits for the last use of what
+/// it overwrites.
 Routine schedule(std::vector<Node> nodes, std::vector<Effect> effects, int functor_size, Workspace& workspace);
 
 }  // namespace jostle::cpu

@@ -10,6 +10,10 @@ constexpr std::size_t kProgramsRemembered = 8;
 /// With more instructions than this for each slot, arithmetic takes longer than storing the state.
 constexpr int kInstructionsOfALightSlot = 8;
 
+/// The observed values of a block must stay in the L1 cache, and its code in the processor's own.
+constexpr int kMostObservablesInABlock = 4;
+constexpr int kMostNodesInABlock = 64;
+
 /// All that the code depends on, beside the program.
 struct Variant {
   std::vector<Known> shared;
@@ -24,16 +28,23 @@ class TileCompiler {
       : program_(program),
         variant_(variant),
         real_bytes_(program.single ? sizeof(float) : sizeof(double)),
-        workspace_{variant.instructions != InstructionSet::none, {variant.shared, real_bytes_}},
+        workspace_{variant.instructions, {variant.shared, real_bytes_}},
         nodes_(program.nodes) {}
 
   /// Nothing if its machine code could not run.
   std::optional<TileProgram> compile() && {
     tiles_.noise_tiles = static_cast<int>(program_.draws.size());
+    for (int draw = 0; draw < tiles_.noise_tiles; ++draw)
+      workspace_.left_as_floats.push_back(may_be_left_as_floats(draw));
     if (variant_.has_several_cells) schedule_noise();
+    tiles_.left_as_floats = workspace_.left_as_floats;
     tiles_.recorded = schedule_tick(true);
     tiles_.quiet = schedule_tick(false);
-    if (is_bound_by_stores()) tiles_.two_quiet = schedule_two_ticks();
+    // An exit must find the state of its own tick in memory, so it takes one tick at a time.
+    if (tiles_.quiet.is_one_chain() && !program_.has_exit()) {
+      if (is_bound_by_stores()) tiles_.two_quiet = schedule_several_ticks(2, false);
+      if (observes_little()) tiles_.recorded_block = schedule_several_ticks(model::kStepsPerBlock, true);
+    }
     tiles_.work_tiles = workspace_.work_tiles;
     tiles_.literals = workspace_.fixed.literals();
     tiles_.broadcast = workspace_.broadcast;
@@ -41,7 +52,8 @@ class TileCompiler {
 
     std::vector<ChainLoop> loops;
     for (const std::vector<Instruction>& chain : workspace_.chains) {
-      const int ticks = !tiles_.two_quiet.stages.empty() && &chain == &workspace_.chains.back() ? 2 : 1;
+      const int ticks =
+          tiles_.two_quiet.is_one_chain() && tiles_.two_quiet.stages[0].index == std::ssize(loops) ? 2 : 1;
       loops.push_back({chain, ticks * tiles_.noise_tiles * kTileBytes, ticks * program_.timed_count * real_bytes_});
     }
     std::optional<MachineCode> code = assemble(loops, variant_.instructions, real_bytes_);
@@ -51,6 +63,17 @@ class TileCompiler {
   }
 
  private:
+  /// Only a chain can widen as it loads, and a sweep would do that for each cell.
+  [[nodiscard]] bool may_be_left_as_floats(int draw) const {
+    if (program_.single || variant_.has_several_cells || variant_.instructions == InstructionSet::none) return false;
+    const auto is_this_draw = [&](int id) { return nodes_[id].op == Op::draw && nodes_[id].index == draw; };
+    const auto calls_on_it = [&](const Node& node) {
+      return !ChainBuilder::can_compute(node.op) && std::ranges::any_of(node.used(), is_this_draw);
+    };
+    return program_.draws[draw].law == model::Law::normal && std::ranges::none_of(nodes_, calls_on_it) &&
+           std::ranges::none_of(program_.observed, is_this_draw);
+  }
+
   /// To the ticks, the results of the noise routine are further draws.
   void schedule_noise() {
     std::vector<Effect> stores;
@@ -58,23 +81,19 @@ class TileCompiler {
       for (const int id : node.used()) {
         if (node.depends == kOnDraws || nodes_[id].depends != kOnDraws || nodes_[id].op == Op::draw) continue;
         stores.push_back({Action::store, id, Operand::tile(Base::noise, tiles_.noise_tiles)});
+        workspace_.left_as_floats.push_back(false);
         nodes_[id] = {.op = Op::draw, .index = tiles_.noise_tiles++, .depends = kOnDraws};
       }
     }
     tiles_.noise = schedule(program_.nodes, stores, 0, workspace_);
   }
 
-  [[nodiscard]] std::vector<Effect> sums() const {
+  [[nodiscard]] std::vector<Effect> effects_of_tick(bool recorded) const {
     std::vector<Effect> effects;
+    if (program_.has_exit()) effects.push_back({Action::test_exit, program_.exit});
     const int tiles_per_sum = static_cast<int>(sizeof(double)) / real_bytes_;
     for (int i = 0; i < std::ssize(program_.summed); ++i)
       effects.push_back({Action::add_to_sum, program_.summed[i], Operand::tile(Base::sums, i * tiles_per_sum)});
-    return effects;
-  }
-
-  [[nodiscard]] std::vector<Effect> effects_of_tick(bool recorded) const {
-    std::vector<Effect> effects = sums();
-    if (program_.has_exit()) effects.insert(effects.begin(), {Action::test_exit, program_.exit});
     for (int i = 0; i < program_.observable_count() && recorded; ++i)
       effects.push_back({.action = Action::observe, .node = program_.observed[i], .index = i});
     // x comes last, since every coordinate's gradient may read it.
@@ -87,28 +106,43 @@ class TileCompiler {
     return schedule(nodes_, effects_of_tick(recorded), program_.functor_size, workspace_);
   }
 
-  /// An exit must find the state of its own tick in memory.
   [[nodiscard]] bool is_bound_by_stores() const {
-    return tiles_.quiet.is_one_chain() && !program_.has_exit() &&
-           std::ssize(workspace_.chains.back()) <=
-               (getenv("LIGHT") ? atoi(getenv("LIGHT")) : kInstructionsOfALightSlot) * std::ssize(program_.slots);
+    return std::ssize(workspace_.chains[tiles_.quiet.stages[0].index]) <=
+           kInstructionsOfALightSlot * std::ssize(program_.slots);
   }
 
-  Routine schedule_two_ticks() {
-    std::vector<Node> nodes = nodes_;
-    std::vector<int> in_second_tick;
-    for (Node node : nodes_) {
-      in_second_tick.push_back(node.op == Op::state ? program_.slots[node.index].next : std::ssize(nodes));
-      if (node.op == Op::draw) node.index += tiles_.noise_tiles;
-      if (node.op == Op::timed) node.index += program_.timed_count;
-      for (std::size_t i = 0; i < node.used().size(); ++i) node.operands.at(i) = in_second_tick[node.operands.at(i)];
-      nodes.push_back(node);
+  [[nodiscard]] bool observes_little() const {
+    return program_.observable_count() <= kMostObservablesInABlock && std::ssize(nodes_) <= kMostNodesInABlock &&
+           std::ranges::none_of(tiles_.recorded.stages, [](const Stage& stage) {
+             return stage.action == Action::call || stage.action == Action::functor;
+           });
+  }
+
+  Routine schedule_several_ticks(int ticks, bool recorded) {
+    std::vector<Node> nodes;
+    std::vector<int> slots;
+    std::vector<Effect> effects;
+    int observed_tiles = 0;
+    for (int tick = 0; tick < ticks; ++tick) {
+      std::vector<int> copy_of;
+      for (Node node : nodes_) {
+        copy_of.push_back(node.op == Op::state && tick > 0 ? slots[node.index] : static_cast<int>(nodes.size()));
+        if (node.op == Op::draw) node.index += tick * tiles_.noise_tiles;
+        if (node.op == Op::timed) node.index += tick * program_.timed_count;
+        for (std::size_t i = 0; i < node.used().size(); ++i) node.operands.at(i) = copy_of[node.operands.at(i)];
+        nodes.push_back(node);
+      }
+      for (Effect effect : effects_of_tick(recorded)) {
+        if (effect.action == Action::store && tick < ticks - 1) continue;
+        if (effect.action == Action::observe)
+          effect = {Action::store, effect.node, Operand::tile(Base::work, observed_tiles++)};
+        effect.node = copy_of[effect.node];
+        effects.push_back(effect);
+      }
+      slots = program_.nexts();
+      for (int& slot : slots) slot = copy_of[slot];
     }
-    std::vector<Effect> effects = sums();
-    for (Effect effect : effects_of_tick(false)) {
-      effect.node = in_second_tick[effect.node];
-      effects.push_back(effect);
-    }
+    workspace_.work_tiles = std::max(workspace_.work_tiles, observed_tiles);
     return schedule(std::move(nodes), std::move(effects), 0, workspace_);
   }
 

@@ -16,10 +16,13 @@ struct TileProgram {
   Routine noise;
   /// A tick without a row, and one with.
   Routine quiet, recorded;
-  /// Two quiet ticks in one chain, which stores the state half as often. Empty where that would gain nothing.
-  Routine two_quiet;
+  /// Chains of several ticks, which store the state less often. Each is empty where it would gain nothing. A block
+  /// leaves its observed values in the first work tiles, as [tick][observable].
+  Routine two_quiet, recorded_block;
   /// Of each tick.
   int noise_tiles = 0;
+  /// For each of those, whether it is read through Base::floats.
+  std::vector<bool> left_as_floats;
   int work_tiles = 0;
   /// Behind Base::fixed, after the shared values.
   std::vector<double> literals;

@@ -55,7 +55,8 @@ class Assembler : public Xbyak::CodeGenerator {
     jne(vectors);
     xor_(lane_, lane_);
     for (const Base base : bases) {
-      const int to_next_tick = base == Base::noise ? loop.noise_bytes : (base == Base::timed ? loop.timed_bytes : 0);
+      const int to_next_tick =
+          base == Base::noise || base == Base::floats ? loop.noise_bytes : (base == Base::timed ? loop.timed_bytes : 0);
       advance(base, to_next_tick - tile_lanes * bytes_per_lane(base));
     }
     dec(field(qword, offsetof(Frame, passes)));
@@ -94,14 +95,12 @@ class Assembler : public Xbyak::CodeGenerator {
 
   /// rax, rcx and rdx are left for exits.
   [[nodiscard]] Reg64 pointer(Base base) const {
-    return std::array{rsi, rbx, r9, r10, r14, rbp, r11, r12, r13}.at(static_cast<std::size_t>(base));
+    return std::array{rsi, rbx, r9, r10, r15, r14, rbp, r11, r12, r13}.at(static_cast<std::size_t>(base));
   }
   [[nodiscard]] bool must_be_restored(Base base) const {
     return pointer(base) == rbx || pointer(base) == rbp || pointer(base).getIdx() >= r12.getIdx();
   }
-  [[nodiscard]] int bytes_per_lane(Base base) const {
-    return base == Base::sums ? static_cast<int>(sizeof(double)) : (base < Base::spill ? file_.real_bytes : 0);
-  }
+  [[nodiscard]] int bytes_per_lane(Base base) const { return cpu::bytes_per_lane(base, file_.real_bytes); }
   [[nodiscard]] int lanes_per_vector() const { return file_.vector_bytes / file_.real_bytes; }
   [[nodiscard]] Xbyak::Address field(const Xbyak::AddressFrame& size, std::size_t offset) const {
     return size[frame_ + offset];
@@ -124,23 +123,25 @@ class Assembler : public Xbyak::CodeGenerator {
   }
 
   void emit(const PlacedInstruction& instruction) {
-    const auto [a, b, c] = instruction.in;
+    const std::vector<int>& in = instruction.in;
     const int out = instruction.out;
     switch (instruction.opcode) {
       case Opcode::load: return emit_load(out, instruction.place);
-      case Opcode::move: return vmovaps(vector(out), vector(a));
+      case Opcode::move: return vmovaps(vector(out), vector(in[0]));
       case Opcode::store:
-        return is_opmask(a) ? kmovw(memory(instruction.place), opmask(a))
-                            : vmovaps(memory(instruction.place), vector(a));
-      case Opcode::add_to_sum: return emit_sum(instruction.place, vector(a), vector(out));
+        return is_opmask(in[0]) ? kmovw(memory(instruction.place), opmask(in[0]))
+                                : vmovaps(memory(instruction.place), vector(in[0]));
+      case Opcode::add_to_sum: return emit_sum(instruction.place, vector(in[0]), vector(out));
       case Opcode::test_exit: return emit_test(instruction);
       case Opcode::fma: return emit_fma(instruction);
       case Opcode::both:
-        return wide_ ? kandw(opmask(out), opmask(a), opmask(b)) : vandps(vector(out), vector(a), vector(b));
+        return wide_ ? kandw(opmask(out), opmask(in[0]), opmask(in[1]))
+                     : vandps(vector(out), vector(in[0]), vector(in[1]));
       case Opcode::either:
-        return wide_ ? korw(opmask(out), opmask(a), opmask(b)) : vorps(vector(out), vector(a), vector(b));
+        return wide_ ? korw(opmask(out), opmask(in[0]), opmask(in[1]))
+                     : vorps(vector(out), vector(in[0]), vector(in[1]));
       default:
-        const int last = instruction.inputs().back();
+        const int last = instruction.in.back();
         if (last == PlacedInstruction::kMemory) return emit_with_last_input(instruction, memory(instruction.place));
         return emit_with_last_input(instruction, vector(last));
     }
@@ -148,6 +149,7 @@ class Assembler : public Xbyak::CodeGenerator {
 
   void emit_load(int out, Operand place) {
     if (is_opmask(out)) return kmovw(opmask(out), memory(place));
+    if (place.base == Base::floats) return vcvtps2pd(vector(out), memory(place));
     if (!place.is_scalar()) return vmovaps(vector(out), memory(place));
     single_ ? vbroadcastss(vector(out), memory(place)) : vbroadcastsd(vector(out), memory(place));
   }
@@ -158,6 +160,8 @@ class Assembler : public Xbyak::CodeGenerator {
       case Opcode::compare: return emit_compare(instruction, last);
       case Opcode::keep: return emit_keep(vector(instruction.out), first, last);
       case Opcode::blend: return emit_blend(vector(instruction.out), first, vector(instruction.in[1]), last);
+      case Opcode::and_or_where:
+        return emit_and_or(vector(instruction.out) | opmask(instruction.in[1]), vector(instruction.in[2]), last);
       case Opcode::sqrt:
         return single_ ? vsqrtps(vector(instruction.out), last) : vsqrtpd(vector(instruction.out), last);
       case Opcode::floor:
@@ -198,6 +202,11 @@ class Assembler : public Xbyak::CodeGenerator {
     single_ ? vblendvps(out, without, with, vector(mask)) : vblendvpd(out, without, with, vector(mask));
   }
 
+  void emit_and_or(const Xmm& value, const Xmm& kept_bits, Source set_bits) {
+    constexpr std::uint8_t kTruthTable = 0xea;
+    single_ ? vpternlogd(value, kept_bits, set_bits, kTruthTable) : vpternlogq(value, kept_bits, set_bits, kTruthTable);
+  }
+
   void emit_rounding(const Xmm& out, Source value, bool down) {
     constexpr std::uint8_t kToNearest = 8;
     constexpr std::uint8_t kDown = 9;
@@ -229,7 +238,9 @@ class Assembler : public Xbyak::CodeGenerator {
         return (this->*mnemonic)(vector(instruction.out), vector(second), vector(third));
       (this->*mnemonic)(vector(instruction.out), vector(second), memory(instruction.place));
     };
-    auto [a, b, addend] = instruction.in;
+    int a = instruction.in[0];
+    int b = instruction.in[1];
+    const int addend = instruction.in[2];
     if (a == PlacedInstruction::kMemory || b == instruction.out) std::swap(a, b);
     if (addend == instruction.out && a != PlacedInstruction::kMemory) return emit_in(k231, a, b);
     b == PlacedInstruction::kMemory ? emit_in(k132, addend, b) : emit_in(k213, b, addend);
