@@ -10,6 +10,8 @@ foreach(peer simd_peer cpu_designs)
 endforeach()
 set(native -O3 -march=native -mprefer-vector-width=512)
 target_compile_options(simd_peer PRIVATE ${native} -ffast-math)
+add_executable(simd_peer_avx2 peers/simd_peer.cpp)
+target_compile_options(simd_peer_avx2 PRIVATE -O3 -march=x86-64-v3 -mtune=native -ffast-math)
 target_compile_options(cpu_designs PRIVATE ${native} -ffp-contract=off -fno-math-errno -fopenmp-simd)
 
 find_path(MKL_INCLUDE mkl_vsl.h)

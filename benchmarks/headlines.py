@@ -38,6 +38,8 @@ def reference_problem(backend: str) -> dict[str, float]:
     on_gpu = backend == "cuda"
     trajectories = 2**28 if on_gpu else 2**20
     compiled = ["cuda_peers"] if on_gpu else ["simd_peer", "cpu_designs", "mkl_peer"]
+    if os.environ.get("JOSTLE_CPU_TARGET") == "AVX2":
+        compiled = ["simd_peer_avx2"]
     rates: dict[str, float] = {}
     for _ in range(1 if on_gpu else 5):
         seconds = library_seconds({"trajectories": trajectories, "backend": backend}, repeats=7)
@@ -59,6 +61,8 @@ def reference_sweep(backend: str) -> dict[str, float]:
     work = 1024 * trajectories * steps
     rates = {name: work / library_seconds({**study, **extra}, repeats=15) for name, extra in variants.items()}
     rates["jax"] = fastest(peer_rates(sys.executable, PEERS / "sweep_peer.py", "float64"), "float64")
+    if backend == "cpu":
+        rates["numba"] = fastest(peer_rates(sys.executable, PEERS / "study_peers.py", "well_sweep"), "well_sweep")
     print_head("The reference sweep, float64", ["Program", "G steps/s", "Jostle is faster by"])
     for name, rate in rates.items():
         print_row(name, rate / 1e9, rates["Jostle"] / rate)

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from timing import BIN, CORES, output_of
 
-PARTS = ("headlines", "costs", "features", "growth")
+PARTS = ("headlines", "studies", "costs", "features", "growth")
 
 
 def main() -> None:
@@ -16,7 +16,11 @@ def main() -> None:
     parser.add_argument("--precisions", nargs="+", choices=("double", "single"), default=["double", "single"])
     parser.add_argument("--only", default="", help="the studies whose names contain this")
     parser.add_argument("--chart", type=Path, help="draw the headlines")
+    parser.add_argument("--avx2", action="store_true", help="hold Jostle and its peers to AVX2")
     arguments = parser.parse_args()
+    if arguments.avx2:
+        os.environ |= {"JOSTLE_CPU_TARGET": "AVX2", "XLA_FLAGS": "--xla_cpu_max_isa=AVX2"}
+        os.environ |= {"NUMBA_CPU_NAME": "znver3", "NUMBA_CPU_FEATURES": "+avx2,+fma"}
     # JAX reads these when it is imported, and sizes its thread pool by the affinity.
     os.environ["XLA_PYTHON_CLIENT_PREALLOCATE"] = "false"
     if arguments.backend == "cpu":
@@ -25,6 +29,7 @@ def main() -> None:
     import gpu_calls
     import headlines
     import matrix
+    import studies
 
     processor = [line for line in output_of("lscpu").splitlines() if line.startswith(("Model name", "CPU family"))]
     print(*processor, output_of(BIN / "jostle", "devices"), sep="\n")
@@ -37,6 +42,9 @@ def main() -> None:
             import chart
 
             chart.draw(panels, arguments.chart)
+    if "studies" in arguments.parts and arguments.backend == "cpu":
+        studies.beside_peers(arguments.only)
+        studies.variations(arguments.only)
     if "costs" in arguments.parts and arguments.backend == "cpu":
         headlines.cpu_costs()
     if "costs" in arguments.parts and arguments.backend == "cuda":

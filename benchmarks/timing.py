@@ -47,9 +47,9 @@ def library_seconds(options: dict[str, Any], call: str = "simulate", repeats: in
 def command_seconds(
     options: dict[str, Any], command: str = "run", repeats: int = 2, environment: dict[str, str] | None = None
 ) -> float:
-    """The whole process, which writes its result as JSON."""
+    """The whole process, which writes its result as .npz."""
     with tempfile.TemporaryDirectory() as folder:
-        words = (BIN / "jostle", command, *flags(options), f"--output={folder}/result.json")
+        words = (BIN / "jostle", command, *flags(options), f"--output={folder}/result.npz")
         return best_seconds(lambda: output_of(*words, environment=environment), repeats)
 
 

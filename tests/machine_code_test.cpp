@@ -8,6 +8,7 @@
 #include "host/backends/cpu/targets.hpp"
 #include "host/backends/reference/reference_runner.hpp"
 #include "host/plan/plan.hpp"
+#include "host/support/text.hpp"
 #include "tests/support/helpers.hpp"
 
 namespace jostle::test {
@@ -28,6 +29,15 @@ struct TapeShape {
 template <class Range>
 auto pick(std::mt19937_64& random, const Range& range) {
   return range[random() % std::size(range)];
+}
+
+constexpr int kShortTape = 100;
+
+void replace_last_if_nan(std::vector<Node>& nodes, int other) {
+  const int last = static_cast<int>(nodes.size()) - 1;
+  const std::uint8_t depends = nodes[last].depends | nodes[other].depends;
+  nodes.push_back({.op = Op::equal, .operands = {last, last, -1}, .depends = depends});
+  nodes.push_back({.op = Op::select, .operands = {last + 1, last, other}, .depends = depends});
 }
 
 /// A study that has every kind of input, whose tick is then replaced.
@@ -55,7 +65,10 @@ Plan random_program(std::mt19937_64& random, TapeShape shape) {
       node.operands.at(i) = any_node();
       node.depends |= nodes[node.operands.at(i)].depends;
     }
-    if (node.varies_by_trajectory()) nodes.push_back(node);
+    if (!node.varies_by_trajectory()) continue;
+    nodes.push_back(node);
+    // NaN would soon fill a long tape, and hide every mistake.
+    if (shape.nodes > kShortTape) replace_last_if_nan(nodes, pick(random, inputs));
   }
   for (Slot& slot : plan.slots) slot.next = any_node();
   for (int& observed : plan.observed) observed = any_node();
@@ -115,6 +128,27 @@ TEST(MachineCode, OfTapesThatSpillEqualsReference) {
 
 TEST(MachineCode, OfTheLongestTapeEqualsReference) {
   expect_bits_of_reference(1, {.nodes = static_cast<int>(Tape::kMostNodes), .reach = 2000, .has_calls = is_long_run()});
+}
+
+/// A tile takes a shorter way through some functions if all of its values allow that.
+TEST(Calls, GiveTheModelsBitsOnEitherSideOfTheirGuards) {
+  const std::pair<const char*, std::vector<double>> limits[] = {
+      {"exp(x)", {-745, -708, -700, -103, -87, -80, 0, 80, 88, 700, 709}},
+      {"log(x)", {-1, 1e-310, 0x1p-1022, 1e-40, 0x1p-126, 1, 3e38, 1.7e308}},
+      {"abs(x)^2.5+x^(t-1)+mod(x,-0.3)", {-2, 0, 1}}};
+  for (const auto& [function, centres] : limits) {
+    for (const double centre : centres) {
+      for (const char* precision : {"precision=single", "precision=double"}) {
+        const Study study = study_of({fmt::format("x0={}*(1+0.01*u)", centre), "lr=0", "steps=2", "trajectories=512",
+                                      fmt::format("observe={}", function), "quantiles=0,0.5,1", precision});
+        for (const cpu::Target& target : cpu::supported_targets()) {
+          EXPECT_EQ(bytes_of(simulate_with(study, {}, OnEveryBackEnd::factory(target.name))),
+                    bytes_of(reference(study)))
+              << function << " near " << centre;
+        }
+      }
+    }
+  }
 }
 
 TEST(MachineCode, IsNeverWritableAndExecutable) {

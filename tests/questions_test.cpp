@@ -157,6 +157,19 @@ TEST(Quantiles, HoldTheirBoundFromNarrowToHeavyTails) {
   }
 }
 
+TEST(Quantiles, OfColumnsWhoseBucketsWidenAsTheyFillEqualReference) {
+  const std::vector<std::vector<std::string>> studies{{"distribution=stable", "alpha=0.7", "x0=1e3", "noise=1e-6"},
+                                                      {"observe=x>4.5", "observe=relu(v-10)", "stop=v>10.9"},
+                                                      {"x0=0", "observe=log(x)", "precision=single"}};
+  for (std::vector<std::string> options : studies) {
+    options.insert(options.end(), {"trajectories=40001", "steps=2", "quantiles=0,0.01,0.5,0.9"});
+    const std::string expected = bytes_of(reference(study_of(options)));
+    for (const int threads : {1, 2})
+      EXPECT_EQ(bytes_of(simulate(study_of(options), {.backend = Backend::cpu, .threads = threads})), expected)
+          << options[0];
+  }
+}
+
 TEST(Sketches, AreTheSameHoweverTheyAreSplit) {
   std::mt19937_64 random(8);
   for (int trial = 0; trial < 200; ++trial) {

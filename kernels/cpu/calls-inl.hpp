@@ -3,17 +3,35 @@ HWY_BEFORE_NAMESPACE();
 namespace jostle::cpu::HWY_NAMESPACE {
 namespace {
 
+template <class Real>
+HWY_INLINE u32 leading_bits(Real value) {
+  return static_cast<u32>(std::bit_cast<typename math::detail::Format<Real>::Bits>(value) >> (8 * sizeof(Real) - 32));
+}
+
+/// Of as many values as a vector has words, in any order.
+template <class Real>
+HWY_INLINE auto leading_words(const Real* values) {
+  const hn::ScalableTag<u32> tag;
+#if HWY_TARGET == HWY_SCALAR
+  return Set(tag, leading_bits(*values));
+#else
+  const hn::ScalableTag<Real> reals;
+  const WordVector first = BitCast(tag, LoadU(reals, values));
+  if constexpr (sizeof(Real) == sizeof(u32)) return first;
+  return pick_in_fours<1, 3, 1, 3>(first, BitCast(tag, LoadU(reals, values + hn::MaxLanes(reals))));
+#endif
+}
+
 /// By their leading 32 bits, so it may say no to values just inside. Without a `least`, signs do not matter.
 template <class Real>
 HWY_INLINE bool are_all_within(const Real* values, Real least, Real limit) {
-  const auto leading_bits = [](Real value) JOSTLE_INLINE_LAMBDA {
-    return static_cast<u32>(std::bit_cast<typename math::detail::Format<Real>::Bits>(value) >> (8 * sizeof(Real) - 32));
-  };
-  const u32 compared_bits = least > 0 ? ~u32{0} : ~u32{0} >> 1;
-  u32 furthest = 0;
-  for (int i = 0; i < kWidth<Real>; ++i)
-    furthest = std::max(furthest, (leading_bits(values[i]) & compared_bits) - leading_bits(least));
-  return furthest < leading_bits(limit) - leading_bits(least);
+  const hn::ScalableTag<u32> tag;
+  const auto compared_bits = Set(tag, least > 0 ? ~u32{0} : ~u32{0} >> 1);
+  auto furthest = Zero(tag);
+  JOSTLE_UNROLL
+  for (int i = 0; i < kWidth<Real>; i += hn::MaxLanes(tag))
+    furthest = Max(furthest, Sub(And(leading_words(values + i), compared_bits), Set(tag, leading_bits(least))));
+  return AllTrue(tag, Lt(furthest, Set(tag, leading_bits(limit) - leading_bits(least))));
 }
 
 /// In two loops, so that the second does not wait for the divisions.

@@ -23,7 +23,9 @@ class BucketPages {
     const auto prefix_of = [&](u32 page) { return (first_page + (page - first_page) % kPageCount) << kPageBits; };
     std::ranges::sort(in_use_, {}, prefix_of);
     std::size_t occupied = 0;
-    for (const u32 page : in_use_) occupied += occupied_in(pages_[page]);
+    for (const u32 page : in_use_) {
+      if (ranks.empty() || occupied <= ranks.size()) occupied += occupied_in(pages_[page]);
+    }
     const bool thins = !ranks.empty() && occupied > ranks.size();
     std::vector<Sketch::Bucket> buckets(thins ? 0 : occupied + 1);
     Thinning thinning{ranks, buckets};
@@ -93,7 +95,7 @@ class BucketPages {
 class SketchCounter {
  public:
   /// A column is counted when it has this many, so that its buckets are in the L1 cache for many values.
-  static constexpr std::size_t kKeysAtOnce = 4096;
+  static constexpr std::size_t kKeysAtOnce = 8192;
 
   void reset(std::int64_t columns, std::int64_t trajectories) {
     columns_.resize(columns);
@@ -157,7 +159,7 @@ class SketchCounter {
     }
     u32 places[kKeysAtOnce + kWidth<float>];
     for (std::size_t i = 0; i < keys.size(); ++i) places[i] = BucketPages::place_of(keys[i] >> shift);
-    _Pragma("GCC unroll 4") for (const u32 place : std::span(places, keys.size()))++ pages.at(place);
+    for (std::size_t i = 0; i < keys.size(); ++i) ++pages.at(places[i]);
   }
 
   /// Takes in new extremes, joins the buckets that they make one, and returns the shift.

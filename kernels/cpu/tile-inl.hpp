@@ -61,6 +61,23 @@ HWY_INLINE void copy_from_trajectory_order(const double* stored, Tile<Real, Elem
   }
 }
 
+#if HWY_TARGET != HWY_SCALAR
+using WordVector = hn::Vec<hn::ScalableTag<u32>>;
+
+/// Of each four lanes, two of `a` and then two of `b`.
+template <int kFirst, int kSecond, int kThird, int kFourth>
+HWY_INLINE WordVector pick_in_fours(WordVector a, WordVector b) {
+  // g++ finds the one instruction for this only among those for floats.
+  using Lanes [[gnu::vector_size(sizeof(WordVector))]] = float;
+  return [&]<int... kLane>(std::integer_sequence<int, kLane...>) JOSTLE_INLINE_LAMBDA {
+    constexpr int kPicks[]{kFirst, kSecond, sizeof...(kLane) + kThird, sizeof...(kLane) + kFourth};
+    return __builtin_bit_cast(WordVector,
+                              __builtin_shufflevector(__builtin_bit_cast(Lanes, a), __builtin_bit_cast(Lanes, b),
+                                                      (kLane / 4 * 4 + kPicks[kLane % 4])...));
+  }(std::make_integer_sequence<int, sizeof(WordVector) / sizeof(u32)>{});
+}
+#endif
+
 constexpr int kLanesInAWord = 32;
 template <class Real>
 using LaneBits = std::array<u32, kWidth<Real> / kLanesInAWord>;

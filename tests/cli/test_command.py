@@ -29,6 +29,34 @@ def test_files_hold_what_is_printed(jostle):
     assert "<svg" in Path("a.svg").read_text()
 
 
+def test_npz_holds_the_arrays_of_the_json(jostle):
+    study = "--trajectories 99 --sweep lr=0.1,0.2 --sweep beta=0:0.5:3 --quantiles 0.1,0.5 --stop x<0 --observe x/2"
+    jostle(f"run {study} --output a.npz --output b.npz --output a.json")
+    arrays, stored = np.load("a.npz"), json.loads(Path("a.json").read_text())
+    assert Path("a.npz").read_bytes() == Path("b.npz").read_bytes()
+    assert json.loads(arrays["study"].item()) == stored["study"]
+    assert arrays["x/2_quantiles"].shape == (2, 3, 51, 2)
+    assert arrays["beta"].tolist() == [0, 0.25, 0.5]
+    assert arrays["count"].ravel().tolist() == stored["count"]
+    np.testing.assert_array_equal(arrays["x/2_mean"].ravel(), np.array(stored["observables"][0]["mean"], float))
+
+
+def test_npz_keeps_an_observable_that_is_named_like_another_array(jostle):
+    jostle("replay --trajectory 7,9 --observe step=x --observe größe=v --output a.npz")
+    arrays = np.load("a.npz")
+    assert arrays["trajectory"].tolist() == [7, 9]
+    assert arrays["step"].shape == (51,)
+    assert arrays["step_"][:, 0].tolist() == [5, 5]
+    assert arrays["größe"].shape == (2, 51)
+
+
+def test_the_environment_may_name_the_instruction_set(jostle):
+    line = "run --trajectories 99 --backend cpu"
+    refusal = jostle(line, code=2, env={**os.environ, "JOSTLE_CPU_TARGET": "MMX"}).stderr
+    slowest = re.findall(r"\w+", refusal)[-1]
+    assert f"cpu ({slowest}," in jostle(line, env={**os.environ, "JOSTLE_CPU_TARGET": slowest}).stderr
+
+
 def test_values_may_start_with_a_minus_or_a_bracket(jostle):
     line = "run --x0 [-1,-2] --bounds -3:-0.5 --gradient [-x[0],1] --lr 0.002877 --trajectories 1 --format json"
     study = json.loads(jostle(line).stdout)["study"]

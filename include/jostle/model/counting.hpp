@@ -132,9 +132,9 @@ JOSTLE_INLINE u64 ordered_key(double value) {
 
 /// Of the values whose keys differ from this one only in the last `shift` bits, the one nearest to zero.
 JOSTLE_INLINE double value_of_key(u64 key, int shift = 0) {
-  const bool negative = key < kSignBit;
-  const double magnitude = bits_as<double>(((negative ? ~key : key) - kSignBit) >> shift << shift);
-  return negative ? -magnitude : magnitude;
+  // Masks, since a branch on the sign would often be mispredicted.
+  const u64 if_negative = (key >> 63) - 1;
+  return bits_as<double>(((key ^ if_negative) - kSignBit) >> shift << shift | (if_negative & kSignBit));
 }
 
 /// Quantile buckets keep at least ten bits of a value's fraction.

@@ -161,7 +161,7 @@ JOSTLE_INLINE Real mod(Real a, Real b) {
   const Real whole = floor(a / b);
   const Real rest = fma(-whole, b, a);
   // The quotient may have been rounded up to a whole number.
-  const bool overshot = b > 0 ? rest < 0 : rest > 0;
+  const bool overshot = (b > 0 ? rest : -rest) < 0;
   return abs(whole) < detail::Format<Real>::kUnitSpacing ? rest + (overshot ? b : Real(0)) : not_a_number<Real>();
 }
 

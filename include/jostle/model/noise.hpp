@@ -47,9 +47,13 @@ JOSTLE_INLINE NormalPair normal_pair(float radius_squared, u32 angle_word) {
 /// In (0, 1), ends excluded.
 template <class Real>
 JOSTLE_INLINE Real uniform(u32 word) {
-  const Real u = math::fma(static_cast<Real>(word), Real(0x1p-32), Real(0x1p-33));
-  if constexpr (sizeof(Real) == sizeof(float)) return u < 1 ? u : 0x1.fffffep-1F;
-  return u;
+  if constexpr (sizeof(Real) == sizeof(float)) {
+    const float u = math::fma(static_cast<float>(word), 0x1p-32F, 0x1p-33F);
+    return u < 1 ? u : 0x1.fffffep-1F;
+  } else {
+    // Exact either way, and a signed word converts in one instruction.
+    return math::fma(static_cast<double>(static_cast<int>(word ^ 0x80000000U)), 0x1p-32, 0.5 + 0x1p-33);
+  }
 }
 
 enum class Law : unsigned char { normal, uniform };

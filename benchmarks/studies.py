@@ -1,0 +1,85 @@
+"""Studies that researchers run, each beside the faster of JAX and Numba, and what some features cost."""
+
+import sys
+from dataclasses import dataclass
+from typing import Any
+
+from headlines import PEERS, SWEEP
+from timing import library_seconds, peer_rates, print_head, print_row
+
+ROUNDS = 3
+GRID: dict[str, Any] = {"trajectories": 256, "steps": 1000}
+MUELLER_BROWN = (
+    "-200*exp(-(x[0]-1)^2-10*x[1]^2)-100*exp(-x[0]^2-10*(x[1]-0.5)^2)"
+    "-170*exp(-6.5*(x[0]+0.5)^2+11*(x[0]+0.5)*(x[1]-1.5)-6.5*(x[1]-1.5)^2)"
+    "+15*exp(0.7*(x[0]+1)^2+0.6*(x[0]+1)*(x[1]-1)+0.7*(x[1]-1)^2)"
+)
+
+
+@dataclass(frozen=True)
+class Study:
+    options: dict[str, Any]
+    #: The updates that count.
+    steps: float
+
+    def rate(self) -> float:
+        return self.steps / library_seconds({**self.options, "backend": "cpu"}, repeats=5)
+
+
+#: By their names in study_peers.py.
+WITH_PEERS = {
+    "well_sweep": Study({**SWEEP, **GRID}, 1024 * 256 * 1000),
+    "lion_sweep": Study(
+        {
+            **GRID,
+            "loss": "(1-x[0])^2+10*(x[1]-x[0]^2)^2",
+            "x0": "[-1,1]",
+            "optimizer": "lion",
+            "record_every": 100,
+            "sweep": ["lr=0.001:0.01:32", "noise=0.1:3:32"],
+        },
+        1024 * 256 * 1000,
+    ),
+}
+
+LONG_SWEEP = Study({**SWEEP, "trajectories": 1024, "steps": 2000}, 1024 * 1024 * 2000)
+REFERENCE = Study({"trajectories": 10**6}, 5e7)
+#: Each with the plain study that it is compared with.
+VARIATIONS = {
+    "The reference sweep with bounds and a two-sided stop": (
+        Study({**LONG_SWEEP.options, "bounds": "-9:9", "stop": "x>=100 or x<-100"}, LONG_SWEEP.steps),
+        LONG_SWEEP,
+    ),
+    "The reference problem with quantiles": (
+        Study({**REFERENCE.options, "quantiles": "0.05,0.5,0.95"}, REFERENCE.steps),
+        REFERENCE,
+    ),
+    "The Müller-Brown potential": (
+        Study(
+            {"loss": MUELLER_BROWN, "x0": "[-0.55,1.44]", "lr": 1e-5, "noise": 100, "record_every": 100}
+            | {"steps": 1000, "trajectories": 10**5},
+            1e8,
+        ),
+        REFERENCE,
+    ),
+}
+
+
+def beside_peers(pattern: str) -> None:
+    """Rounds alternate between Jostle and the peers, since a shared machine's speed drifts."""
+    print_head("Studies, float64, in G steps/s", ["Study", "Jostle", "Fastest peer", "Its rate", "Jostle is faster by"])
+    for name, study in WITH_PEERS.items():
+        if pattern not in name:
+            continue
+        rounds = [(study.rate(), peer_rates(sys.executable, PEERS / "study_peers.py", name)) for _ in range(ROUNDS)]
+        ours = max(rate for rate, _ in rounds)
+        theirs, peer = max((rate, peer) for _, rates in rounds for peer, rate in rates.items())
+        print_row(name, ours / 1e9, peer.split()[1], theirs / 1e9, ours / theirs)
+
+
+def variations(pattern: str) -> None:
+    print_head("Variations, float64", ["Study", "G steps/s", "Against the plain study"])
+    for name, studies in VARIATIONS.items():
+        if pattern in name:
+            varied, plain = map(max, zip(*([study.rate() for study in studies] for _ in range(ROUNDS)), strict=True))
+            print_row(name, varied / 1e9, varied / plain)
