@@ -1,5 +1,5 @@
 # consumer/, functor/ and mpi/ are projects of their own, built against an installed Jostle.
-foreach(name IN ITEMS reference_settings gpu_against_cpu qhm_map escape heavy_tails multiplicative_noise
+foreach(name IN ITEMS reference_settings gpu_against_cpu qhm_map escape arrhenius heavy_tails multiplicative_noise
                       fluctuation_dissipation polyak_averaging adam_against_amsgrad)
   add_executable(example_${name} ${name}.cpp)
   target_link_libraries(example_${name} PRIVATE jostle::jostle jostle_flags)

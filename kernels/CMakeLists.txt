@@ -34,5 +34,5 @@ foreach(header IN LISTS model_headers kernel_headers)
 endforeach()
 file(CONFIGURE OUTPUT embedded_headers.inc CONTENT "@embedded@" @ONLY)
 
-target_sources(jostle_objects PRIVATE cuda/precompiled.cu)
+target_sources(jostle_objects PRIVATE cuda/precompiled.cu cuda/survivors.cu)
 target_include_directories(jostle_objects PRIVATE ${CMAKE_CURRENT_BINARY_DIR})

@@ -13,7 +13,8 @@ using model::u64;
 constexpr int kMostSharedValues = 32;
 
 /// A slice's state, as [cell][slot][trajectory] in float64. It is the same on every back end, so any can resume what
-/// another began. The slots are the program's own, then each of its sums, then the stopping step.
+/// another began. The slots are the program's own, then each of its sums, then the stopping step and,
+/// where there are several exits, the number of the one taken.
 struct StateTable {
   static constexpr double kRunning = -1;
 
@@ -21,30 +22,42 @@ struct StateTable {
   i64 trajectories;
   int model_slots;
   int sums;
-  bool has_stop;
+  int exits;
 
   [[nodiscard]] JOSTLE_HOST_DEVICE int stop_slot() const { return model_slots + sums; }
-  [[nodiscard]] JOSTLE_HOST_DEVICE int slots() const { return stop_slot() + (has_stop ? 1 : 0); }
+  [[nodiscard]] JOSTLE_HOST_DEVICE int slots() const { return stop_slot() + (exits < 2 ? exits : 2); }
   [[nodiscard]] JOSTLE_HOST_DEVICE double& at(i64 cell, int slot, i64 trajectory) const {
     return data[(cell * slots() + slot) * trajectories + trajectory];
   }
   [[nodiscard]] JOSTLE_HOST_DEVICE double stop_step(i64 cell, i64 trajectory) const {
-    return has_stop ? at(cell, stop_slot(), trajectory) : kRunning;
+    return exits > 0 ? at(cell, stop_slot(), trajectory) : kRunning;
   }
+  /// -1 for one that is running.
+  [[nodiscard]] JOSTLE_HOST_DEVICE int exit_taken(i64 cell, i64 trajectory) const {
+    if (exits > 1) return static_cast<int>(at(cell, stop_slot() + 1, trajectory));
+    return stop_step(cell, trajectory) == kRunning ? -1 : 0;
+  }
+  JOSTLE_HOST_DEVICE void set_stop(i64 cell, i64 trajectory, double step, int exit) const {
+    if (exits > 0) at(cell, stop_slot(), trajectory) = step;
+    if (exits > 1) at(cell, stop_slot() + 1, trajectory) = exit;
+  }
+  JOSTLE_HOST_DEVICE void set_running(i64 cell, i64 trajectory) const { set_stop(cell, trajectory, kRunning, -1); }
 };
 
-/// What each finished trajectory gives once: the mean behind each sum, and then its stopping time. They merge in
-/// float64.
+/// What each finished trajectory gives once: the mean behind each sum, its stopping time and, where there are several
+/// exits, that time again for the one that it took. They merge in float64.
 struct Endings {
   StateTable state;
   double steps;
   double summed_ticks;
 
-  [[nodiscard]] JOSTLE_HOST_DEVICE int count() const { return state.slots() - state.model_slots; }
+  [[nodiscard]] JOSTLE_HOST_DEVICE int count() const { return state.sums + state.exits + (state.exits > 1 ? 1 : 0); }
   [[nodiscard]] JOSTLE_HOST_DEVICE model::Moments<double> leaf(i64 cell, int ending, i64 trajectory) const {
     const double stopped_at = state.stop_step(cell, trajectory);
     const bool running = stopped_at == StateTable::kRunning;
     if (ending == state.sums) return model::leaf(running ? steps : stopped_at, true);
+    if (ending > state.sums)
+      return model::leaf(stopped_at, state.exit_taken(cell, trajectory) == ending - state.sums - 1);
     return model::leaf(state.at(cell, state.model_slots + ending, trajectory) / summed_ticks, running);
   }
 };

@@ -17,6 +17,7 @@ TYPES = {
     "SEED": "Number | str",
     "SECONDS": "Number",
     "EXPR": "str | Sequence[str]",
+    "EXIT": "str",
     "RULE": "str | Sequence[str]",
     "NAME=START": "Mapping[str, Number | str | Sequence[Number | str] | Array] | str | Sequence[str]",
     "LO:HI": "Sequence[Number | None] | str",

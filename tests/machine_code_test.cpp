@@ -73,7 +73,7 @@ Plan random_program(std::mt19937_64& random, TapeShape shape) {
   for (Slot& slot : plan.slots) slot.next = any_node();
   for (int& observed : plan.observed) observed = any_node();
   plan.summed[0] = any_node();
-  if (random() % 2 == 0) plan.exit = any_node();
+  for (auto exits = random() % 2 * (1 + random() % 3); exits > 0; --exits) plan.exits.push_back(any_node());
   plan.sinks_use_draws = true;
   return plan;
 }
@@ -90,7 +90,7 @@ std::vector<std::uint64_t> bits_after_running(const Plan& plan, Runner& runner, 
         const double value = random() % 3 == 0 ? pick(random, kSpecialValues) : std::normal_distribution()(random);
         table.at(cell, slot, i) = plan.single ? static_cast<float>(value) : value;
       }
-      if (plan.has_exit()) table.at(cell, table.stop_slot(), i) = StateTable::kRunning;
+      table.set_running(cell, i);
     }
   }
   runner.set_state(state);

@@ -71,7 +71,8 @@ TEST(Auto, TakesAGpuOnlyForAJobThatOutweighsItsStart) {
   EXPECT_FALSE(OneCard{}.is_chosen_for({"trajectories=2e7"}));
   EXPECT_TRUE(OneCard{.started = true}.is_chosen_for({"trajectories=2e7"}));
   EXPECT_TRUE(OneCard{}.is_chosen_for({"trajectories=1e9"}));
-  EXPECT_TRUE(OneCard{}.is_chosen_for({"trajectories=5e7", "quantiles=0.5"}));
+  EXPECT_FALSE(OneCard{}.is_chosen_for({"trajectories=2e8", "loss=x^4"}));
+  EXPECT_TRUE(OneCard{}.is_chosen_for({"trajectories=2e8", "loss=x^4", "quantiles=0.5"}));
 }
 
 TEST(Auto, KnowsWhetherAKernelIsCompiled) {

@@ -23,8 +23,8 @@ Recording stopping_at_divergence(Recording recording) {
     zero_if_finite = zero_if_finite + (state - state);
   }
   Value stop = is_nan(zero_if_finite);
-  if (recording.stop >= 0) stop = stop + tape.record(Op::not_equal, node(recording.stop), tape.literal(0));
-  recording.stop = stop.id;
+  for (const int exit : recording.exits) stop = stop + tape.record(Op::not_equal, node(exit), tape.literal(0));
+  recording.exits = {stop.id};
   Value nan_gradient = tape.literal(0);
   for (const int id : recording.gradient) nan_gradient = nan_gradient + is_nan(node(id));
   recording.next.push_back(nan_gradient.id);

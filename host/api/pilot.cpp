@@ -49,6 +49,7 @@ Plan plan_of_pilot(const Plan& plan) {
   pilot.trajectories = {0, kPilotTrajectories};
   pilot.quantile_levels.assign(kLevels.begin(), kLevels.end());
   pilot.histograms.clear();
+  pilot.estimate_count = 0;
   pilot.recording.averages.clear();
   pilot.recording.observables.clear();
   for (const HistogramLayout& layout : plan.histograms)

@@ -4,6 +4,7 @@
 #include "host/plan/unused_states.hpp"
 #include "host/run/placement.hpp"
 #include "host/run/progress_meter.hpp"
+#include "host/study/exits.hpp"
 #include "host/study/limits.hpp"
 #include "host/study/option_table.hpp"
 #include "host/study/unused_options.hpp"
@@ -63,7 +64,7 @@ class Replayer {
       if (execution_.stop_token.stop_requested()) throw Interrupted();
       const Slice slice{cells, trajectories, {tick, std::min(tick + stride, plan_.ticks())}, true};
       keys_.resize(cells.size() * plan_.rows_in(slice.ticks).size() * plan_.observable_count() * trajectories.size());
-      any_running = runner_.run(slice, tallies, keys_);
+      any_running = runner_.run(slice, tallies, keys_) > 0;
       // A few rows at a time, whose keys stay in the cache from one trajectory to the next.
       constexpr std::int64_t kRowsAtOnce = 8;
       const Span rows = plan_.rows_in(slice.ticks);
@@ -76,8 +77,10 @@ class Replayer {
     const StateTable table = plan_.state_table(state.data(), trajectories.size());
     for (std::int64_t cell = 0; cell < cells.size(); ++cell) {
       for (const std::int64_t member : members) {
-        paths_.stop_step[path_of(cells.begin + cell, member)] =
-            static_cast<std::int64_t>(table.stop_step(cell, paths_.trajectories[member] - trajectories.begin));
+        const std::int64_t path = path_of(cells.begin + cell, member);
+        const std::int64_t at = paths_.trajectories[member] - trajectories.begin;
+        paths_.stop_step[path] = static_cast<std::int64_t>(table.stop_step(cell, at));
+        if (!paths_.exit.empty()) paths_.exit[path] = table.exit_taken(cell, at);
       }
     }
   }
@@ -136,14 +139,15 @@ Paths replay(const Study& study, const std::vector<std::int64_t>& trajectories, 
   const Plan plan = plan_for_paths(study, paths);
   check_all_states_used(plan, execution);
   warn_of_unused_options(study, execution);
-  if (!study.histogram.empty() || !study.quantiles.empty() || !study.average.empty())
-    warn(execution, "replay gives paths alone, so histogram, quantiles and average are not used.");
+  if (!study.histogram.empty() || !study.quantiles.empty() || !study.average.empty() || !study.rare.empty())
+    warn(execution, "replay gives paths alone, so histogram, quantiles, average and rare are not used.");
   const std::int64_t count = plan.cells * std::ssize(trajectories);
   require_memory(32.0 * static_cast<double>(count) * static_cast<double>(plan.columns()),
                  fmt::format("{} paths of {} rows", count, plan.rows.count()),
                  "raise record_every, or replay fewer trajectories");
   paths.steps = plan.recorded_steps();
   paths.stop_step.resize(count);
+  if (tells_exits_apart(study)) paths.exit.resize(count);
   for (const std::string& name : plan.recording.observable_names) {
     paths.observables.push_back({name, large_array(count * plan.rows.count(), math::not_a_number<double>())});
   }

@@ -40,6 +40,7 @@ std::optional<Result> simulate_on(const Study& study, const Execution& execution
     result.report.updates *= std::reduce(lifetimes.begin(), lifetimes.end()) / static_cast<double>(lifetimes.size()) /
                              static_cast<double>(result.study.steps);
   }
+  if (result.rare) result.report.updates += std::reduce(result.rare->updates.begin(), result.rare->updates.end());
   return result;
 }
 

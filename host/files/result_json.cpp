@@ -5,6 +5,7 @@
 
 #include "host/files/text_buffer.hpp"
 #include "host/result/arrays.hpp"
+#include "host/result/exit_figures.hpp"
 #include "host/result/summary.hpp"
 #include "host/study/json.hpp"
 #include "host/support/float_mode.hpp"
@@ -113,6 +114,7 @@ Result read_result(std::string_view text) {
   result.exact = json.at("exact");
   result.notes = json.at("notes");
   for_each_array(result, [&](const ArrayDescription& array, auto& values) {
+    if (array.group == "exits" && !lists_exits(result.study)) return values.resize(plan.cells);
     const Json* place = array.group.empty() ? &json : &json.at(array.group);
     if (!array.entry.empty()) {
       const auto entry =
@@ -124,6 +126,8 @@ Result read_result(std::string_view text) {
     if (const std::size_t needed = plan.cells * array.size_per_cell(); values.size() != needed)
       refuse("its '{}' has {} entries, and needs {}", array.field, values.size(), needed);
   });
+  const bool has_lone_stop = plan.has_exit() && !lists_exits(result.study);
+  for (std::int64_t cell = 0; cell < plan.cells && has_lone_stop; ++cell) set_lone_exit(result, cell);
   return result;
 }
 
@@ -152,6 +156,12 @@ void write_json(const Result& result, const TextSink& write) {
       for (const std::int64_t censored : result.passage->censored) is_lower_bound.push_back(censored > 0);
       out.field("is_lower_bound", is_lower_bound);
     });
+  }
+  if (lists_exits(result.study))
+    out.list("exits", result.exits, [&](const Exit& exit) { out.arrays_of(all, "exits", exit.name); });
+  if (result.rare) {
+    out.key("rare");
+    out.object([&] { out.arrays_of(all, "rare"); });
   }
   out.finish();
 }

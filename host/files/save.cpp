@@ -21,6 +21,7 @@ struct SideTable {
 };
 
 constexpr SideTable kSideTables[] = {{"cells", "count,diverged"},
+                                     {"exits", "exit,count,probability,sem"},
                                      {"histograms", "step,observable,bin_low,bin_high,count"}};
 
 fs::path path_of_table(fs::path main, std::string_view name) {

@@ -11,7 +11,7 @@ class ProgramBuilder {
 
   void build() && {
     ensemble_.per_cell = recording_.start;
-    if (recording_.stop >= 0) ensemble_.exit = move({recording_.stop}).front();
+    ensemble_.exits = move(recording_.exits);
     ensemble_.summed = move(recording_.averages);
     ensemble_.observed = move(recording_.observables);
     ensemble_.sinks_use_draws = !ensemble_.draws.empty();

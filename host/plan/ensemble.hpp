@@ -24,6 +24,10 @@ struct Ensemble : Program {
   Span trajectories;
   Rows rows{};
   std::int64_t first_summed_tick = 1;
+  /// The highest that the program's clock can show.
+  std::int64_t last_clock = 0;
+  /// Moments that a tally has after its endings, and that no back end writes.
+  int estimate_count = 0;
   std::vector<double> quantile_levels;
   std::shared_ptr<const CompiledGradient> functor;
   /// [cell][histogram]. A pilot run may be needed for these, so whoever starts or resumes a run fills them in.
@@ -45,13 +49,20 @@ struct Ensemble : Program {
   }
 
   [[nodiscard]] StateTable state_table(double* data, std::int64_t size) const {
-    return {data, size, state_size(), static_cast<int>(summed.size()), has_exit()};
+    return {data, size, state_size(), static_cast<int>(summed.size()), static_cast<int>(exits.size())};
   }
   [[nodiscard]] int state_slots() const { return state_table(nullptr, 0).slots(); }
   [[nodiscard]] Endings endings(StateTable state) const {
     return {state, static_cast<double>(rows.steps), static_cast<double>(ticks() - first_summed_tick)};
   }
-  [[nodiscard]] int ending_count() const { return state_slots() - state_size(); }
+  [[nodiscard]] int ending_count() const { return endings(state_table(nullptr, 0)).count(); }
+  /// Of one cell's tally.
+  [[nodiscard]] std::int64_t moment_count() const { return columns() + ending_count() + estimate_count; }
+  /// The rows of the timed table that a slice reads.
+  [[nodiscard]] Span timed_rows(Span ticks) const {
+    if (timed.empty()) return {};
+    return clock < 0 ? ticks : Span{0, last_clock + 1};
+  }
   /// [cell][histogram]
   [[nodiscard]] std::vector<model::BinRange> bin_ranges(Span some_cells) const;
 };

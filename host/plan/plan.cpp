@@ -3,6 +3,9 @@
 #include <algorithm>
 
 #include "host/plan/requirements.hpp"
+#include "host/plan/stage_plan.hpp"
+#include "host/study/exits.hpp"
+#include "host/study/limits.hpp"
 #include "host/study/resolve.hpp"
 #include "host/study/update_rule.hpp"
 #include "host/support/text.hpp"
@@ -36,6 +39,11 @@ void check_column_names(const Plan& plan) {
   std::vector<std::string> columns{"diverged"};
   if (plan.has_exit())
     columns.insert(columns.end(), {"stopped", "censored", "stop_time", "stop_time_is", "stop_time_sem"});
+  if (lists_exits(plan.study)) {
+    columns.insert(columns.end(),
+                   {"exit", "probability", "sem", "upper_bound", "time", "time_sem", "time_is", "method", "stages",
+                    "effective_repeats", "inferred_rate", "inferred_rate_sem", "inferred_mean_time"});
+  }
   if (!plan.histograms.empty()) columns.insert(columns.end(), {"observable", "bin_low", "bin_high"});
   for (const std::vector<std::string>* names : {&recording.observable_names, &recording.average_names}) {
     for (const std::string& name : *names) {
@@ -45,6 +53,15 @@ void check_column_names(const Plan& plan) {
   for (const Axis& axis : plan.study.sweep) {
     if (std::ranges::count(columns, axis.name) > 0)
       refuse("a swept param cannot be named {}, as a column of the result is", axis.name);
+  }
+}
+
+void check_timed_table_of_stages(const Plan& plan) {
+  const int timed_count = StagePlan(plan).timed_count;
+  const std::int64_t most_steps = timed_count == 0 ? kMostSteps : kMostRareTimedValues / timed_count;
+  if (plan.study.steps > most_steps) {
+    refuse_value("steps", std::to_string(plan.study.steps),
+                 fmt::format("at most {} under rare, which keeps a table of what depends on t", most_steps));
   }
 }
 
@@ -62,6 +79,7 @@ Plan plan_by_rules_of(const Study& study, int numerics) {
   plan.functor = study.functor;
   plan.trajectories = {study.first_trajectory, study.first_trajectory + study.trajectories};
   plan.rows = {study.steps, std::min(study.record_every, study.steps + 1)};
+  if (!study.rare.empty()) plan.estimate_count = static_cast<int>(Estimate::count);
   lay_out_histograms(plan);
   return plan;
 }
@@ -80,9 +98,14 @@ std::span<const Variable> Plan::final_variables() const {
       .first(is_adam_or_adamw(study) && study.state.empty() ? 2 : recording.variables.size());
 }
 
+int Plan::final_words() const {
+  return final_variables().back().first_slot + final_variables().back().size + (tells_exits_apart(study) ? 2 : 1);
+}
+
 Plan make_plan(const Study& study) {
   Plan plan = plan_by_rules_of(study, kNumericsVersion);
   check_column_names(plan);
+  if (!study.rare.empty()) check_timed_table_of_stages(plan);
   check_requirements(plan);
   return plan;
 }

@@ -15,9 +15,12 @@ struct Plan : Ensemble {
   [[nodiscard]] std::vector<std::int64_t> recorded_steps() const;
   /// The first variables of the state, which the final states hold.
   [[nodiscard]] std::span<const Variable> final_variables() const;
-  /// The length of a record of them, with its stopping step.
-  [[nodiscard]] int final_words() const {
-    return final_variables().back().first_slot + final_variables().back().size + 1;
+  /// The length of a record of them, with its stopping step and any exit.
+  [[nodiscard]] int final_words() const;
+  /// Where a task's count of ticks ends. Those after the last real one stand for the splitting of a rare exit.
+  [[nodiscard]] std::int64_t ticks_of_work() const {
+    constexpr std::int64_t kRunsInASplitting = 8;
+    return ticks() * (estimate_count > 0 ? 1 + kRunsInASplitting : 1);
   }
   /// Makes the program and its tables of the recording, as that is now. The histograms stay as they are.
   void compile();

@@ -18,7 +18,7 @@ struct Slot {
   bool operator==(const Slot&) const = default;
 };
 
-/// A tick tests the exit, feeds the sinks and, unless it is the last, advances the slots. Equal programs can share a
+/// A tick tests the exits, feeds the sinks and, unless it is the last, advances the slots. Equal programs can share a
 /// kernel, whatever numbers are in their tables.
 struct Program {
   /// Its inputs are literal, shared, per_cell, timed, state, draw, start_draw and functor.
@@ -26,8 +26,10 @@ struct Program {
   /// A start takes its draws at tick 0.
   std::vector<model::Draw> draws, start_draws;
   std::vector<Slot> slots;
-  /// A trajectory leaves at the first tick where this node is not 0; -1 if there is none.
-  int exit = -1;
+  /// A trajectory leaves at the first tick where one of these nodes is not 0, and by the first such.
+  std::vector<int> exits;
+  /// If not -1, trajectories differ in their step, and this slot says which row of the timed table each reads.
+  int clock = -1;
 
   // The sinks.
   /// Their moments are taken at each row.
@@ -49,7 +51,7 @@ struct Program {
 
   [[nodiscard]] int state_size() const { return static_cast<int>(slots.size()); }
   [[nodiscard]] std::int64_t observable_count() const { return std::ssize(observed); }
-  [[nodiscard]] bool has_exit() const { return exit >= 0; }
+  [[nodiscard]] bool has_exit() const { return !exits.empty(); }
   [[nodiscard]] std::vector<int> starts() const;
   [[nodiscard]] std::vector<int> nexts() const;
   [[nodiscard]] std::vector<int> watched_slots() const;

@@ -2,12 +2,14 @@
 
 #include <algorithm>
 #include <limits>
+#include <optional>
 
 #include "host/expression/algebra.hpp"
 #include "host/expression/derivative.hpp"
 #include "host/expression/nan_tests.hpp"
 #include "host/expression/reductions.hpp"
 #include "host/plan/rule.hpp"
+#include "host/study/exits.hpp"
 #include "host/study/limits.hpp"
 #include "host/study/resolve.hpp"
 #include "host/study/update_rule.hpp"
@@ -24,6 +26,22 @@ std::vector<int> ids_of(const std::vector<Value>& values) {
   std::vector<int> ids;
   for (const Value& value : values) ids.push_back(value.id);
   return ids;
+}
+
+/// It is 0 where the condition begins to hold, and rises towards there.
+std::optional<Value> score_of_condition(Value condition) {
+  if (condition.is(Op::less) || condition.is(Op::less_equal)) return condition.operand(1) - condition.operand(0);
+  // These are `and` and `or`, whose sides may be tests for being other than 0.
+  if (condition.is(Op::not_equal) && condition.operand(1).is_literal(0))
+    return score_of_condition(condition.operand(0));
+  if (!condition.is(Op::min) && !condition.is(Op::max)) return std::nullopt;
+  const std::optional<Value> first = score_of_condition(condition.operand(0));
+  const std::optional<Value> second = score_of_condition(condition.operand(1));
+  if (!first || !second) return std::nullopt;
+  // A test of t alone says nothing of how near the state is.
+  if (!first->node().varies_by_trajectory()) return second;
+  if (!second->node().varies_by_trajectory()) return first;
+  return condition.tape->record(condition.node().op, *first, *second);
 }
 
 class Recorder {
@@ -203,8 +221,26 @@ class Recorder {
     const Scope scope = symbols_.scope(std::move(names));
     record_named("observe", study_.observe, scope, recording_.observable_names, recording_.observables);
     record_named("average", study_.average, scope, recording_.average_names, recording_.averages);
-    if (!study_.stop.empty())
-      recording_.stop = algebra::fuse(symbols_.read_one(symbols_.syntax_of("stop", study_.stop), scope)).id;
+    for (const auto& [name, condition] : exits_of(study_))
+      recording_.exits.push_back(algebra::fuse(symbols_.read_one(symbols_.syntax_of("stop", condition), scope)).id);
+    if (!study_.rare.empty()) record_score(scope);
+  }
+
+  void record_score(const Scope& scope) {
+    Tape& tape = symbols_.tape();
+    const std::optional<Value> score =
+        study_.score.empty() ? score_of_condition({&tape, recording_.exits[rare_exit_of(study_)]})
+                             : algebra::fuse(symbols_.read_one(symbols_.syntax_of("score", study_.score), scope));
+    if (!score)
+      refuse("the exit {} is not made of <, <=, > or >=, so rare needs a score, which rises towards it", study_.rare);
+    if ((score->node().depends & kOnState) == 0) refuse("the score of {} does not depend on the state", study_.rare);
+    recording_.score = score->id;
+    // A walker is tested again where it was copied, on new draws.
+    const auto has_draws = [&](int id) { return (tape.nodes()[id].depends & kOnDraws) != 0; };
+    if (has_draws(score->id) || std::ranges::any_of(recording_.exits, has_draws))
+      refuse(
+          "under rare, the exits and the score cannot use the draws of the coming step, as g does; keep g in a state, "
+          "and test that");
   }
 
   void observe_x_and_v() {

@@ -33,7 +33,9 @@ struct Recording : Formulas {
   int zero = -1;
   /// The state after the update.
   std::vector<int> next;
-  int stop = -1;
+  std::vector<int> exits;
+  /// Of a rare exit.
+  int score = -1;
   std::vector<int> observables, averages;
   std::vector<std::string> observable_names, average_names;
   std::vector<int> gradient;

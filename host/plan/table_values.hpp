@@ -1,6 +1,7 @@
 // The values that are the same for every trajectory: settings, schedules and what is computed from them alone.
 #pragma once
 
+#include <optional>
 #include <span>
 #include <vector>
 
@@ -18,12 +19,16 @@ std::vector<double> tabulate_timed(const Ensemble& ensemble, Span cells, Span ti
 /// A program's three tables for some cells and ticks, each value rounded once.
 template <class Real>
 struct TableValues {
-  TableValues(const Ensemble& ensemble, Span cells, Span ticks, ApplyToLanes apply = apply_one_by_one)
-      : shared(rounded(tabulate(ensemble, ensemble.shared, {0, 1}, {0, 1}, apply))),
+  TableValues(const Ensemble& ensemble, Span cells, Span ticks_of_slice, ApplyToLanes apply = apply_one_by_one)
+      : cells(cells),
+        ticks(ensemble.timed_rows(ticks_of_slice)),
+        shared(rounded(tabulate(ensemble, ensemble.shared, {0, 1}, {0, 1}, apply))),
         per_cell(rounded(tabulate(ensemble, ensemble.per_cell, cells, {0, 1}, apply))),
         timed(rounded(tabulate_timed(ensemble, cells, ticks, apply))),
         timed_cell_stride(ensemble.timed_varies_by_cell ? ticks.size() * std::ssize(ensemble.timed) : 0) {}
 
+  /// The ticks are those of `timed`.
+  Span cells, ticks;
   std::vector<Real> shared;
   /// [cell][value]
   std::vector<Real> per_cell;
@@ -33,6 +38,19 @@ struct TableValues {
 
  private:
   static std::vector<Real> rounded(const std::vector<double>& values) { return {values.begin(), values.end()}; }
+};
+
+/// Successive slices often need the same tables.
+template <class Real>
+class LastTableValues {
+ public:
+  const TableValues<Real>& of(const Ensemble& ensemble, Span cells, Span ticks, ApplyToLanes apply) {
+    if (last_ && last_->cells == cells && last_->ticks == ensemble.timed_rows(ticks)) return *last_;
+    return last_.emplace(ensemble, cells, ticks, apply);
+  }
+
+ private:
+  std::optional<TableValues<Real>> last_;
 };
 
 }  // namespace jostle

@@ -14,7 +14,8 @@ void check_all_states_used(const Plan& plan, const Execution& execution) {
   std::vector<int> outputs(recording.next.begin(), recording.next.begin() + recording.dimensions);
   outputs.insert(outputs.end(), recording.observables.begin(), recording.observables.end());
   outputs.insert(outputs.end(), recording.averages.begin(), recording.averages.end());
-  if (recording.stop >= 0) outputs.push_back(recording.stop);
+  outputs.insert(outputs.end(), recording.exits.begin(), recording.exits.end());
+  if (recording.score >= 0) outputs.push_back(recording.score);
   std::vector<bool> used(recording.next.size());
   for (std::size_t seen = 0; seen < outputs.size();) {
     seen = outputs.size();

@@ -119,6 +119,7 @@ Chart side_by_side(const Result& result, const Measure& measure, Cells cells) {
   }
   if (cells.size() == 1) names[0] = number_text(measure.of(cells[0]).centre, 6);
   chart.x = Scale(std::move(names));
+  chart.y = scale_of(measure, cells);
   for (std::size_t i = 0; i < cells.size(); ++i)
     chart.curves.push_back({{{static_cast<double>(i), measure.of(cells[i])}}, pen_of(i)});
   return chart;

@@ -32,6 +32,8 @@ void add_each_cell(Figure& figure, const Result& result) {
     (cells.size() == 1 ? figure.heading.front() : figure.legend[cell].label) +=
         " (" + trajectories_text(result.diverged[cell]) + " diverged)";
   }
+  for (const Measure& measure : exit_probabilities(result))
+    figure.panels.emplace_back(side_by_side(result, measure, cells));
   add_survival_and_densities(figure, result, cells);
   for (const Series& average : result.averages)
     figure.panels.emplace_back(side_by_side(result, time_average(result, average), cells));
@@ -39,8 +41,10 @@ void add_each_cell(Figure& figure, const Result& result) {
 }
 
 void add_whole_sweep(Figure& figure, const Result& result) {
-  std::vector<Measure> measures;
-  if (result.passage) measures.push_back(stopping_time(*result.passage));
+  std::vector<Measure> measures = exit_probabilities(result);
+  // Where nearly none stops, their time and survival show nothing.
+  const bool shows_passage = result.passage && !(result.rare && result.exits.size() == 1);
+  if (shows_passage) measures.push_back(stopping_time(*result.passage));
   for (const Series& average : result.averages) measures.push_back(time_average(result, average));
   // The default observables would only crowd out what the study asked for.
   if (measures.empty() || !result.study.observe.empty()) {
@@ -49,7 +53,7 @@ void add_whole_sweep(Figure& figure, const Result& result) {
   const bool grid = !result.study.zip && varying_axes(result.study).size() > 1;
   (grid ? add_heat_maps : add_profiles)(figure, result, measures);
 
-  if (result.histograms.empty() && (grid || !result.passage)) return;
+  if (result.histograms.empty() && (grid || !shows_passage)) return;
   const std::vector<std::size_t> cells = spread_over(result.cells(), 5);
   add_cell_legend(figure, result.study, cells);
   add_survival_and_densities(figure, result, cells);

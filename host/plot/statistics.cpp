@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "host/study/exits.hpp"
 #include "jostle/model/arithmetic.hpp"
 
 namespace jostle::plot {
@@ -39,6 +40,33 @@ std::string Summary::band_name() const {
 
 std::string title_of(const Result& result, const std::string& observable) {
   return result.passage ? observable + ", among those not stopped" : observable;
+}
+
+std::optional<Scale> scale_of(const Measure& measure, std::span<const std::size_t> cells) {
+  if (!measure.is_logarithmic) return std::nullopt;
+  std::vector<double> values;
+  for (const std::size_t cell : cells) {
+    const Spread spread = measure.of(cell);
+    values.insert(values.end(), {spread.low, spread.centre, spread.high});
+  }
+  return Scale(Scale::Kind::log, values).padded(0.05);
+}
+
+std::vector<Measure> exit_probabilities(const Result& result) {
+  constexpr double kWidestLinearRatio = 100;
+  std::vector<Measure> measures;
+  if (!lists_exits(result.study)) return measures;
+  for (const Exit& exit : result.exits) {
+    const bool is_rare = exit.name == result.study.rare;
+    const auto [least, most] = std::ranges::minmax(exit.probability);
+    measures.push_back(
+        {.title = "probability of " + exit.name,
+         .centre_name = "by step " + std::to_string(result.steps.back()) + (is_rare ? ", from splitting" : ""),
+         .band_name = kErrorBand,
+         .of = [&exit](std::size_t cell) { return around(exit.probability[cell], 2 * exit.sem[cell]); },
+         .is_logarithmic = is_rare && least > 0 && most > kWidestLinearRatio * least});
+  }
+  return measures;
 }
 
 Measure stopping_time(const Passage& passage) {

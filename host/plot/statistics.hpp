@@ -35,11 +35,17 @@ struct Measure {
   std::function<Spread(std::size_t cell)> of;
   /// The cells' figures are only lower bounds where these counts are above zero.
   std::span<const std::int64_t> censored{};
+  bool is_logarithmic = false;
 };
+
+/// For its figures in these cells, if it needs one of its own.
+std::optional<Scale> scale_of(const Measure& measure, std::span<const std::size_t> cells);
 
 /// Under a stop condition, statistics cover only some trajectories, and the title says so.
 std::string title_of(const Result& result, const std::string& observable);
 
+/// None for a lone unnamed stop.
+std::vector<Measure> exit_probabilities(const Result& result);
 Measure stopping_time(const Passage& passage);
 Measure time_average(const Result& result, const Series& average);
 Measure final_value(const Result& result, const Series& observable);

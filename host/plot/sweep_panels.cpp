@@ -113,6 +113,7 @@ void add_profiles(Figure& figure, const Result& result, std::span<const Measure>
   if (!blank.diverged.empty()) figure.legend.push_back({"diverged", LegendEntry::Swatch::hatched});
   for (const Measure& measure : measures) {
     Chart chart = blank;
+    chart.y = scale_of(measure, axis.offsets);
     chart.labels.title = measure.title;
     chart.labels.caption = measure.centre_name + measure.band_name;
     const auto sample = [&](std::size_t i) { return Sample{axis.values[i], measure.of(axis.offsets[i])}; };

@@ -3,6 +3,7 @@
 
 #include <array>
 
+#include "host/study/exits.hpp"
 #include "jostle/arrays.hpp"
 
 namespace jostle {
@@ -58,6 +59,24 @@ void for_each_array(R& result, auto visit) {
     visit(D{"passage", "", "restricted_mean", {}, "stop_time"}, passage->restricted_mean);
     visit(D{"passage", "", "sem", {}, "stop_time_sem"}, passage->sem);
   }
+  for (auto& exit : result.exits) {
+    visit(D{"exits", exit.name, "count", {}, "exit_count"}, exit.count);
+    visit(D{"exits", exit.name, "probability", {}, "exit_probability"}, exit.probability);
+    visit(D{"exits", exit.name, "sem", {}, "exit_sem"}, exit.sem);
+    visit(D{"exits", exit.name, "upper_bound", {}, "exit_upper_bound"}, exit.upper_bound);
+    visit(D{"exits", exit.name, "time", {}, "exit_time"}, exit.time);
+    visit(D{"exits", exit.name, "time_sem", {}, "exit_time_sem"}, exit.time_sem);
+  }
+  if (auto& rare = result.rare) {
+    visit(D{"rare", "", "stages"}, rare->stages);
+    visit(D{"rare", "", "died_out", {}, "repeats_died_out"}, rare->died_out);
+    visit(D{"rare", "", "stalled", {}, "score_stalled"}, rare->stalled);
+    visit(D{"rare", "", "effective_repeats"}, rare->effective_repeats);
+    visit(D{"rare", "", "inferred_rate"}, rare->inferred_rate);
+    visit(D{"rare", "", "inferred_rate_sem"}, rare->inferred_rate_sem);
+    visit(D{"rare", "", "inferred_mean_time"}, rare->inferred_mean_time);
+    visit(D{"rare", "", "updates", {}, "splitting_updates"}, rare->updates);
+  }
   if (auto& final = result.final) {
     const Dimension trajectory{"trajectory", static_cast<std::size_t>(result.study.trajectories)};
     const auto visit_state = [&](std::string_view name, std::int64_t size, auto& values) {
@@ -67,6 +86,7 @@ void for_each_array(R& result, auto visit) {
     if (final->has_v) visit_state("v", final->dimensions, final->v);
     for (auto& state : final->states) visit_state(state.name, state.size, state.values);
     visit(D{"final", "", "stop_step", {trajectory}}, final->stop_step);
+    if (tells_exits_apart(result.study)) visit(D{"final", "", "exit", {trajectory}}, final->exit);
   }
 }
 
@@ -75,6 +95,7 @@ template <class P>
 void for_each_array(P& paths, auto visit) {
   const Dimension trajectory{"trajectory", paths.trajectories.size()};
   visit(ArrayDescription{"", "", "stop_step", {trajectory}}, paths.stop_step);
+  if (tells_exits_apart(paths.study)) visit(ArrayDescription{"", "", "exit", {trajectory}}, paths.exit);
   for (auto& observable : paths.observables)
     visit(ArrayDescription{"observables", observable.name, "values", {trajectory, {"step", paths.steps.size()}}},
           observable.values);

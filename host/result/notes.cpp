@@ -6,6 +6,8 @@
 
 #include "host/expression/ranges.hpp"
 #include "host/plan/table_values.hpp"
+#include "host/result/exit_figures.hpp"
+#include "host/study/exits.hpp"
 #include "host/study/resolve.hpp"
 #include "host/study/update_rule.hpp"
 #include "host/support/text.hpp"
@@ -147,7 +149,10 @@ constexpr std::int64_t kFewestForABound = 30;
 
 std::string on_censoring(const Plan& plan, const Result& result) {
   if (!result.passage || total(result.passage->censored) == 0) return {};
-  const bool none = total(result.passage->stopped) == 0 && plan.study.trajectories >= kFewestForABound;
+  // That nearly all are censored is what a lone rare exit means.
+  if (result.rare && result.exits.size() == 1) return {};
+  const bool none =
+      total(result.passage->stopped) == 0 && plan.study.trajectories >= kFewestForABound && !lists_exits(plan.study);
   return fmt::format(
       "{} trajectories{} had not stopped by step {}, so the mean stopping time is a restricted mean: only a lower "
       "bound.{}",
@@ -266,6 +271,7 @@ std::vector<std::string> notes_on(const Plan& plan, const Result& result, const 
         notes.push_back(on_rare_values(plan, result, all[i], ranges[nodes[i]], is_average));
     }
   };
+  std::ranges::move(notes_on_exits(plan, result), std::back_inserter(notes));
   add_rare_values(result.observables, recording.observables, false);
   add_rare_values(result.averages, recording.averages, true);
   std::erase(notes, std::string());

@@ -41,6 +41,8 @@ Result without_figures(const Result& whole) {
   for (const Histogram& histogram : whole.histograms)
     result.histograms.push_back({histogram.name, histogram.bins, histogram.log});
   if (whole.passage) result.passage.emplace();
+  for (const Exit& exit : whole.exits) result.exits.push_back({exit.name});
+  if (whole.rare) result.rare.emplace();
   if (whole.final) {
     result.final = {.dimensions = whole.final->dimensions, .has_v = whole.final->has_v};
     for (const FinalStates::State& state : whole.final->states)
@@ -72,6 +74,7 @@ const Series& Result::operator[](std::string_view observable) const {
 }
 const Series& Result::average(std::string_view name) const { return named(averages, name, "average"); }
 const Histogram& Result::histogram(std::string_view name) const { return named(histograms, name, "histogram"); }
+const Exit& Result::exit(std::string_view name) const { return named(exits, name, "exit"); }
 
 const std::vector<double>& Paths::operator[](std::string_view observable) const {
   return named(observables, observable, "observable").values;

@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "host/result/arrays.hpp"
+#include "host/result/exit_figures.hpp"
 #include "host/support/large_array.hpp"
 
 namespace jostle {
@@ -72,6 +73,8 @@ Result empty_result(const Plan& plan) {
   for (const std::string& name : plan.recording.average_names) result.averages.push_back({name});
   for (const HistogramSpec& spec : plan.study.histogram) result.histograms.push_back({spec.name, spec.bins, spec.log});
   if (plan.has_exit()) result.passage.emplace();
+  for (const NamedExpression& exit : exits_of(plan.study)) result.exits.push_back({exit.name});
+  if (!plan.study.rare.empty()) result.rare.emplace();
   return result;
 }
 
@@ -107,11 +110,12 @@ void Summary::add(std::int64_t cell, const Tally& tally) {
   if (!tally.sketches.empty()) coarse_by_cell_[cell] = coarse_in_last_row(plan_, tally);
   if (result_.passage) {
     Passage& passage = *result_.passage;
-    const Figures time = figures_of(tally.moments.back());
+    const Figures time = figures_of(tally.moments[plan_.columns() + result_.averages.size()]);
     passage.censored[cell] = result_.count[(cell + 1) * rows - 1];
     passage.stopped[cell] = plan_.trajectories.size() - passage.censored[cell];
     passage.restricted_mean[cell] = time.mean;
     passage.sem[cell] = time.sem;
+    set_exits(result_, plan_, cell, tally);
   }
 }
 

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "host/study/exits.hpp"
 #include "jostle/model/arithmetic.hpp"
 
 namespace jostle {
@@ -57,7 +58,44 @@ Table cells_table(const Result& result) {
                                                {"stop_time_is", kinds},
                                                borrowed("stop_time_sem", result.passage->sem)});
   }
+  if (const std::optional<Rare>& rare = result.rare) {
+    table.columns.insert(
+        table.columns.end(),
+        {borrowed("stages", rare->stages), borrowed("effective_repeats", rare->effective_repeats),
+         borrowed("inferred_rate", rare->inferred_rate), borrowed("inferred_rate_sem", rare->inferred_rate_sem),
+         borrowed("inferred_mean_time", rare->inferred_mean_time)});
+  }
   for (const Series& series : result.averages) add_series(table, series, {});
+  return table;
+}
+
+Table exits_table(const Result& result) {
+  const auto over_cells_and_exits = [&]<class Number>(std::vector<Number> Exit::* member) {
+    std::vector<Number> values;
+    for (std::size_t cell = 0; cell < result.cells(); ++cell) {
+      for (const Exit& exit : result.exits) values.push_back((exit.*member)[cell]);
+    }
+    return values;
+  };
+  std::vector<std::string> names;
+  std::vector<std::string> methods;
+  std::vector<std::string> kinds;
+  for (const Exit& exit : result.exits) {
+    names.push_back(exit.name);
+    methods.emplace_back(exit.name == result.study.rare ? "splitting" : "counting");
+  }
+  for (const std::int64_t censored : result.passage.value().censored)
+    kinds.emplace_back(censored > 0 ? "conditional" : "mean");
+  Table table = table_over_cells("exits", result.study, names.size());
+  table.columns.insert(table.columns.end(), {{"exit", names},
+                                             {"count", over_cells_and_exits(&Exit::count)},
+                                             {"probability", over_cells_and_exits(&Exit::probability)},
+                                             {"sem", over_cells_and_exits(&Exit::sem)},
+                                             {"upper_bound", over_cells_and_exits(&Exit::upper_bound)},
+                                             {"time", over_cells_and_exits(&Exit::time)},
+                                             {"time_sem", over_cells_and_exits(&Exit::time_sem)},
+                                             {"time_is", kinds, names.size()},
+                                             {"method", methods}});
   return table;
 }
 
@@ -100,6 +138,7 @@ std::vector<Table> tables(const Result& result) {
   const bool diverged = std::ranges::any_of(result.diverged, [](std::int64_t count) { return count > 0; });
   if (!result.study.sweep.empty() || result.passage || !result.averages.empty() || diverged)
     all.push_back(cells_table(result));
+  if (lists_exits(result.study)) all.push_back(exits_table(result));
   if (!result.histograms.empty()) all.push_back(histograms_table(result));
   return all;
 }
@@ -109,6 +148,12 @@ std::vector<Table> tables(const Paths& paths) {
   table.columns.push_back(borrowed("trajectory", paths.trajectories, paths.steps.size()));
   table.columns.push_back(borrowed("step", paths.steps));
   if (!paths.study.stop.empty()) table.columns.push_back(borrowed("stop_step", paths.stop_step, paths.steps.size()));
+  if (!paths.exit.empty()) {
+    const std::vector<NamedExpression> exits = exits_of(paths.study);
+    std::vector<std::string> names;
+    for (const std::int64_t exit : paths.exit) names.push_back(exit < 0 ? "" : exits.at(exit).name);
+    table.columns.push_back({"exit", std::move(names), paths.steps.size()});
+  }
   for (const Paths::Observable& observable : paths.observables) {
     std::string name = observable.name;
     while (std::ranges::count(table.columns, name, &Column::name) > 0) name += "_value";

@@ -6,6 +6,7 @@
 #include <fstream>
 #include <random>
 
+#include "host/study/exits.hpp"
 #include "host/support/canonical.hpp"
 #include "host/support/encoding.hpp"
 #include "host/support/machine.hpp"
@@ -25,7 +26,9 @@ std::string header_of_records(const Plan& plan, std::int64_t trajectories, std::
                           variable.size == 1 ? "" : fmt::format(", ({},)", variable.size));
   std::vector<std::size_t> shape = sweep_shape(plan.study);
   shape.push_back(trajectories);
-  return npy_header(fmt::format("[{}('stop_step', '<i8')]", fields), shape, comment);
+  return npy_header(
+      fmt::format("[{}('stop_step', '<i8'){}]", fields, tells_exits_apart(plan.study) ? ", ('exit', '<i8')" : ""),
+      shape, comment);
 }
 
 std::vector<double>& values_of(FinalStates& final, const std::string& name) {
@@ -101,6 +104,7 @@ void FinalStateWriter::create() {
     states_ = {.dimensions = plan_.recording.dimensions,
                .stop_step = std::vector<std::int64_t>(points),
                .has_v = plan_.recording.has_v()};
+    if (tells_exits_apart(plan_.study)) states_->exit.resize(points);
     for (const Variable& variable : plan_.final_variables()) {
       if (variable.name != "x" && variable.name != "v") states_->states.push_back({variable.name, variable.size});
       values_of(*states_, variable.name).resize(points * variable.size);
@@ -151,6 +155,7 @@ WorkerPool::FinalStateSink FinalStateWriter::sink() {
 
 void FinalStateWriter::write(const Task& task, StateTable table) {
   const std::int64_t words = record_words();
+  const bool has_exit_field = tells_exits_apart(plan_.study);
   std::vector<double> records(file_ ? table.trajectories * words : 0);
   for (std::int64_t cell = 0; cell < task.cells.size(); ++cell) {
     const std::int64_t first = (task.cells.begin + cell) * own_.size() + task.trajectories(plan_).begin - own_.begin;
@@ -166,11 +171,14 @@ void FinalStateWriter::write(const Task& task, StateTable table) {
     }
     for (std::int64_t i = 0; i < table.trajectories; ++i) {
       const auto stop_step = static_cast<std::int64_t>(table.stop_step(cell, i));
-      if (file_) records[(i + 1) * words - 1] = std::bit_cast<double>(stop_step);
+      if (file_) records[(i + 1) * words - (has_exit_field ? 2 : 1)] = std::bit_cast<double>(stop_step);
       if (states_) states_->stop_step[first + i] = stop_step;
+      const std::int64_t exit = table.exit_taken(cell, i);
+      if (file_ && has_exit_field) records[(i + 1) * words - 1] = std::bit_cast<double>(exit);
+      if (states_ && has_exit_field) states_->exit[first + i] = exit;
     }
     if (file_)
-      file_->write_at(std::ssize(header_) + first * record_words() * 8,
+      file_->write_at(std::ssize(header_) + first * words * 8,
                       {reinterpret_cast<const char*>(records.data()), records.size() * 8});
   }
 }

@@ -98,7 +98,7 @@ class Reader {
   Tally tally(bool whole) {
     const std::int64_t most = plan_.trajectories.size();
     Tally tally;
-    tally.moments = array<model::Moments<double>>(plan_.columns() + plan_.ending_count());
+    tally.moments = array<model::Moments<double>>(plan_.moment_count());
     for (const auto& node : tally.moments) expect(node.count >= 0 && node.count <= static_cast<double>(most));
     tally.counters = array<std::int64_t>(plan_.rows.count() * plan_.counters_per_row());
     for (const std::int64_t count : tally.counters) expect(count >= 0 && count <= most);
@@ -128,10 +128,11 @@ class Reader {
     task.cells.begin = number(0, plan_.cells - 1);
     task.cells.end = number(task.cells.begin + 1, plan_.cells);
     task.subtree = subtree();
-    task.tick = number(0, plan_.study.steps);
+    task.tick = number(0, plan_.ticks_of_work() - 1);
     if (task.tick == 0) return task;
     task.state = array<double>(std::nullopt);
-    expect(static_cast<double>(task.state.size()) == task.width(plan_) * plan_.state_slots());
+    expect(task.tick >= plan_.ticks() ||
+           static_cast<double>(task.state.size()) == task.width(plan_) * plan_.state_slots());
     for (std::int64_t i = 0; i < task.cells.size(); ++i) task.tallies.push_back(tally(false));
     return task;
   }

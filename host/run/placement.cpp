@@ -105,10 +105,17 @@ class Placement {
   }
 
  private:
+  /// Between the stages of a splitting the walkers go through the host, which short stages do not repay.
+  [[nodiscard]] bool has_short_stages() const {
+    constexpr std::int64_t kStepsOfALongStage = 1000;
+    const Plan& plan = workload_.plan;
+    return plan.estimate_count > 0 && (plan.exits.size() > 1 || plan.rows.steps < kStepsOfALongStage);
+  }
+
   [[nodiscard]] bool wants_gpu() const {
     if (backend_ != Backend::automatic) return backend_ == Backend::cuda;
     return named_ ||
-           (!has_functor_without_kernels(workload_.plan.study) && !workload_.with_keys &&
+           (!has_functor_without_kernels(workload_.plan.study) && !workload_.with_keys && !has_short_stages() &&
             access_.choice->is_worth_starting(workload_.plan, workload_.ticks, threads_, access_.is_started()));
   }
 

@@ -42,8 +42,8 @@ class Run {
   Outcome complete() && {
     check_same_study();
     collectively(ranks_, [&] { begin(); });
-    const double total =
-        static_cast<double>(plan_.cells) * static_cast<double>(own_.size()) * static_cast<double>(plan_.ticks());
+    const double total = static_cast<double>(plan_.cells) * static_cast<double>(own_.size()) *
+                         static_cast<double>(plan_.ticks_of_work());
     const double to_do = sum_over_ranks(ranks_, ledger_.ticks_left(plan_));
     ProgressMeter meter(execution_, total, total - to_do);
 
@@ -65,7 +65,7 @@ class Run {
     for (std::int64_t cell = 0; cell < plan_.cells && holds_cells() && setup_.on_cell_done && ranks_.rank() == 0;
          ++cell)
       setup_.on_cell_done(cell, ledger_.done.take(cell));
-    const double updates = to_do / static_cast<double>(plan_.ticks()) * static_cast<double>(plan_.study.steps);
+    const double updates = to_do / static_cast<double>(plan_.ticks_of_work()) * static_cast<double>(plan_.study.steps);
     std::string description = describe_ranks(gather_texts(ranks_, rounds.description()));
     if (to_do < total)
       description +=

@@ -34,7 +34,7 @@ bool Sample::run(std::int64_t cell, Span trajectories, std::int64_t end_tick, co
   do {
     const Span ticks{tick, std::min(tick + kTicksAtOnce, end_tick)};
     if (on_keys) keys.resize(ticks.size() * plan_.observable_count() * trajectories.size());
-    any_running = runner_->run({{cell, cell + 1}, trajectories, ticks, true}, tallies, keys);
+    any_running = runner_->run({{cell, cell + 1}, trajectories, ticks, true}, tallies, keys) > 0;
     if (on_keys) on_keys(ticks, keys);
     const std::int64_t lanes = std::max<std::int64_t>(trajectories.size(), Subtree::kSmallestSize);
     budget_ -= static_cast<double>(lanes * std::max(ticks.size(), kTicksAtOnce / 4)) * plan_.cost();

@@ -77,7 +77,8 @@ Stretch next_stretch(const Plan& plan, const Ledger& ledger, StretchSize size) {
 std::vector<Task> take_tasks(const Plan& plan, Ledger& ledger, Stretch stretch) {
   std::vector<Task> taken;
   for (Task& task : std::exchange(ledger.pending, {})) {
-    const bool inside = task.cells.begin < stretch.cells.end && task.tick < stretch.ticks.end;
+    const bool inside =
+        task.cells.begin < stretch.cells.end && (task.tick < stretch.ticks.end || stretch.ticks.end == plan.ticks());
     if (inside && task.cells.end > stretch.cells.end)
       ledger.pending.push_back(task.split_cells(plan, stretch.cells.end - task.cells.begin));
     (inside ? taken : ledger.pending).push_back(std::move(task));

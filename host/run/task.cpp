@@ -13,6 +13,14 @@ double ticks_left_in(const Plan& plan, const std::vector<Task>& tasks) {
   return total;
 }
 
+/// Its walkers do not divide as its trajectories do.
+void start_any_splitting_again(const Plan& plan, Task& task) {
+  if (task.tick < plan.ticks()) return;
+  task.tick = plan.ticks();
+  task.state.clear();
+  for (Tally& tally : task.tallies) std::fill_n(tally.moments.rbegin(), plan.estimate_count, model::Moments<double>{});
+}
+
 void cover(const Plan& plan, Subtree subtree, Span wanted, std::vector<Task>& tasks) {
   const Span held = intersect(subtree.span(), plan.trajectories);
   if (intersect(held, wanted).empty()) return;
@@ -35,10 +43,11 @@ bool Task::spans_several_blocks(const Plan& plan) const {
 }
 
 Task Task::split_cells(const Plan& plan, std::int64_t kept) {
+  start_any_splitting_again(plan, *this);
   Task rest{{cells.begin + kept, cells.end}, subtree, tick};
   cells.end = rest.cells.begin;
   if (tick == 0) return rest;
-  const std::int64_t kept_values = kept * plan.state_slots() * trajectories(plan).size();
+  const std::int64_t kept_values = std::ssize(state) / std::ssize(tallies) * kept;
   rest.state.assign(state.begin() + kept_values, state.end());
   state.resize(kept_values);
   std::move(tallies.begin() + kept, tallies.end(), std::back_inserter(rest.tallies));
@@ -47,6 +56,7 @@ Task Task::split_cells(const Plan& plan, std::int64_t kept) {
 }
 
 Task Task::split_trajectories(const Plan& plan) {
+  start_any_splitting_again(plan, *this);
   const std::int64_t before = trajectories(plan).size();
   subtree = Subtree::around(trajectories(plan));
   Task rest{cells, subtree.upper(), tick};

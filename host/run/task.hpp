@@ -15,7 +15,7 @@ struct Task {
   Span cells;
   Subtree subtree;
   std::int64_t tick = 0;
-  /// Once begun: a StateTable, and the rows so far of each cell.
+  /// Once begun: a StateTable or, past the last tick, how far its splitting has come; and the rows so far of each cell.
   std::vector<double> state{};
   std::vector<Tally> tallies{};
 
@@ -23,7 +23,7 @@ struct Task {
   /// Cells times trajectories.
   [[nodiscard]] double width(const Plan& plan) const;
   [[nodiscard]] double ticks_left(const Plan& plan) const {
-    return width(plan) * static_cast<double>(plan.ticks() - tick);
+    return width(plan) * static_cast<double>(plan.ticks_of_work() - tick);
   }
   [[nodiscard]] bool spans_several_blocks(const Plan& plan) const;
 

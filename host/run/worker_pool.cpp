@@ -113,44 +113,52 @@ void WorkerPool::advance(Runner& runner, Task& task, const std::function<bool()>
   const Span trajectories = task.trajectories(plan_);
   if (task.tick > 0) runner.set_state(std::move(task.state));
   while (std::ssize(task.tallies) < task.cells.size()) task.tallies.emplace_back(plan_);
-  const std::int64_t stride =
-      ticks_per_slice(plan_, runner.budget(), task.cells.size(), trajectories.size(), plan_.has_quantiles());
+  SlicePacer pacer(plan_, runner.budget(), task.cells.size(), trajectories.size());
   const auto slice_from = [&](std::int64_t tick) {
-    const Span ticks{tick, std::min(tick + stride, end_tick_)};
+    const Span ticks = pacer.next({tick, end_tick_});
     return Slice{task.cells, trajectories, ticks, ticks.end < plan_.ticks() || sink_ || plan_.ending_count() > 0};
   };
   bool last = false;
-  bool any_running = true;
   bool next_is_queued = false;
   do {
     const Slice slice = slice_from(task.tick);
     const Span ticks = slice.ticks;
     last = ticks.end == plan_.ticks();
     // A GPU works on the next slice while the host takes in this one.
-    next_is_queued = (next_is_queued || runner.queue(slice)) && ticks.end < end_tick_ && any_running && keep_going() &&
+    next_is_queued = (next_is_queued || runner.queue(slice)) && ticks.end < end_tick_ && keep_going() &&
                      runner.queue(slice_from(ticks.end));
-    any_running = runner.run(slice, task.tallies, {});
+    const std::int64_t survivors = runner.run(slice, task.tallies, {});
+    pacer.note_survivors(ticks, survivors);
     if (trajectories == plan_.trajectories) {
       for (Tally& tally : task.tallies) tally.thin_sketches(plan_, plan_.rows_in(ticks));
     }
     // Once all have stopped, only the last tick is left to run, for its endings.
-    task.tick = any_running || last || next_is_queued ? ticks.end : plan_.study.steps;
+    task.tick = survivors > 0 || last ? ticks.end : plan_.study.steps;
     ticks_done_ += task.width(plan_) * static_cast<double>(task.tick - ticks.begin);
   } while (next_is_queued || (task.tick < end_tick_ && keep_going()));
   if (!last || sink_) task.state = runner.state();
+  if (!last) return;
+  if (sink_) sink_(task, plan_.state_table(task.state.data(), trajectories.size()));
+  task.state = std::vector<double>();
+}
+
+void WorkerPool::split(Runner& runner, Task& task, const std::function<bool()>& keep_going) {
+  const double before = task.ticks_left(plan_);
+  Splitting(plan_, runner, pilots_).advance(task, keep_going);
+  ticks_done_ += before - task.ticks_left(plan_);
 }
 
 void WorkerPool::run(Runner& runner, Task& task, const std::function<bool()>& keep_going) {
   std::optional<Task> as_taken = runner.may_fail() ? std::optional(task) : std::nullopt;
   try {
-    advance(runner, task, keep_going);
+    if (task.tick < plan_.ticks()) advance(runner, task, keep_going);
+    if (task.tick >= plan_.ticks() && task.tick < plan_.ticks_of_work()) split(runner, task, keep_going);
   } catch (const GpuFailure&) {
     ticks_done_ -= as_taken.value().ticks_left(plan_) - task.ticks_left(plan_);
     put_back(std::move(*as_taken));
     throw;
   }
-  if (task.tick < plan_.ticks()) return put_back(std::move(task));
-  if (sink_) sink_(task, plan_.state_table(task.state.data(), task.trajectories(plan_).size()));
+  if (task.tick < plan_.ticks_of_work()) return put_back(std::move(task));
   for (std::int64_t cell = task.cells.begin; cell < task.cells.end; ++cell) {
     ledger_->done.add(cell, {task.subtree, std::move(task.tallies[cell - task.cells.begin])}, runner.merge_function());
   }

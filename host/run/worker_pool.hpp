@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "host/backends/interface/runner.hpp"
+#include "host/run/splitting.hpp"
 #include "host/run/stretches.hpp"
 
 namespace jostle {
@@ -42,10 +43,12 @@ class WorkerPool {
   void run(Runner& runner, Task& task, const std::function<bool()>& keep_going);
   /// Runs slices until the task ends or must pause, and then brings its state to the host if that is needed.
   void advance(Runner& runner, Task& task, const std::function<bool()>& keep_going);
+  void split(Runner& runner, Task& task, const std::function<bool()>& keep_going);
   void put_back(Task task);
 
   const Plan& plan_;
   FinalStateSink sink_;
+  LevelPilots pilots_;
   Ledger* ledger_ = nullptr;
   /// The tasks of the stretch in hand. The next is the last.
   std::vector<Task> queue_;

@@ -21,7 +21,14 @@ constexpr int kMostStates = 32;
 /// All names fit the header of a .npy file.
 constexpr int kLongestStateName = 100;
 constexpr int kMostObservables = 128;
+constexpr int kMostExits = 32;
 constexpr int kMostQuantiles = 1000;
+/// Of each repeat of a rare exit's estimate. Fewer repeats than these could not give a standard error.
+constexpr std::int64_t kWalkers = 4096;
+constexpr std::int64_t kFewestRepeats = 8;
+/// Each walker counts its own steps, in its state's precision, and looks up what depends on them.
+constexpr std::int64_t kMostRareStepsInSingle = 1 << 24;
+constexpr std::int64_t kMostRareTimedValues = 1 << 25;
 constexpr int kMostThreads = 4096;
 
 }  // namespace jostle

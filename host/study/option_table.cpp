@@ -5,6 +5,7 @@
 #include <limits>
 
 #include "host/expression/bind.hpp"
+#include "host/study/exits.hpp"
 #include "host/study/limits.hpp"
 #include "host/study/option_text.hpp"
 #include "host/support/float_mode.hpp"
@@ -63,15 +64,21 @@ constexpr OtherField kEntries{
       return texts.empty() ? OptionValue{} : OptionValue{texts};
     }};
 
-/// Several stops are one that holds when any does.
 constexpr OtherField kStop{[](Study& s, Text text, [[maybe_unused]] Text option) {
-                             const std::string earlier = s.stop;
-                             kExpression<&Study::stop>.set(s, text, option);
-                             if (earlier.empty()) return;
-                             for (const std::string& stop : {earlier, s.stop}) parse_expression("stop", stop);
-                             s.stop = fmt::format("{} or {}", earlier, s.stop);
+                             if (trim(text).empty()) throw BadText{"an expression"};
+                             s.stop.append(s.stop.empty() ? "" : "; ").append(trim(text));
                            },
-                           kExpression<&Study::stop>.get};
+                           [](const Study& s) {
+                             const std::vector<std::string> entries = stop_entries(s);
+                             if (entries.size() > 1) return OptionValue{entries};
+                             return entries.empty() ? OptionValue{} : OptionValue{entries[0]};
+                           }};
+
+constexpr OtherField kRare{[](Study& s, Text text, [[maybe_unused]] Text option) {
+                             if (trim(text).empty()) throw BadText{"the name of an exit"};
+                             s.rare = trim(text);
+                           },
+                           kExpression<&Study::rare>.get};
 
 /// Several updates are the lines of one.
 constexpr OtherField kUpdate{[](Study& s, Text text, [[maybe_unused]] Text option) {
@@ -172,7 +179,8 @@ constexpr StudyOption kStudyOptions[] = {
     {{"sweep", "NAME=VALUES", "", "Vary a setting or param over a,b,c or a:b:n or a:b:n:log", Kind::repeated},
      kEntries<&Study::sweep, read_axis>},
     {{"zip", "", "false", "Pair the sweeps' values instead of crossing them", Kind::flag}, kFlag<&Study::zip>},
-    {{"stop", "EXPR", "", "Remove a trajectory at the first step where this holds", Kind::repeated}, kStop},
+    {{"stop", "[NAME=]EXPR", "", "An exit: remove a trajectory at the first step where this holds", Kind::repeated},
+     kStop},
     {{"histogram", "NAME[=LO:HI:BINS[:log]]", "", "Count an observable at each recorded step", Kind::repeated},
      kEntries<&Study::histogram, read_histogram>},
     {{"quantiles", "P,P,...", "", "Quantiles of each observable at each recorded step", Kind::repeated}, kQuantiles},
@@ -186,6 +194,9 @@ constexpr StudyOption kStudyOptions[] = {
     {{"temperature", "VALUE", "1", "For langevin and baoab; may be a schedule in t"},
      SettingField{&Study::temperature, kNotNegative, true}},
     {{"friction", "VALUE", "1", "For baoab"}, SettingField{&Study::friction, kNotNegative}},
+    {{"rare", "EXIT", "", "Estimate this exit's probability by splitting, however small it is"}, kRare},
+    {{"score", "EXPR", "a-b, for an exit a>=b", "For rare: how near a trajectory is to the exit"},
+     kExpression<&Study::score>},
 };
 
 struct ExecutionOption {

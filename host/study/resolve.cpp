@@ -5,6 +5,7 @@
 #include <set>
 
 #include "host/expression/bind.hpp"
+#include "host/study/exits.hpp"
 #include "host/study/limits.hpp"
 #include "host/study/option_table.hpp"
 #include "host/study/option_text.hpp"
@@ -114,11 +115,46 @@ void check_states(const Study& study) {
     check_count("the length of a state's name", {nullptr, 1, kLongestStateName}, std::ssize(name));
     if (name == "x" || name == "v") refuse("state cannot name {0}, which is built in and starts at {0}0", name);
     std::string_view meaning = meaning_of_taken_name(study, name);
-    if (name == "stop_step") meaning = "a field of the final states";
+    if (name == "stop_step" || name == "exit") meaning = "a field of the final states";
     if (preset != nullptr && std::ranges::count(preset->state, name) > 0) meaning = "a state of the optimizer";
     if (!meaning.empty()) refuse("state cannot name {}, which is {}", name, meaning);
     if (std::ranges::count(study.state, name, &NamedExpression::name) > 1) refuse("state names {} twice", name);
   }
+}
+
+void check_exits(const Study& study) {
+  const std::vector<NamedExpression> exits = exits_of(study);
+  check_count("the number of exits", {nullptr, 0, kMostExits}, std::ssize(exits));
+  for (const auto& [name, condition] : exits) {
+    const bool is_variable = name == "x" || name == "v" || name.ends_with(']') || name.ends_with(')') ||
+                             std::ranges::count(study.state, name, &NamedExpression::name) > 0;
+    const std::string_view meaning = is_variable ? "part of the model" : meaning_of_taken_name(study, name);
+    if (!meaning.empty() && name != "stop") {
+      refuse("stop cannot name an exit {0}, which is {1}; to test for equality, write {0}=={2}", excerpt(name), meaning,
+             excerpt(condition));
+    }
+    check_spelling("stop", name);
+    if (std::ranges::count(exits, name, &NamedExpression::name) > 1) refuse("stop names {} twice", excerpt(name));
+  }
+}
+
+void check_rare(const Study& study) {
+  if (study.rare.empty() && !study.score.empty()) refuse("score applies only to a rare exit; name one with rare");
+  if (study.rare.empty()) return;
+  if (study.stop.empty()) refuse("rare names an exit, and the study has no stop");
+  if (rare_exit_of(study) < 0) {
+    std::vector<std::string> names;
+    for (const NamedExpression& exit : exits_of(study)) names.push_back(exit.name);
+    refuse_value("rare", study.rare, fmt::format("the name of an exit: {}", fmt::join(names, ", ")));
+  }
+  if (study.trajectories < kFewestRepeats * kWalkers) {
+    refuse_value("trajectories", std::to_string(study.trajectories),
+                 fmt::format("at least {} under rare, whose standard error needs {} repeats of {} walkers",
+                             kFewestRepeats * kWalkers, kFewestRepeats, kWalkers));
+  }
+  if (study.precision == Precision::float32 && study.steps > kMostRareStepsInSingle)
+    refuse_value("steps", std::to_string(study.steps),
+                 fmt::format("at most {} under rare in single precision", kMostRareStepsInSingle));
 }
 
 /// A study has one of these only if its rule reads it.
@@ -211,6 +247,8 @@ Study resolve(Study study) {
   complete_model(study);
   check_states(study);
   check_statistics(study);
+  check_exits(study);
+  check_rare(study);
   return study;
 }
 
@@ -224,13 +262,14 @@ std::vector<std::pair<std::string_view, std::string>> expressions_of(const Study
   }
   for (const auto& [option, text] : {std::pair("loss", &study.loss),
                                      {"gradient", &study.gradient},
-                                     {"stop", &study.stop},
+                                     {"score", &study.score},
                                      {"update", &study.update}}) {
     if (!text->empty()) texts.emplace_back(option, *text);
   }
   for (const auto& [option, entries] : {std::pair("observe", &study.observe), {"average", &study.average}}) {
     for (const auto& [name, expression] : *entries) texts.emplace_back(option, expression.empty() ? name : expression);
   }
+  for (const auto& [name, condition] : exits_of(study)) texts.emplace_back("stop", condition);
   for (const auto& [name, start] : study.state) {
     if (!start.empty()) texts.emplace_back("state", start);
   }

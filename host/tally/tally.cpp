@@ -7,7 +7,7 @@ void merge_one_by_one(model::Moments<double>* lower, const model::Moments<double
 }
 
 Tally::Tally(const Ensemble& ensemble)
-    : moments(ensemble.columns() + ensemble.ending_count()),
+    : moments(ensemble.moment_count()),
       counters(ensemble.rows.count() * ensemble.counters_per_row()),
       sketches(ensemble.has_quantiles() ? ensemble.columns() : 0) {}
 

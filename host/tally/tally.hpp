@@ -17,7 +17,7 @@ struct Tally {
   Tally() = default;
   explicit Tally(const Ensemble& ensemble);
 
-  /// [row][observable], and then the endings.
+  /// [row][observable], then the endings, and then the estimates of a rare exit.
   std::vector<model::Moments<double>> moments;
   /// [row][counter]
   std::vector<std::int64_t> counters;

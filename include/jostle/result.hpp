@@ -49,6 +49,35 @@ struct Passage {
   std::vector<double> sem{};
 };
 
+/// One way of stopping, over [cell].
+struct Exit {
+  std::string name;
+  /// Of the study's own trajectories, also for a rare exit.
+  std::vector<std::int64_t> count{};
+  /// Of taking it by the last step.
+  std::vector<double> probability{}, sem{};
+  /// Where the probability is 0, what it is below at 95% confidence. NaN elsewhere.
+  std::vector<double> upper_bound{};
+  /// The mean step of those that took it. Where any are censored, that is conditional on leaving by the last step.
+  std::vector<double> time{}, time_sem{};
+};
+
+/// How the splitting of Study::rare went, over [cell]. Its estimate is in that exit's entry.
+struct Rare {
+  std::vector<std::int64_t> stages{};
+  /// The repeats in which some stage had no survivor.
+  std::vector<std::int64_t> died_out{};
+  /// 1 where the score stopped rising short of the exit.
+  std::vector<std::int64_t> stalled{};
+  /// How many equal repeats the estimate is worth.
+  std::vector<double> effective_repeats{};
+  /// The rate of leaving in the second half of the steps, and its reciprocal. NaN unless the study has one exit,
+  /// nothing in it depends on t, and the first half shows that the rate has settled.
+  std::vector<double> inferred_rate{}, inferred_rate_sem{}, inferred_mean_time{};
+  /// Those that the walkers made.
+  std::vector<double> updates{};
+};
+
 /// Each trajectory's state after the last step, or at the step where it stopped.
 struct FinalStates {
   struct State {
@@ -67,6 +96,8 @@ struct FinalStates {
   /// The rule's other states. Those of adam and adamw are left out, unless the study adds a `state` of its own.
   std::vector<State> states{};
   bool has_v = true;
+  /// [cell][trajectory]: the place in Result::exits of the one taken, or -1. Empty unless exits are named or several.
+  std::vector<std::int64_t> exit{};
 };
 
 /// How a result came about. It varies between equal runs, so no file holds it.
@@ -105,12 +136,16 @@ struct JOSTLE_API Result {
   RunReport report{};
   /// That of the run which made the figures, however they have been loaded or merged since.
   int numerics_version = kNumericsVersion;
+  /// In the order of the study's `stop`.
+  std::vector<Exit> exits{};
+  std::optional<Rare> rare{};
 
   [[nodiscard]] std::size_t cells() const { return diverged.size(); }
   /// Each of these throws InvalidInput, listing the names there are, if none has this one.
   [[nodiscard]] const Series& operator[](std::string_view observable) const;
   [[nodiscard]] const Series& average(std::string_view name) const;
   [[nodiscard]] const Histogram& histogram(std::string_view name) const;
+  [[nodiscard]] const Exit& exit(std::string_view name) const;
   /// A copy of one cell, whose study has the swept values as plain settings. Notes stay with the whole.
   [[nodiscard]] Result cell(std::size_t index) const;
 };
@@ -129,6 +164,8 @@ struct JOSTLE_API Paths {
   std::vector<Observable> observables{};
   /// [cell][trajectory]; -1 for one that never stopped.
   std::vector<std::int64_t> stop_step{};
+  /// As in FinalStates.
+  std::vector<std::int64_t> exit{};
 
   [[nodiscard]] const std::vector<double>& operator[](std::string_view observable) const;
 };

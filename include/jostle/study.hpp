@@ -144,6 +144,7 @@ struct Study {
   std::vector<NamedExpression> observe{};
   std::vector<Axis> sweep{};
   bool zip = false;
+  /// An expression, or several exits parted by ';', each of which may have a name: "left = x<-1; right = x>1".
   std::string stop{};
   std::vector<HistogramSpec> histogram{};
   std::vector<double> quantiles{};
@@ -158,6 +159,11 @@ struct Study {
   std::int64_t dimensions = 0;
   Parameter temperature{};
   Parameter friction{};
+
+  /// The name of an exit whose probability is to be estimated by multilevel splitting.
+  std::string rare{};
+  /// How near a trajectory is to that exit. If empty, it follows from the exit's comparison.
+  std::string score{};
 };
 
 }  // namespace jostle

@@ -3,22 +3,42 @@ HWY_BEFORE_NAMESPACE();
 namespace jostle::cpu::HWY_NAMESPACE {
 namespace {
 
-/// Where a tile lies in its slice's state table.
+/// Where a tile's trajectories lie in its slice's state table.
+template <class Real>
 struct TilePlace {
   StateTable table;
   /// Of the tile's first trajectory. It is negative if the slice starts inside the tile.
-  std::int64_t offset;
+  std::int64_t offset = 0;
+  /// For each lane, from `offset`.
+  const u32* distances = kTrajectoryAt<Real>.data();
+  /// If not 0, the tile has that many packed survivors, in its first lanes.
+  int survivors = 0;
 
-  template <class Real>
-  [[nodiscard]] HWY_INLINE std::int64_t trajectory_at(int position) const {
-    return offset + kTrajectoryAt<Real>[position];
+  [[nodiscard]] HWY_INLINE std::int64_t trajectory_at(int lane) const { return offset + distances[lane]; }
+  /// Whether the table has all of the tile, side by side.
+  [[nodiscard]] bool is_whole() const {
+    return survivors == 0 && offset >= 0 && offset + kWidth<Real> <= table.trajectories;
   }
 };
+
+/// Lanes that take one exit at one tick.
+struct Departure {
+  int first_lane;
+  /// A bit for each, counted from the first.
+  u32 lanes;
+  std::int64_t tick;
+  int exit;
+};
+
+HWY_INLINE void for_each_lane_in(u32 bits, int first_lane, auto visit) {
+  for (; bits != 0; bits &= bits - 1) visit(first_lane + std::countr_zero(bits));
+}
 
 template <class Real>
 class CellTile {
  public:
   static constexpr int kSize = kWidth<Real>;
+  using Place = TilePlace<Real>;
 
   CellTile(std::int64_t cell, const StateTable& shape) : cell_(cell), state_(shape.model_slots), sums_(shape.sums) {}
 
@@ -29,51 +49,61 @@ class CellTile {
   /// 1 for each running trajectory and 0 for the others, or null if all are running.
   [[nodiscard]] const Real* present() const { return running_count_ == kSize ? nullptr : running_.at; }
 
-  void start(const TilePlace& place, const Real* values) {
+  void start(const Place& place, const Real* values) {
     find_trajectories(place);
     for (std::size_t slot = 0; slot < state_.size(); ++slot) fill(state_[slot], values[slot]);
     for (Tile<Real, double>& sum : sums_) fill(sum, 0.0);
+    const Span inside = intersect({place.offset, place.offset + kSize}, {0, place.table.trajectories});
+    for (int slot = place.table.stop_slot(); slot < place.table.slots(); ++slot)
+      std::fill_n(&place.table.at(cell_, slot, inside.begin), inside.size(), StateTable::kRunning);
   }
 
-  void resume(const TilePlace& place) {
+  void resume(const Place& place) {
     find_trajectories(place);
-    for_each_slot([&](int slot, auto& tile) JOSTLE_INLINE_LAMBDA {
-      if (running_count_ == kSize) return copy_from_trajectory_order(&place.table.at(cell_, slot, place.offset), tile);
-      for_running_lanes(place, slot, [&](int lane, double stored) JOSTLE_INLINE_LAMBDA { tile.at[lane] = stored; });
-    });
-    for (int i = 0; i < kSize && place.table.has_stop; ++i) {
-      if (running_.at[i] == 0) {
-        silence(i);
-      } else if (place.table.stop_step(cell_, place.trajectory_at<Real>(i)) != StateTable::kRunning) {
-        remove(i);
-      }
-    }
+    if (place.table.exits > 0 && place.survivors == 0) leave_out_stopped(place);
+    if (running_count_ == 0) return;
+    for_each_slot([&](int slot, auto& tile) JOSTLE_INLINE_LAMBDA { load(place, slot, tile); });
+    silence_idle_lanes();
   }
 
   /// Saves the running trajectories; the others were saved as they stopped.
-  void save(const TilePlace& place) {
+  void save(const Place& place) {
     for_each_slot([&](int slot, const auto& tile) JOSTLE_INLINE_LAMBDA {
-      if (running_count_ == kSize) return copy_in_trajectory_order(tile, &place.table.at(cell_, slot, place.offset));
-      for_running_lanes(place, slot, [&](int lane, double& stored) JOSTLE_INLINE_LAMBDA { stored = tile.at[lane]; });
+      double* stored = &place.table.at(cell_, slot, 0);
+      if (running_count_ == kSize && place.is_whole()) return copy_in_trajectory_order(tile, stored + place.offset);
+      for_running_lanes([&](int lane) JOSTLE_INLINE_LAMBDA { stored[place.trajectory_at(lane)] = tile.at[lane]; });
     });
-    if (!place.table.has_stop) return;
-    for_running_lanes(place, place.table.stop_slot(),
-                      [](int /*lane*/, double& stored) JOSTLE_INLINE_LAMBDA { stored = StateTable::kRunning; });
   }
 
-  /// `lanes` has a bit for each, counted from the first. Returns how many of them had diverged.
-  HWY_NOINLINE int stop(const TilePlace& place, int first, u32 lanes, std::int64_t step, std::span<const int> watched) {
+  /// Returns how many of them had diverged.
+  HWY_NOINLINE int stop(const Place& place, Departure departure, std::span<const int> watched) {
     int diverged = 0;
-    for (; lanes != 0; lanes &= lanes - 1) {
-      const int i = first + std::countr_zero(lanes);
-      diverged += std::ranges::all_of(watched, [&](int slot) { return math::is_finite(state_[slot].at[i]); }) ? 0 : 1;
-      save_stopped(place, i, step);
-      remove(i);
-    }
+    for_each_lane_in(departure.lanes, departure.first_lane, [&](int lane) JOSTLE_INLINE_LAMBDA {
+      diverged +=
+          std::ranges::all_of(watched, [&](int slot) { return math::is_finite(state_[slot].at[lane]); }) ? 0 : 1;
+      const std::int64_t at = place.trajectory_at(lane);
+      for_each_slot([&](int slot, const auto& tile)
+                        JOSTLE_INLINE_LAMBDA { place.table.at(cell_, slot, at) = tile.at[lane]; });
+      place.table.set_stop(cell_, at, static_cast<double>(departure.tick), departure.exit);
+      running_.at[lane] = 0;
+      running_bits_[lane / kLanesInAWord] &= ~(u32{1} << (lane % kLanesInAWord));
+      --running_count_;
+      for (Tile<Real>& slot : state_) slot.at[lane] = math::not_a_number<Real>();
+    });
     return diverged;
   }
 
+  /// An idle lane keeps being stepped. As NaN it fails the usual exits, which keeps it out of their slow path.
+  void silence_idle_lanes() {
+    if (running_count_ == kSize) return;
+    for (Tile<Real>& slot : state_) {
+      JOSTLE_VECTORISE
+      for (int i = 0; i < kSize; ++i) slot.at[i] = running_.at[i] != 0 ? slot.at[i] : math::not_a_number<Real>();
+    }
+  }
+
   [[nodiscard]] int count_diverged(std::span<const int> watched) const {
+    if (running_count_ == 0) return 0;
     Tile<Real> finite = running_;
     for (const int slot : watched) {
       const Real* values = state_[slot].at;
@@ -86,14 +116,35 @@ class CellTile {
   }
 
  private:
-  void find_trajectories(const TilePlace& place) {
-    const Span inside = intersect({0, kSize}, {-place.offset, place.table.trajectories - place.offset});
+  void find_trajectories(const Place& place) {
+    const Span inside = place.survivors > 0
+                            ? Span{0, place.survivors}
+                            : intersect({0, kSize}, {-place.offset, place.table.trajectories - place.offset});
     if (inside.size() == kSize && running_count_ == kSize) return;
-    running_count_ = static_cast<int>(inside.size());
     const auto first = static_cast<u32>(inside.begin);
-    for (int i = 0; i < kSize; ++i)
-      running_.at[i] = kTrajectoryAt<Real>[i] - first < static_cast<u32>(running_count_) ? 1 : 0;
+    const auto size = static_cast<u32>(inside.size());
+    const bool is_packed = place.survivors > 0;
+    for (u32 i = 0; i < kSize; ++i) running_.at[i] = (is_packed ? i : kTrajectoryAt<Real>[i]) - first < size ? 1 : 0;
+    count_running();
+  }
+
+  void leave_out_stopped(const Place& place) {
+    Tile<Real> stop_steps{};
+    load(place, place.table.stop_slot(), stop_steps);
+    for (int i = 0; i < kSize; ++i) running_.at[i] = stop_steps.at[i] < 0 ? running_.at[i] : Real(0);
+    count_running();
+  }
+
+  void count_running() {
     running_bits_ = bits_of_nonzero(running_.at);
+    running_count_ = 0;
+    for (const u32 word : running_bits_) running_count_ += std::popcount(word);
+  }
+
+  HWY_INLINE void load(const Place& place, int slot, auto& tile) {
+    const double* stored = &place.table.at(cell_, slot, 0);
+    if (place.is_whole()) return copy_from_trajectory_order(stored + place.offset, tile);
+    for_running_lanes([&](int lane) JOSTLE_INLINE_LAMBDA { tile.at[lane] = stored[place.trajectory_at(lane)]; });
   }
 
   HWY_INLINE void for_each_slot(auto visit) {
@@ -102,32 +153,9 @@ class CellTile {
     for (Tile<Real, double>& sum : sums_) visit(slot++, sum);
   }
 
-  HWY_INLINE void for_running_lanes(const TilePlace& place, int slot, auto visit) {
-    double* stored = &place.table.at(cell_, slot, 0);
-    const std::int64_t offset = place.offset;
-    const bool all = running_count_ == kSize;
-    for (int i = 0; i < kSize; ++i) {
-      if (all || running_.at[i] != 0) visit(i, stored[offset + kTrajectoryAt<Real>[i]]);
-    }
-  }
-
-  void save_stopped(const TilePlace& place, int lane, std::int64_t step) {
-    const std::int64_t at = place.trajectory_at<Real>(lane);
-    for_each_slot([&](int slot, const auto& tile) { place.table.at(cell_, slot, at) = tile.at[lane]; });
-    place.table.at(cell_, place.table.stop_slot(), at) = static_cast<double>(step);
-  }
-
-  void remove(int lane) {
-    running_.at[lane] = 0;
-    running_bits_[lane / kLanesInAWord] &= ~(u32{1} << (lane % kLanesInAWord));
-    --running_count_;
-    silence(lane);
-  }
-
-  /// An idle lane keeps being stepped. As NaN it fails the usual stop conditions, which keeps it out of their slow
-  /// path.
-  void silence(int lane) {
-    for (Tile<Real>& slot : state_) slot.at[lane] = math::not_a_number<Real>();
+  HWY_INLINE void for_running_lanes(auto visit) const {
+    for (int word = 0; word < std::ssize(running_bits_); ++word)
+      for_each_lane_in(running_bits_[word], word * kLanesInAWord, visit);
   }
 
   Tile<Real> running_{};

@@ -21,10 +21,10 @@ class TileStream {
  public:
   using Words = std::array<Tile<Real, u32>, model::kStepsPerBlock>;
 
-  /// Tiles are aligned, so the trajectories of one share the high word of their index.
-  void open(u64 seed, u64 first_trajectory, u32 stream) {
+  /// Each lane's index is the first plus its offset, and all must have the same high word.
+  void open(u64 seed, u64 first_trajectory, const u32* offsets, u32 stream) {
     seed_ = seed;
-    high_ = static_cast<u32>(first_trajectory >> 32);
+    high_ = static_cast<u32>((first_trajectory + offsets[0]) >> 32);
     for (u32 round = 0; round < model::kPhiloxRounds; ++round) {
       keys_[round][0] = static_cast<u32>(seed) + round * model::kPhiloxKeyStep0;
       keys_[round][1] = static_cast<u32>(seed >> 32) + round * model::kPhiloxKeyStep1;
@@ -32,7 +32,7 @@ class TileStream {
     const auto first = static_cast<u32>(first_trajectory);
     JOSTLE_VECTORISE
     for (int i = 0; i < kWidth<Real>; ++i) {
-      const model::Words part = model::trajectory_part(seed, first + kTrajectoryAt<Real>[i], stream);
+      const model::Words part = model::trajectory_part(seed, first + offsets[i], stream);
       a_[i] = part.a;
       c_[i] = part.c;
       d_[i] = part.d;

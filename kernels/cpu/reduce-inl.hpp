@@ -108,45 +108,55 @@ class TileReducer {
   bool full_ = true;
 };
 
-/// Merges the tables of successive tiles in the tree's order, holding one table for each level at most.
-class TileStack {
+HWY_INLINE void merge_tables(std::vector<Moments64>& lower, const std::vector<Moments64>& upper) {
+  merge_nodes(lower.data(), upper.data(), std::ssize(lower));
+}
+
+/// Merges tables of nodes in the tree's order, holding one table for each level at most.
+template <class Table>
+class MergeStack {
  public:
   void reset(std::int64_t columns) {
     columns_ = columns;
     depth_ = 0;
   }
 
-  /// A table for the tile with this absolute number to fill.
-  Moments64* push(std::int64_t tile) {
-    // A tile meets the one before it at the level of its number's lowest set bit.
-    const int joins_at = std::countr_zero(static_cast<std::uint64_t>(tile));
+  [[nodiscard]] bool empty() const { return depth_ == 0; }
+
+  /// A table to fill for the subtree with this number. Numbers must rise, and may have gaps.
+  HWY_INLINE Table& push(std::uint64_t number) {
+    const int joins_at = static_cast<int>(std::bit_width(number ^ std::exchange(last_, number)));
     while (depth_ > 1 && entries_[depth_ - 1].joins_at < joins_at) merge_top();
     Entry& entry = entries_[depth_++];
     entry.joins_at = joins_at;
     entry.table.resize(columns_);
-    return entry.table.data();
+    return entry.table;
   }
 
-  const Moments64* root() {
+  Table& root() {
     while (depth_ > 1) merge_top();
-    return entries_[0].table.data();
+    return entries_[0].table;
   }
 
  private:
   struct Entry {
+    /// The level at which it meets the one before it.
     int joins_at = 0;
-    std::vector<Moments64> table;
+    Table table;
   };
 
-  void merge_top() {
+  HWY_INLINE void merge_top() {
     --depth_;
-    merge_nodes(entries_[depth_ - 1].table.data(), entries_[depth_].table.data(), columns_);
+    merge_tables(entries_[depth_ - 1].table, entries_[depth_].table);
   }
 
-  std::array<Entry, 128> entries_;
+  std::array<Entry, 66> entries_;
   std::size_t depth_ = 0;
   std::int64_t columns_ = 0;
+  std::uint64_t last_ = 0;
 };
+
+using TileStack = MergeStack<std::vector<Moments64>>;
 
 Moments64 reduce_ending_in_tiles(const Endings& endings, std::int64_t cell, int ending, std::int64_t first) {
   constexpr int kSize = kWidth<double>;
@@ -164,10 +174,10 @@ Moments64 reduce_ending_in_tiles(const Endings& endings, std::int64_t cell, int 
       values.at[i] = leaf.mean;
       present.at[i] = leaf.count;
     }
-    reducer.add(values.at, present.at, stack.push(tile));
+    reducer.add(values.at, present.at, stack.push(tile).data());
     reducer.flush();
   }
-  return *stack.root();
+  return stack.root().front();
 }
 
 }  // namespace

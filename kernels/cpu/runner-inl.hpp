@@ -1,5 +1,5 @@
-// The loops of the cpu back end: over a slice's tiles, then over stretches of time, then over the cells, which share
-// the stretch's noise, and then over its ticks.
+// The loops of the cpu back end: over a slice's tiles, then over the ticks that are drawn at once, and then over the
+// cells, which share those draws. A cell that has lost enough of its trajectories runs alone, on packed tiles.
 HWY_BEFORE_NAMESPACE();
 namespace jostle::cpu::HWY_NAMESPACE {
 namespace {
@@ -14,20 +14,55 @@ class TileRunner final : public HostRunner {
     const double work = HWY_TARGET == HWY_SCALAR ? 0x1p20 : 0x1p24;
     // As many share a draw as have their state in the L2 cache.
     const std::int64_t cells = std::clamp(256 / ensemble().state_slots(), 32, 128);
-    // Buckets are emptied at the end of each slice, which is worth doing for many trajectories and ticks at once.
-    const double larger = ensemble().has_quantiles() ? 4 : 1;
-    return {.work = work * larger,
-            .serial_work = work,
-            .bytes = 0x1p20 * larger,
-            .fill = 1,
-            .cells_together = cells,
-            .most_cells = static_cast<double>(cells),
-            .trajectories_per_node = 0,
-            .trajectories_per_sketch = 0x1p21 / std::clamp(ensemble().state_slots(), 2, 32),
-            .most_bytes_per_sketch = 0x1p17};
+    Budget budget{.work = work,
+                  .serial_work = work,
+                  .bytes = 0x1p20,
+                  .fill = 1,
+                  .cells_together = cells,
+                  .most_cells = static_cast<double>(cells),
+                  .trajectories_per_node = 0,
+                  .most_bytes_per_sketch = 0x1p17};
+    if (ensemble().has_exit()) {
+      const bool is_alone = ensemble().cells == 1 || ensemble().clock >= 0;
+      budget.trajectories_together = is_alone ? 0x1p15 : 0x1p12;
+      budget.ticks_per_packing = is_alone ? 12 : 48;
+      // A cell on shared draws takes a fraction of the time that its cost says.
+      budget.work *= is_alone ? 1 : 4;
+    }
+    if (ensemble().has_quantiles()) {
+      // Buckets are emptied at the end of each slice, which is worth doing for many trajectories and ticks at once.
+      budget.trajectories_together = 0x1p21 / std::clamp(ensemble().state_slots(), 2, 32);
+      budget.work = 4 * work;
+      budget.bytes *= 4;
+    }
+    return budget;
   }
 
+  [[nodiscard]] std::unique_ptr<Runner> another_for(const Ensemble& other) const override {
+    return std::make_unique<TileRunner>(other);
+  }
   [[nodiscard]] MergeNodes merge_function() const override { return merge_nodes; }
+
+ protected:
+  Moments64 reduce_ending(const Endings& endings, std::int64_t cell, int ending, std::int64_t first) override {
+    return reduce_ending_in_tiles(endings, cell, ending, first);
+  }
+
+  std::int64_t advance(const Slice& slice, StateTable state, std::span<Tally> tallies, std::uint64_t* keys) override {
+    Job job{slice,
+            tables_.of(ensemble(), slice.cells, slice.ticks, apply_to_lanes),
+            ensemble().rows_in(slice.ticks),
+            ensemble().observable_count(),
+            tallies,
+            {state}};
+    counter_.begin(slice, tallies, keys);
+    while (std::ssize(tiles_) < slice.cells.size()) tiles_.emplace_back(std::ssize(tiles_), state);
+    divide_cells(job, ensemble().has_exit() && slice.ticks.begin > 0 && keys == nullptr);
+    if (!unpacked_.empty()) run_unpacked_cells(job);
+    for (const std::int64_t cell : packed_) run_packed_cell(job, cell);
+    counter_.finish();
+    return job.survivors;
+  }
 
  private:
   static constexpr int kSize = kWidth<Real>;
@@ -35,67 +70,17 @@ class TileRunner final : public HostRunner {
   /// One call of advance().
   struct Job {
     const Slice& slice;
-    TableValues<Real> tables;
-    std::vector<model::BinRange> bin_ranges;
+    const TableValues<Real>& tables;
     Span rows;
-    std::int64_t observables, columns;
+    std::int64_t observables;
     std::span<Tally> tallies;
-    std::uint64_t* keys;
-    bool has_quantiles;
-    TilePlace place;
-    /// Of the tile in hand: [cell][row][observable].
-    Moments64* nodes = nullptr;
+    TilePlace<Real> place;
+    std::int64_t survivors = 0;
 
-    [[nodiscard]] std::int64_t column_of(std::int64_t cell, std::int64_t row) const {
-      return cell * columns + (row - rows.begin) * observables;
+    [[nodiscard]] Moments64* moments_of(std::int64_t cell, std::int64_t row) const {
+      return tallies[cell].moments.data() + row * observables;
     }
-    [[nodiscard]] bool counts_values() const { return !bin_ranges.empty() || keys != nullptr || has_quantiles; }
   };
-
- protected:
-  Moments64 reduce_ending(const Endings& endings, std::int64_t cell, int ending, std::int64_t first) override {
-    return reduce_ending_in_tiles(endings, cell, ending, first);
-  }
-
-  bool advance(const Slice& slice, StateTable state, std::span<Tally> tallies, std::uint64_t* keys) override {
-    const Span rows = ensemble().rows_in(slice.ticks);
-    Job job{slice,
-            {ensemble(), slice.cells, slice.ticks, apply_to_lanes},
-            ensemble().bin_ranges(slice.cells),
-            rows,
-            ensemble().observable_count(),
-            rows.size() * ensemble().observable_count(),
-            tallies,
-            keys,
-            ensemble().has_quantiles(),
-            {state, 0}};
-    while (std::ssize(cells_) < slice.cells.size()) cells_.emplace_back(std::ssize(cells_), state);
-    stack_.reset(slice.cells.size() * job.columns);
-    if (job.has_quantiles) sketches_.reset(slice.cells.size() * job.columns, slice.trajectories.size());
-    bool any_running = false;
-    for (std::int64_t tile = slice.trajectories.begin / kSize; tile <= (slice.trajectories.end - 1) / kSize; ++tile) {
-      job.place.offset = tile * kSize - slice.trajectories.begin;
-      job.nodes = stack_.push(tile);
-      any_running |= run_tile(job, tile * kSize);
-    }
-    const Moments64* root = stack_.root();
-    for (std::int64_t cell = 0; cell < slice.cells.size(); ++cell) {
-      std::copy_n(root + cell * job.columns, job.columns,
-                  tallies[cell].moments.begin() + rows.begin * ensemble().observable_count());
-      if (job.has_quantiles) take_sketches(job, cell);
-    }
-    return any_running;
-  }
-
- private:
-  void take_sketches(Job& job, std::int64_t cell) {
-    const bool is_complete = job.slice.trajectories == ensemble().trajectories;
-    const std::span<const double> levels(ensemble().quantile_levels);
-    for (std::int64_t i = 0; i < job.columns; ++i) {
-      job.tallies[cell].sketches[job.rows.begin * job.observables + i] =
-          sketches_.take(cell * job.columns + i, is_complete ? levels : levels.first(0));
-    }
-  }
 
   /// What becomes of one cell's exits and observed values.
   struct Sinks {
@@ -104,101 +89,149 @@ class TileRunner final : public HostRunner {
     std::int64_t cell;
     CellTile<Real>& tile;
     bool counts_values;
-    /// Of the next value, since they come in order.
+    /// Of the next value, since they come in order. A packed tile has none.
     Moments64* node;
 
-    void stop(int first_lane, u32 lanes, std::int64_t tick) {
-      job.tallies[cell].diverged += tile.stop(job.place, first_lane, lanes, tick, runner.watched_);
+    void stop(Departure departure) {
+      job.tallies[cell].diverged += tile.stop(job.place, departure, runner.watched_);
+      if (job.place.survivors > 0)
+        for_each_lane_in(departure.lanes, departure.first_lane,
+                         [&](int lane) { runner.survivor_reducer_.remove(lane); });
     }
     HWY_INLINE void observe(std::int64_t row, int observable, const Real* values) {
-      if (HWY_UNLIKELY(counts_values)) runner.count_values(job, cell, row, observable, values);
+      if (HWY_UNLIKELY(counts_values))
+        runner.counter_.count({cell, row, observable}, values, tile.present(), job.place);
+      if (job.place.survivors > 0) return runner.survivor_reducer_.add_column(values);
       runner.reducer_.add(values, tile.present(), node++);
     }
     HWY_INLINE void observe_rows(Span rows, const Tile<Real>* values) {
       const std::int64_t count = rows.size() * job.observables;
-      for (std::int64_t i = 0; HWY_UNLIKELY(counts_values) && i < count; ++i)
-        runner.count_values(job, cell, rows.begin + i / job.observables, static_cast<int>(i % job.observables),
-                            values[i].at);
+      for (std::int64_t i = 0; HWY_UNLIKELY(counts_values) && i < count; ++i) {
+        runner.counter_.count({cell, rows.begin + i / job.observables, static_cast<int>(i % job.observables)},
+                              values[i].at, tile.present(), job.place);
+      }
       runner.reducer_.add(values->at, tile.present(), std::exchange(node, node + count), count);
     }
   };
 
-  bool run_tile(Job& job, u64 first_trajectory) {
-    const Span ticks = job.slice.ticks;
-    const std::int64_t cells = job.slice.cells.size();
-    begin_tile(job, first_trajectory);
-    bool any_running = true;
-    std::int64_t row = job.rows.begin;
-    for (std::int64_t from = ticks.begin; from < ticks.end && any_running;) {
+  /// A packed cell has to draw its own noise. One that has no survivors is in neither list.
+  void divide_cells(const Job& job, bool may_pack) {
+    constexpr double kShareOfCostInAChain = 0.5;
+    constexpr double kCostOfAValue = 0.6;
+    constexpr double kLeastGain = 1.05;
+    const double drawing = ensemble().cost() - ensemble().cost_without_draws();
+    const double stepping =
+        kShareOfCostInAChain * ensemble().cost_without_draws() +
+        kCostOfAValue * static_cast<double>(job.observables) / static_cast<double>(ensemble().rows.every);
+    const auto sharing =
+        static_cast<double>(std::clamp<std::int64_t>(std::ssize(unpacked_), 1, job.slice.cells.size()));
+    packed_.clear();
+    unpacked_.clear();
+    for (std::int64_t cell = 0; cell < job.slice.cells.size(); ++cell) {
+      const auto [running, lanes] = may_pack ? count_survivors<Real>(job.place.table, cell) : SurvivorCount{1, 0};
+      const double if_packed = static_cast<double>(divide_up(running, kSize) * kSize) * (stepping + drawing);
+      const bool pays = kLeastGain * if_packed < static_cast<double>(lanes) * (stepping + drawing / sharing);
+      if (running > 0) (pays ? packed_ : unpacked_).push_back(cell);
+    }
+  }
+
+  void run_unpacked_cells(Job& job) {
+    const Span trajectories = job.slice.trajectories;
+    const std::int64_t columns = job.rows.size() * job.observables;
+    stack_.reset(std::ssize(unpacked_) * columns);
+    for (std::int64_t tile = trajectories.begin / kSize; tile <= (trajectories.end - 1) / kSize; ++tile) {
+      job.place.offset = tile * kSize - trajectories.begin;
+      std::vector<Moments64>& nodes = stack_.push(tile);
+      if (ensemble().has_exit()) std::ranges::fill(nodes, Moments64{});
+      for (const std::int64_t cell : unpacked_) begin_tile(job, cell);
+      run_tiles(job, unpacked_, job.slice.ticks, nodes.data());
+      reducer_.flush();
+    }
+    const Moments64* root = stack_.root().data();
+    for (const std::int64_t cell : unpacked_)
+      std::copy_n(std::exchange(root, root + columns), columns, job.moments_of(cell, job.rows.begin));
+  }
+
+  void run_packed_cell(Job& job, std::int64_t cell) {
+    const auto first_trajectory = static_cast<u64>(job.slice.trajectories.begin);
+    const std::int64_t most_rows =
+        std::max<std::int64_t>(SurvivorReducer<Real>::kMostColumns / job.observables, model::kStepsPerBlock);
+    std::span survivors = list_survivors(job.place.table, cell, survivor_list_);
+    for (Span left = job.slice.ticks; !left.empty();) {
+      const Span ticks = first_ticks_with_rows(ensemble(), left, most_rows);
+      const Span rows = ensemble().rows_in(ticks);
+      left.begin = ticks.end;
+      survivor_reducer_.reset(rows.size() * job.observables);
+      for (std::span<const u32> waiting = survivors; !waiting.empty();) {
+        // A tile's trajectories must share the high word of their index.
+        const std::span some = waiting.first(std::min<std::size_t>(waiting.size(), kSize));
+        const auto high_word = [&](u32 distance) { return (first_trajectory + distance) >> 32; };
+        const std::span members(some.begin(), std::ranges::upper_bound(some, high_word(some[0]), {}, high_word));
+        waiting = waiting.subspan(members.size());
+        job.place = {job.place.table, 0, members.data(), static_cast<int>(members.size())};
+        tiles_[cell].resume(job.place);
+        survivor_reducer_.begin_tile();
+        run_tiles(job, {&cell, 1}, ticks, nullptr);
+        survivor_reducer_.end_tile(first_trajectory, members);
+      }
+      survivor_reducer_.finish(job.moments_of(cell, rows.begin));
+      const auto has_stopped = [&](u32 place) {
+        return job.place.table.stop_step(cell, place) != StateTable::kRunning;
+      };
+      if (!left.empty()) survivors = {survivors.begin(), std::ranges::remove_if(survivors, has_stopped).begin()};
+    }
+  }
+
+  void begin_tile(Job& job, std::int64_t cell) {
+    CellTile<Real>& tile = tiles_[cell];
+    if (job.slice.ticks.begin > 0) return tile.resume(job.place);
+    const Real* per_cell = values_of(job, cell).per_cell;
+    tile.start(job.place, per_cell);
+    if (!ensemble().start_draws.empty())
+      stepper_.start_from_draws(tile, per_cell, job.slice.trajectories.begin + job.place.offset, cell == 0);
+    if (ensemble().has_exit()) tile.silence_idle_lanes();
+  }
+
+  /// The tiles of these cells at the job's place. `nodes` is [cell][row][observable].
+  HWY_NOINLINE void run_tiles(Job& job, std::span<const std::int64_t> cells, Span ticks, Moments64* nodes) {
+    const auto is_running = [&](std::int64_t cell) { return tiles_[cell].running() > 0; };
+    if (std::ranges::none_of(cells, is_running)) return;
+    stepper_.open_streams(job.slice.trajectories.begin + job.place.offset, job.place.distances);
+    std::int64_t row = ticks.begin == job.slice.ticks.begin ? job.rows.begin : ensemble().rows.before(ticks.begin);
+    for (std::int64_t from = ticks.begin; from < ticks.end && std::ranges::any_of(cells, is_running);) {
       const Span drawn = stepper_.draw({from, ticks.end});
-      any_running = false;
-      for (std::int64_t cell = 0; cell < cells; ++cell) {
-        Sinks sinks{*this, job, cell, cells_[cell], job.counts_values(), job.nodes + job.column_of(cell, row)};
-        stepper_.run(cells_[cell], values_of(job, cell), drawn, row, sinks);
-        any_running |= cells_[cell].running() > 0;
+      for (std::int64_t i = 0; i < std::ssize(cells); ++i) {
+        Moments64* node =
+            nodes == nullptr ? nullptr : nodes + (i * job.rows.size() + row - job.rows.begin) * job.observables;
+        Sinks sinks{*this, job, cells[i], tiles_[cells[i]], counter_.has_work(), node};
+        stepper_.run(sinks.tile, values_of(job, cells[i]), drawn, row, sinks);
       }
       while (row < job.rows.end && ensemble().rows.step_of(row) < drawn.end) ++row;
       from = drawn.end;
     }
-    reducer_.flush();
-    for (std::int64_t cell = 0; cell < cells; ++cell) {
-      if (ticks.end == ensemble().ticks()) job.tallies[cell].diverged += cells_[cell].count_diverged(watched_);
-      if (job.slice.keep_state) cells_[cell].save(job.place);
+    for (const std::int64_t cell : cells) {
+      if (ticks.end == job.slice.ticks.end) job.survivors += tiles_[cell].running();
+      if (ticks.end == ensemble().ticks()) job.tallies[cell].diverged += tiles_[cell].count_diverged(watched_);
+      if (job.slice.keep_state) tiles_[cell].save(job.place);
     }
-    return any_running;
-  }
-
-  void begin_tile(Job& job, u64 first_trajectory) {
-    const std::int64_t cells = job.slice.cells.size();
-    if (ensemble().has_exit()) std::fill_n(job.nodes, cells * job.columns, Moments64{});
-    for (std::int64_t cell = 0; cell < cells; ++cell) {
-      if (job.slice.ticks.begin > 0) {
-        cells_[cell].resume(job.place);
-        continue;
-      }
-      const Real* per_cell = values_of(job, cell).per_cell;
-      cells_[cell].start(job.place, per_cell);
-      if (!ensemble().start_draws.empty())
-        stepper_.start_from_draws(cells_[cell], per_cell, first_trajectory, cell == 0);
-    }
-    stepper_.open_streams(first_trajectory);
   }
 
   [[nodiscard]] CellValues<Real> values_of(const Job& job, std::int64_t cell) const {
     return {job.tables.per_cell.data() + cell * ensemble().per_cell_count,
-            job.tables.timed.data() + cell * job.tables.timed_cell_stride, job.slice.ticks.begin};
-  }
-
-  HWY_NOINLINE void count_values(Job& job, std::int64_t cell, std::int64_t row, int observable, const Real* values) {
-    const std::vector<HistogramLayout>& layouts = ensemble().histograms;
-    const auto layout = std::ranges::find(layouts, observable, &HistogramLayout::observable);
-    if (layout != layouts.end()) {
-      count_in_histogram(values, cells_[cell].present(), *layout,
-                         job.bin_ranges[cell * layouts.size() + (layout - layouts.begin())],
-                         &job.tallies[cell].counters[row * ensemble().counters_per_row() + layout->offset]);
-    }
-    if (job.has_quantiles) sketches_.add(job.column_of(cell, row) + observable, values, cells_[cell].present());
-    if (job.keys != nullptr) store_keys(job, cell, job.column_of(cell, row) + observable, values);
-  }
-
-  void store_keys(Job& job, std::int64_t cell, std::int64_t column, const Real* values) {
-    Tile<Real, std::uint64_t> keys;
-    for (int i = 0; i < kSize; ++i) keys.at[i] = model::ordered_key(values[i]);
-    const TilePlace place = job.place;
-    std::uint64_t* out = job.keys + column * place.table.trajectories;
-    const Real* present = cells_[cell].present();
-    if (present == nullptr) return copy_in_trajectory_order(keys, out + place.offset);
-    for (int i = 0; i < kSize; ++i) {
-      if (present[i] != 0) out[place.trajectory_at<Real>(i)] = keys.at[i];
-    }
+            job.tables.timed.data() + cell * job.tables.timed_cell_stride, job.tables.ticks.begin};
   }
 
   TileReducer<Real> reducer_;
-  TileStepper<Real> stepper_;
-  std::vector<int> watched_ = ensemble().watched_slots();
-  std::vector<CellTile<Real>> cells_;
+  SurvivorReducer<Real> survivor_reducer_;
   TileStack stack_;
-  SketchCounter sketches_;
+  ValueCounter<Real> counter_{ensemble()};
+  TileStepper<Real> stepper_;
+  LastTableValues<Real> tables_;
+  std::vector<int> watched_ = ensemble().watched_slots();
+  /// One for each cell.
+  std::vector<CellTile<Real>> tiles_;
+  std::vector<std::int64_t> unpacked_, packed_;
+  std::vector<u32> survivor_list_;
 };
 
 std::unique_ptr<Runner> make_runner(const Ensemble& ensemble) {

@@ -22,9 +22,9 @@ class TileStepper {
   explicit TileStepper(const Ensemble& ensemble)
       : TileStepper(ensemble, tabulate(ensemble, ensemble.shared, {0, 1}, {0, 1}, apply_to_lanes)) {}
 
-  void open_streams(u64 first_trajectory) {
+  void open_streams(u64 first_trajectory, const u32* offsets) {
     for (std::size_t i = 0; i < ensemble_.draws.size(); ++i)
-      streams_[i].open(ensemble_.seed, first_trajectory, ensemble_.draws[i].stream);
+      streams_[i].open(ensemble_.seed, first_trajectory, offsets, ensemble_.draws[i].stream);
   }
 
   /// A start runs once, so it takes one call for each operation. Cells after the first take the same draws.
@@ -34,7 +34,8 @@ class TileStepper {
       const Node& node = ensemble_.nodes[id];
       const auto operand = [&](int i) { return start_tiles_[std::max(node.operands.at(i), 0)].at; };
       if (node.op == Op::start_draw && is_first) {
-        streams_[0].open(ensemble_.seed, first_trajectory, ensemble_.start_draws[node.index].stream);
+        streams_[0].open(ensemble_.seed, first_trajectory, kTrajectoryAt<Real>.data(),
+                         ensemble_.start_draws[node.index].stream);
         draw_tiles(ensemble_.start_draws[node.index].law, streams_[0], 0, noise_.data(), 1);
         start_tiles_[id] = noise_[0];
       } else if (node.op == Op::literal) {
@@ -69,9 +70,8 @@ class TileStepper {
     return ticks;
   }
 
-  /// The ticks are those that were last drawn, and `row` is the first among or after them. Sinks has
-  /// `stop(first lane, bits, tick)`, which must remove those lanes from the tile, and `observe(row, observable,
-  /// values)`.
+  /// The ticks are those that were last drawn, and `row` is the first among or after them. Sinks has `stop(departure)`,
+  /// which must remove those lanes from the tile, `observe(row, observable, values)` and `observe_rows(rows, tiles)`.
   template <class Sinks>
   HWY_INLINE void run(CellTile<Real>& tile, CellValues<Real> values, Span ticks, std::int64_t row, Sinks& sinks) {
     const TileProgram& program = *program_;
@@ -138,7 +138,7 @@ class TileStepper {
   HWY_INLINE void go_to(std::int64_t tick) {
     frame_.set(Base::noise, noise_of(tick));
     frame_.set(Base::floats, noise_of(tick));
-    frame_.set(Base::timed, values_.timed + (tick - values_.first_tick) * ensemble_.timed_count);
+    frame_.set(Base::timed, values_.timed + (tick - values_.first_tick) * timed_per_tick_);
   }
 
   template <class Sinks>
@@ -167,7 +167,7 @@ class TileStepper {
     frame_.first_lane = 0;
     while (HWY_UNLIKELY(chain(&frame_))) {
       const std::int64_t tick = ticks.end - frame_.passes;
-      sinks.stop(frame_.exit_lane, frame_.exits, tick);
+      sinks.stop({frame_.exit_lane, frame_.leaving, tick, frame_.exit});
       go_to(tick);
     }
   }
@@ -188,7 +188,7 @@ class TileStepper {
       } else if (stage.action == Action::observe) {
         sinks.observe(row, stage.index, frame_.address_of<Real>(stage.in[0]));
       } else if (stage.action == Action::test_exit) {
-        test_exit(frame_.address_of<Real>(stage.in[0]), t, sinks);
+        test_exit(stage, t, sinks);
       } else {
         run_without_sinks(stage);
       }
@@ -196,10 +196,11 @@ class TileStepper {
   }
 
   template <class Sinks>
-  HWY_NOINLINE void test_exit(const Real* conditions, std::int64_t t, Sinks& sinks) {
-    const LaneBits<Real> met = bits_of_nonzero(conditions);
+  HWY_NOINLINE void test_exit(const Stage& stage, std::int64_t t, Sinks& sinks) {
+    const LaneBits<Real> met = bits_of_nonzero(frame_.address_of<Real>(stage.in[0]));
     for (int word = 0; word < std::ssize(met); ++word) {
-      if (const u32 lanes = met[word] & frame_.running[word]; lanes != 0) sinks.stop(word * kLanesInAWord, lanes, t);
+      if (const u32 lanes = met[word] & frame_.running[word]; lanes != 0)
+        sinks.stop({word * kLanesInAWord, lanes, t, stage.index});
     }
   }
 
@@ -215,9 +216,21 @@ class TileStepper {
       std::transform(in(0), in(0) + kWidth<Real>, frame_.address_of<double>(stage.out),
                      frame_.address_of<double>(stage.out), std::plus<double>{});
     } else {
-      const CompiledGradient& functor = *ensemble_.functor;
-      functor.entries<Real>().on_host(functor.bytes.data(), tile_->state()->at, tile_->present(), work_[0].at,
-                                      kWidth<Real>);
+      fill_inputs();
+    }
+  }
+
+  void fill_inputs() {
+    if (const CompiledGradient* functor = ensemble_.functor.get())
+      functor->entries<Real>().on_host(functor->bytes.data(), tile_->state()->at, tile_->present(), work_[0].at,
+                                       kWidth<Real>);
+    if (ensemble_.clock < 0) return;
+    const std::ptrdiff_t count = ensemble_.timed_count;
+    for (int lane = 0; lane < kWidth<Real>; ++lane) {
+      // An idle lane's clock is NaN.
+      const Real clock = tile_->state()[ensemble_.clock].at[lane];
+      const Real* row = values_.timed + (clock > 0 ? static_cast<std::ptrdiff_t>(clock) : 0) * count;
+      for (std::ptrdiff_t i = 0; i < count; ++i) work_[ensemble_.functor_size + i].at[lane] = row[i];
     }
   }
 
@@ -226,6 +239,7 @@ class TileStepper {
   bool broadcasts_per_cell_ = broadcasts(Base::per_cell), broadcasts_timed_ = broadcasts(Base::timed);
   bool quiet_tick_is_one_chain_ = program_->quiet.is_one_chain();
   bool records_blocks_ = ensemble_.rows.every == 1 && program_->recorded_block.is_one_chain();
+  int timed_per_tick_ = ensemble_.clock < 0 ? ensemble_.timed_count : 0;
   int ticks_drawn_at_once_;
   /// `noise_` is [tick - origin][draw].
   std::int64_t origin_ = 0;

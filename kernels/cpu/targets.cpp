@@ -34,9 +34,11 @@
 #include "kernels/cpu/noise-inl.hpp"
 #include "kernels/cpu/calls-inl.hpp"
 #include "kernels/cpu/reduce-inl.hpp"
+#include "kernels/cpu/survivors-inl.hpp"
 #include "kernels/cpu/histograms-inl.hpp"
 #include "kernels/cpu/sketches-inl.hpp"
 #include "kernels/cpu/cell_tile-inl.hpp"
+#include "kernels/cpu/value_counter-inl.hpp"
 #include "kernels/cpu/stepper-inl.hpp"
 #include "kernels/cpu/runner-inl.hpp"
 // clang-format on

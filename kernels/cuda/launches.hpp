@@ -23,6 +23,9 @@ constexpr int kMostRaggedTrajectories = 4;
 /// Rows that are no further apart leave few whole blocks of steps between them.
 constexpr int kWidestSpacing = 8;
 
+/// Among `values`, for a trajectory that has stopped. Its bytes are all alike, and no value has it.
+constexpr u64 kAbsentValue = ~u64{0};
+
 /// A tile is the trajectories of one warp, and a group is its cells.
 struct StepLaunch {
   u64 seed;
@@ -51,11 +54,16 @@ struct StepLaunch {
   void* gradient;
   StateTable state;
 
+  /// A packed kernel has one thread for each of these, which are cell * trajectories + trajectory. Null stands for all.
+  const u32* survivors;
+  u32 survivor_count;
+  /// What it writes in place of nodes: the bits of doubles, as [trajectory][cell][row][observable].
+  u64* values;
   /// [tile][group][row][cell in group][observable]
   Moments64* nodes;
   /// [cell]
   u64* diverged;
-  u64* warps_running;
+  u64* survivor_total;
   /// [cell][row][counter]
   u64* counters;
   /// [cell][histogram]
@@ -73,8 +81,9 @@ struct StepLaunch {
 struct FoldLaunch {
   static constexpr int kLevels = 4;
 
-  /// If null, the rows are the leaves of `endings`, and the columns are [cell][ending].
+  /// If null, the rows are leaves: of `values` or, if that is null too, of `endings`, whose columns are [cell][ending].
   const Moments64* in;
+  const u64* values;
   Endings endings;
   Moments64* out;
   /// The absolute number of the first row, among the nodes of its level.

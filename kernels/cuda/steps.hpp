@@ -1,8 +1,8 @@
 // The body of every simulation kernel. Trajectories live in a thread's registers, and threads meet only to reduce.
 //
-// A Model is a program as C++: the constants of ModelDefaults, and draw, start_draw, started, stops, summed, observed
-// and updated. The kernels compiled ahead of time use momentum_model.hpp, and NVRTC gets one that kernel_source.cpp
-// prints.
+// A Model is a program as C++: the constants of ModelDefaults, and draw, start_draw, started, stops, exit_taken,
+// summed, observed and updated. The kernels compiled ahead of time use momentum_model.hpp, and NVRTC gets one that
+// kernel_source.cpp prints.
 #pragma once
 
 #include "jostle/model/noise.hpp"
@@ -27,6 +27,9 @@ struct Inputs {
 struct ModelDefaults {
   static constexpr int kStartDraws = 0, kSums = 0, kTimed = 0, kHistograms = 0, kCounters = 0, kFunctorSize = 0;
   static constexpr bool kStop = false, kKeys = false, kSinksUseDraws = false;
+  /// Each thread has one of a list of survivors, and leaves the merging of its values to a fold.
+  static constexpr bool kPacked = false;
+  static constexpr int kClock = -1;
   /// Which fast loops to compile: with a row at every step, with one every few steps, and between rows.
   static constexpr bool kRecordedLoop = true, kSpacedLoop = true, kQuietLoop = true;
   /// Whether the first two have a copy for a warp that lacks some trajectories, and the first one for its last block.
@@ -93,16 +96,12 @@ class Thread {
 
  public:
   JOSTLE_DEVICE Thread(const StepLaunch& launch, const Model& model, WarpMemory<Model, K>& memory, u32 warp)
-      : launch_(launch), model_(model), memory_(memory), first_cell_(warp / launch.tiles * C), row_(launch.next_row) {
-    // The last tile goes first, since it may be ragged and slow.
-    const u32 tile = (warp + launch.tiles - 1) % launch.tiles;
-    // Taking the high word from the tile alone tells the compiler that it is the same in all lanes.
-    const u64 tile_start = static_cast<u64>(launch.first_tile + tile) * (kWarpSize * K);
-    index_high_ = static_cast<u32>(tile_start >> 32);
-    index_low_ = static_cast<u32>(tile_start) + index_in_block() % kWarpSize * K;
-    const i64 groups = launch.warps / launch.tiles;
-    out_ =
-        launch.nodes + ((tile * groups + first_cell_ / C) * launch.row_count + row_ - launch.first_row) * kRowColumns;
+      : launch_(launch), model_(model), memory_(memory), row_(launch.next_row) {
+    if constexpr (Model::kPacked) {
+      take_survivor();
+    } else {
+      take_tile(warp);
+    }
   }
 
   JOSTLE_DEVICE void run() {
@@ -133,6 +132,30 @@ class Thread {
   }
 
  private:
+  JOSTLE_DEVICE void take_tile(u32 warp) {
+    first_cell_ = warp / launch_.tiles * C;
+    // The last tile goes first, since it may be ragged and slow.
+    const u32 tile = (warp + launch_.tiles - 1) % launch_.tiles;
+    // Taking the high word from the tile alone tells the compiler that it is the same in all lanes.
+    const u64 tile_start = static_cast<u64>(launch_.first_tile + tile) * (kWarpSize * K);
+    index_high_ = static_cast<u32>(tile_start >> 32);
+    index_low_ = static_cast<u32>(tile_start) + index_in_block() % kWarpSize * K;
+    const i64 groups = launch_.warps / launch_.tiles;
+    out_ = launch_.nodes +
+           ((tile * groups + first_cell_ / C) * launch_.row_count + row_ - launch_.first_row) * kRowColumns;
+  }
+
+  JOSTLE_DEVICE void take_survivor() {
+    const auto thread = static_cast<u32>(thread_index());
+    const auto size = static_cast<u32>(launch_.state.trajectories);
+    const bool is_spare = thread >= launch_.survivor_count;
+    const u32 survivor = is_spare ? 0 : (launch_.survivors == nullptr ? thread : launch_.survivors[thread]);
+    first_cell_ = is_spare ? launch_.cells : survivor / size;
+    const u64 index = launch_.first_trajectory + survivor % size;
+    index_high_ = static_cast<u32>(index >> 32);
+    index_low_ = static_cast<u32>(index);
+  }
+
   template <class Visit>
   static JOSTLE_DEVICE void for_each(Visit visit) {
     JOSTLE_UNROLL
@@ -202,7 +225,7 @@ class Thread {
   }
 
   /// For a trajectory that stops, or that reaches the end of the launch.
-  JOSTLE_DEVICE void leave(int c, int k, bool ended, double stop_step) {
+  JOSTLE_DEVICE void leave(int c, int k, bool ended, double stop_step, int exit) {
     bool finite = true;
     JOSTLE_UNROLL
     for (int i = 0; i < Model::kState; ++i)
@@ -210,14 +233,20 @@ class Thread {
     if (ended && !finite) add_atomically(launch_.diverged + cell(c), 1);
     if (!launch_.keep_state) return;
     for_each_slot(c, k, [](double value, double& stored) { stored = value; });
-    if (Model::kStop) launch_.state.at(cell(c), Model::kState + Model::kSums, place(k)) = stop_step;
+    if (Model::kStop) launch_.state.set_stop(cell(c), place(k), stop_step, exit);
   }
 
   JOSTLE_DEVICE void finish() {
     for_each([&](int c, int k) {
-      if (is_running(c, k)) leave(c, k, launch_.end_tick > launch_.rows.steps, StateTable::kRunning);
+      if (is_running(c, k)) leave(c, k, launch_.end_tick > launch_.rows.steps, StateTable::kRunning, -1);
     });
-    if (Model::kStop && !all_stopped() && index_in_block() % kWarpSize == 0) add_atomically(launch_.warps_running, 1);
+    if constexpr (Model::kStop) {
+      u64 survivors = 0;
+      for_each([&](int c, int k) { survivors += is_running(c, k) ? 1 : 0; });
+      JOSTLE_UNROLL
+      for (int distance = kWarpSize / 2; distance > 0; distance /= 2) survivors += from_lane_above(survivors, distance);
+      if (survivors > 0 && index_in_block() % kWarpSize == 0) add_atomically(launch_.survivor_total, survivors);
+    }
   }
 
   /// What Philox can work out for each trajectory before it knows the block.
@@ -291,8 +320,10 @@ class Thread {
       const i64 at = (cell(c) * Model::kFunctorSize + i) * launch_.state.trajectories + place(k);
       if (is_running(c, k)) gradient[i] = static_cast<const Real*>(launch_.gradient)[at];
     }
-    const Real* timed = static_cast<const Real*>(launch_.timed) + cell(c) * launch_.timed_cell_stride +
-                        (t - launch_.first_tick) * Model::kTimed;
+    i64 timed_row = t - launch_.first_tick;
+    if constexpr (Model::kClock >= 0) timed_row = is_running(c, k) ? static_cast<i64>(state_[c][k][Model::kClock]) : 0;
+    const Real* timed =
+        static_cast<const Real*>(launch_.timed) + cell(c) * launch_.timed_cell_stride + timed_row * Model::kTimed;
     use(Inputs<Real>{reinterpret_cast<const Real*>(&launch_.shared), per_cell_[c], timed, state_[c][k], draws,
                      gradient});
   }
@@ -311,7 +342,7 @@ class Thread {
       for_each([&](int c, int k) {
         with_inputs(c, k, t, draws[k], [&](Inputs<Real> in) {
           if (!model_.stops(in)) return;
-          if (is_running(c, k)) leave(c, k, true, static_cast<double>(t));
+          if (is_running(c, k)) leave(c, k, true, static_cast<double>(t), model_.exit_taken(in));
           running_ &= ~bit(c, k);
           silence(c, k);
         });
@@ -365,6 +396,8 @@ class Thread {
         const auto counter = static_cast<u32>(layout.offset + counters.at[k]);
         if constexpr (kInShared) {
           add_atomically(&memory_.counters.counts[counter], 1U);
+        } else if constexpr (Model::kPacked) {
+          increment(launch_.counters, static_cast<u32>(totals - launch_.counters) + counter);
         } else {
           increment(totals, counter);
         }
@@ -383,6 +416,14 @@ class Thread {
         if (kFull || is_running(c, k)) keys[k] = model::ordered_key(values[i][k]);
       }
     }
+  }
+
+  JOSTLE_DEVICE void store_values(const Observed& values) {
+    if (!is_running(0, 0)) return;
+    u64* out = launch_.values + (place(0) * launch_.cells * launch_.row_count + row_in_slice(0)) * Model::kObservables;
+    JOSTLE_UNROLL
+    for (int i = 0; i < Model::kObservables; ++i)
+      out[i] = model::bits_as<u64>(math::is_nan(values[i][0]) ? math::not_a_number<double>() : double{values[i][0]});
   }
 
   template <class Reducer>
@@ -416,8 +457,9 @@ class Thread {
       }
       if constexpr (Model::kHistograms > 0) count<Reducer::kIsFull>(c, values);
       if constexpr (Model::kKeys) store_keys<Reducer::kIsFull>(c, values);
+      if constexpr (Model::kPacked) store_values(values);
       JOSTLE_UNROLL
-      for (int i = 0; i < Model::kObservables; ++i) {
+      for (int i = 0; i < (Model::kPacked ? 0 : Model::kObservables); ++i) {
         stage(c, values[i], reducer);
         const int column = c * Model::kObservables + i + 1;
         if ((column % kBatch == 0 || column == kRowColumns) && staged_ + kBatch > Staging<Real>::kColumns)
@@ -436,7 +478,7 @@ class Thread {
   }
 
   JOSTLE_DEVICE void flush(const NoReducer& /*reducer*/) {
-    if (staged_ == 0) return;
+    if (Model::kPacked || staged_ == 0) return;
     reduce_staged_either<K>(memory_.staging, staged_all_full_, staged_, out_);
     out_ += staged_;
     staged_ = 0;
@@ -446,7 +488,7 @@ class Thread {
   /// What a loop knows of its ticks: that no trajectory can stop, that none has a row, or nothing.
   enum class Pace : unsigned char { unstopped, quiet, any };
 
-  /// Returns false, having done nothing, if a trajectory stops at a quiet tick.
+  /// Returns false, having done nothing, if a trajectory stops at a quiet tick of a kernel that is not packed.
   template <Pace kPace, class Reducer = NoReducer>
   JOSTLE_DEVICE bool tick(i64 t, const TickWords& words, bool has_row, bool advances, const Reducer& reducer = {}) {
     TickDraws draws;
@@ -458,11 +500,14 @@ class Thread {
         draws[k][i] = is_normal ? model::bits_as<float>(words[k][i]) : model::uniform<Real>(words[k][i]);
       }
     }
-    if (kPace == Pace::quiet && Model::kStop && !all_in_warp(!any_stops(t, draws))) return false;
-    if constexpr (kPace == Pace::any) stop(t, draws);
+    if constexpr (kPace == Pace::any || Model::kPacked) {
+      stop(t, draws);
+    } else if (kPace == Pace::quiet && Model::kStop && !all_in_warp(!any_stops(t, draws))) {
+      return false;
+    }
     add_to_sums(t, draws);
     if constexpr (kPace != Pace::quiet) {
-      if (kPace == Pace::any && has_row) row_is_full_ = all_in_warp(running_ == kAllRunning);
+      if (kPace == Pace::any && has_row && !Model::kPacked) row_is_full_ = all_in_warp(running_ == kAllRunning);
       if (has_row) record(t, draws, reducer);
     }
     if (advances) update(t, draws);
@@ -564,6 +609,7 @@ class Thread {
         const i64 t = i64{block} * kStepsPerBlock + s;
         if (!tick<Pace::quiet>(t, draws.at[s], false, true)) return t;
       }
+      if (Model::kPacked && all_stopped()) return launch_.end_tick;
     }
     return i64{end} * kStepsPerBlock;
   }
@@ -591,7 +637,7 @@ class Thread {
   /// One bit for each trajectory in each cell.
   u32 running_ = 0;
   i64 row_;
-  Moments64* out_;
+  Moments64* out_ = nullptr;
   int staged_ = 0;
   bool staged_all_full_ = true, row_is_full_ = true;
   Real state_[C][K][Model::kState];

@@ -97,6 +97,7 @@ void bind_study(nb::module_& module) {
       .def_ro("trajectories", &Study::trajectories)
       .def_ro("first_trajectory", &Study::first_trajectory)
       .def_ro("sweep", &Study::sweep)
+      .def_ro("rare", &Study::rare)
       .def_ro("zip", &Study::zip)
       .def_prop_ro("quantiles", view_of(&Study::quantiles))
       .def_prop_ro("shape", sweep_shape)
@@ -107,11 +108,13 @@ void bind_study(nb::module_& module) {
 /// For unpickling, since the library has no reader of paths.
 Paths assemble_paths(const Study& study, const InputArray<std::int64_t>& trajectories,
                      const InputArray<std::int64_t>& steps, const InputArray<std::int64_t>& stop_step,
-                     const std::vector<std::pair<std::string, InputArray<double>>>& observables) {
+                     const std::vector<std::pair<std::string, InputArray<double>>>& observables,
+                     const std::vector<std::int64_t>& exit) {
   Paths paths{.study = study,
               .trajectories = to_vector(trajectories),
               .steps = to_vector(steps),
-              .stop_step = to_vector(stop_step)};
+              .stop_step = to_vector(stop_step),
+              .exit = exit};
   for (const auto& [name, values] : observables) paths.observables.push_back({name, to_vector(values)});
   return paths;
 }

@@ -13,7 +13,7 @@ from ._paths import Paths
 from ._reports import Check, Gpu, Machine, Progress, RunReport, ShardReport, Validation
 from ._result import Result
 from ._schedule import Schedule
-from ._statistics import FinalStates, Histogram, Passage, Series
+from ._statistics import Exit, FinalStates, Histogram, Passage, Rare, Series
 
 __version__ = _core.version
 #: Changes if the bits that a study gives ever must.
@@ -23,6 +23,7 @@ __all__ = [
     "NUMERICS_VERSION",
     "Check",
     "ExactOptions",
+    "Exit",
     "FinalStates",
     "Gpu",
     "Histogram",
@@ -32,6 +33,7 @@ __all__ = [
     "Paths",
     "PlacedOptions",
     "Progress",
+    "Rare",
     "Result",
     "RunOptions",
     "RunReport",

@@ -8,6 +8,7 @@ _EXAMPLES = {
     "loss": "(x^2 - 1)^2 / 4",
     "gradient": "x^3 - x",
     "stop": "x >= 0",
+    "score": "x - v",
     "observe": "abs(v)",
     "average": "x^2",
     "lr": "if(t < 10, 0.05, 0.005)",

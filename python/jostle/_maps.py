@@ -45,6 +45,11 @@ def _choose(result: Result, name: str | Array | None, statistic: Statistic | Non
     statistic = statistic or "mean"
     if statistic not in ("mean", "var", "std", "sem"):
         raise ValueError(f"statistic is {statistic!r}; it must be one of mean, var, std, sem")
+    if (exit_name := name or result._main_exit) in result.exits and name not in result.observables:
+        if statistic != "mean" or step is not None:
+            raise ValueError("an exit has only its probability; name an observable to choose a statistic or a step")
+        taken = result.exits[exit_name or ""]
+        return _Quantity(f"probability of {exit_name}", taken.probability, taken.sem)
     if (passage := result.passage) is not None and name in (None, "stop_time"):
         if statistic != "mean" or step is not None:
             raise ValueError("the stopping time has only a mean; name an observable to choose a statistic or a step")
@@ -176,8 +181,8 @@ def plot_heatmap(
 ) -> Axes:
     """Colours one number for each cell of a grid, the first axis across. Diverged cells are grey.
 
-    `name` is "stop_time", a time average or an observable, and by default the first of those that the study has; or
-    it is your own array with the sweep's shape. An observable is taken at `step`, by default the last, and
+    `name` is an exit, "stop_time", a time average or an observable, and by default the rare exit, the last of several
+    exits, or the first of the others that the study has; or it is your own array with the sweep's shape. An observable is taken at `step`, by default the last, and
     by default its statistic is the mean or, if there are quantiles, the one nearest the median. The colours span
     `limits`, by default all values but those that have run away, and are logarithmic by default if those are
     positive and span more than two decades.

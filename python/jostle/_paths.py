@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
@@ -40,6 +40,11 @@ class Paths(Record[Floats]):
         """`(*axes, trajectories)`; -1 for one that never stopped."""
         return np.asarray(self._groups[""][""]["stop_step"])
 
+    @property
+    def exit(self) -> Counts | None:
+        """The same shape: the number of the exit taken, or -1. None unless the exits are named or several."""
+        return self._groups[""][""].get("exit")
+
     def to_pandas(self) -> pandas.DataFrame:
         """The tidy table that the CSV file holds."""
         return self._frame("")
@@ -52,12 +57,14 @@ class Paths(Record[Floats]):
 
     def __reduce__(self) -> tuple[Callable[..., Paths], tuple[object, ...]]:
         observables = [(name, values.ravel()) for name, values in self.observables.items()]
-        return _assemble, (self.study, self.trajectories, self.steps, self.stop_step.ravel(), observables)
+        exits = [] if self.exit is None else self.exit.ravel().tolist()
+        return _assemble, (self.study, self.trajectories, self.steps, self.stop_step.ravel(), observables, exits)
 
     def __repr__(self) -> str:
         lines = self._heading(f"{len(self.trajectories):,} trajectories")
         return "\n  ".join([*lines, "observables: " + ", ".join(self)])
 
 
-def _assemble(study: dict[str, Any], *arrays: Any) -> Paths:
-    return Paths(_core.assemble_paths(make_request(study, study.keys()).study, *arrays))
+def _assemble(study: dict[str, Any], trajectories: Counts, steps: Counts, stop_step: Counts, observables: Any, exits: Sequence[int] = ()) -> Paths:
+    native_study = make_request(study, study.keys()).study
+    return Paths(_core.assemble_paths(native_study, trajectories, steps, stop_step, observables, exits))

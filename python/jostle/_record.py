@@ -86,8 +86,8 @@ class Record(ABC, Generic[Entry]):
         columns = self._native.columns(table)
         if not columns:
             raise ValueError(
-                f"there is no table {table!r}; a sweep, stop or average gives 'cells', and a histogram "
-                "gives 'histograms'"
+                f"there is no table {table!r}; a sweep, stop or average gives 'cells', named exits give "
+                "'exits', and a histogram gives 'histograms'"
             )
         # Numbered at first, since two columns may share a name.
         frame = pandas.DataFrame({number: values for number, (_, values) in enumerate(columns)}, copy=False)

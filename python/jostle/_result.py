@@ -11,7 +11,7 @@ import numpy as np
 from . import _core, _curves, _datasets, _maps
 from ._record import Named, Record
 from ._reports import RunReport, run_report
-from ._statistics import FinalStates, Histogram, Passage, Series
+from ._statistics import Exit, FinalStates, Histogram, Passage, Rare, Series
 from ._types import Counts, Floats
 
 if TYPE_CHECKING:
@@ -65,6 +65,25 @@ class Result(Record[Series]):
         """The stopping times, if the study has a `stop`."""
         return Passage(**self._groups["passage"][""]) if self._groups["passage"] else None
 
+    @cached_property
+    def exits(self) -> dict[str, Exit]:
+        """By name, in the order of `stop`. A lone unnamed one is called "stop", and several "stop1", "stop2"..."""
+        if self.passage is None:
+            return Named()
+        conditional = self.passage.is_lower_bound
+        entries = self._groups["exits"].items()
+        return Named({name: Exit(name, **arrays, time_is_conditional=conditional) for name, arrays in entries})
+
+    @cached_property
+    def rare(self) -> Rare | None:
+        """How the splitting went, and the escape rate, if the study has `rare`."""
+        return Rare(**self._groups["rare"][""]) if self._groups["rare"] else None
+
+    @property
+    def _main_exit(self) -> str | None:
+        """The one that a plot shows by default: the rare one, or the last of several."""
+        return self._native.study.rare or (list(self.exits)[-1] if len(self.exits) > 1 else None)
+
     @property
     def count(self) -> Counts:
         """`(*axes, rows)`: the trajectories that have not stopped."""
@@ -106,7 +125,7 @@ class Result(Record[Series]):
             one.final = FinalStates._from_arrays({name: values[index] for name, values in self.final._arrays().items()})
         return one
 
-    def to_pandas(self, table: Literal["main", "cells", "histograms"] = "main") -> pandas.DataFrame:
+    def to_pandas(self, table: Literal["main", "cells", "exits", "histograms"] = "main") -> pandas.DataFrame:
         """One of the tidy tables that the CSV files hold. "cells" has stopping times and time averages."""
         return self._frame("" if table == "main" else table)
 
@@ -119,11 +138,11 @@ class Result(Record[Series]):
 
         A few cells get survival curves, densities or bands. Many get a curve over their one axis, or a heat map.
         """
-        only_in_cells = name is not None and name not in self.observables
+        only_in_cells = self._main_exit is not None if name is None else name not in self.observables
         if self.diverged.size > _FEW_CELLS or (only_in_cells and self.diverged.size > 1):
             is_line = sum(length > 1 for length in self.shape) == 1
             return self.plot_sweep(name, ax=ax) if is_line else self.plot_heatmap(name, ax=ax)
-        if name is None and self.passage is not None:
+        if self.passage is not None and (name is None or name in self.exits):
             return self.plot_survival(ax=ax)
         if self.histograms and (name is None or name in self.histograms):
             return self.plot_density(name, ax=ax)
@@ -149,6 +168,8 @@ class Result(Record[Series]):
             lines += [_summary(f"time average {name}", series) for name, series in self.averages.items()]
         if self.passage is not None:
             lines.append(_passage_summary(self.passage))
+        if self._main_exit is not None:
+            lines += [_exit_summary(entry) for entry in self.exits.values()]
         if self.histograms:
             lines.append("histograms: " + ", ".join(self.histograms))
         if self.quantile_levels.size:
@@ -162,6 +183,14 @@ def _from_json(text: str) -> Result:
 
 def _summary(title: str, series: Series) -> str:
     return f"{title}: mean {series.mean.flat[-1]:.6g} +/- {series.sem.flat[-1]:.2g}, var {series.var.flat[-1]:.6g}"
+
+
+def _exit_summary(entry: Exit) -> str:
+    if entry.probability.ndim > 0:
+        return f"exit {entry.name}: probability from {entry.probability.min():.3g} to {entry.probability.max():.3g}"
+    if entry.probability == 0:
+        return f"exit {entry.name}: probability below {entry.upper_bound:.2g}"
+    return f"exit {entry.name}: probability {entry.probability:.6g} +/- {entry.sem:.2g}"
 
 
 def _passage_summary(passage: Passage) -> str:

@@ -73,6 +73,43 @@ class Passage:
 
 
 @dataclass(frozen=True, eq=False)
+class Exit:
+    """One way of stopping. Each array is `(*axes,)`."""
+
+    name: str
+    count: Counts
+    """Of the study's own trajectories, also for a rare exit."""
+    probability: Floats
+    """Of taking it by the last step."""
+    sem: Floats
+    upper_bound: Floats
+    """Where the probability is 0, what it is below at 95% confidence. NaN elsewhere."""
+    time: Floats
+    """The mean step of those that took it."""
+    time_sem: Floats
+    time_is_conditional: np.ndarray[Shape, np.dtype[np.bool_]]
+    """Where any are censored, `time` is conditional on leaving by the last step."""
+
+
+@dataclass(frozen=True, eq=False)
+class Rare:
+    """How the splitting went. Its estimate is in the rare exit's entry. Each array is `(*axes,)`."""
+
+    stages: Counts
+    died_out: Counts
+    """The repeats in which some stage had no survivor."""
+    stalled: Counts
+    """1 where the score stopped rising short of the exit."""
+    effective_repeats: Floats
+    """How many equal repeats the estimate is worth."""
+    inferred_rate: Floats
+    """For each step. NaN unless there is one exit, nothing depends on t, and the rate has settled."""
+    inferred_rate_sem: Floats
+    inferred_mean_time: Floats
+    updates: Floats
+
+
+@dataclass(frozen=True, eq=False)
 class FinalStates:
     """Each trajectory's state after the last step, or at the step where it stopped."""
 
@@ -84,13 +121,16 @@ class FinalStates:
     """`(*axes, trajectories)`; -1 for one that never stopped."""
     states: dict[str, Floats] = field(default_factory=dict)
     """The rule's other states. Those of adam and adamw are left out, unless the study adds a `state` of its own."""
+    exit: Counts | None = None
+    """The place in `Result.exits` of the one taken, or -1. None unless the exits are named or several."""
 
     @classmethod
     def _from_arrays(cls, arrays: Mapping[str, Any]) -> "FinalStates":
         states = dict(arrays)
-        return cls(states.pop("x"), states.pop("v", None), states.pop("stop_step"), states)
+        taken = states.pop("exit", None)
+        return cls(states.pop("x"), states.pop("v", None), states.pop("stop_step"), states, taken)
 
     def _arrays(self) -> dict[str, Any]:
         # One that an earlier release pickled has no states.
-        arrays = {"x": self.x, "v": self.v, **getattr(self, "states", {}), "stop_step": self.stop_step}
+        arrays = {"x": self.x, "v": self.v, **getattr(self, "states", {}), "stop_step": self.stop_step, "exit": self.exit}
         return {name: values for name, values in arrays.items() if values is not None}

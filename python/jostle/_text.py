@@ -113,6 +113,6 @@ def option_texts(name: str, value: object) -> list[str]:
     option = _OPTIONS[name]
     if "NAME" in option.syntax:
         return _entries(name, value)
-    if option.is_repeated and option.syntax in {"EXPR", "RULE"} and isinstance(_plain(value), list):
+    if option.is_repeated and option.syntax == "RULE" and isinstance(_plain(value), list):
         return [scalar_text(name, entry) for entry in _plain(value)]
     return [_text(name, value)]

@@ -57,6 +57,18 @@ def test_the_environment_may_name_the_instruction_set(jostle):
     assert f"cpu ({slowest}," in jostle(line, env={**os.environ, "JOSTLE_CPU_TARGET": slowest}).stderr
 
 
+def test_named_exits_have_a_table_and_a_field(jostle):
+    study = "run --trajectories 500 --x0 0 --noise 9 --steps 4 --output a.csv --final a.npy"
+    jostle(f"{study} --stop low=x<-1 --stop x>1")
+    header, low, high = (line.split(",") for line in Path("a.exits.csv").read_text().splitlines())
+    assert header == ["exit", "count", "probability", "sem", "upper_bound", "time", "time_sem", "time_is", "method"]
+    assert (low[0], high[0], low[-2]) == ("low", "stop2", "conditional")
+    assert np.bincount(np.load("a.npy")["exit"] + 1)[1:].tolist() == [int(low[1]), int(high[1])]
+    jostle(f"{study} --stop x>1")
+    assert not Path("a.exits.csv").exists()
+    assert np.load("a.npy").dtype.names == ("x", "v", "stop_step")
+
+
 def test_values_may_start_with_a_minus_or_a_bracket(jostle):
     line = "run --x0 [-1,-2] --bounds -3:-0.5 --gradient [-x[0],1] --lr 0.002877 --trajectories 1 --format json"
     study = json.loads(jostle(line).stdout)["study"]

@@ -131,3 +131,22 @@ def test_killed_runs_resume(jostle, files):
         assert files("resumed*") == files("whole*")
         for path in [Path("state"), *Path().glob("resumed*")]:
             path.unlink()
+
+
+RARE = (
+    "run --loss (x^2-1)^2/4 --x0 -1 --beta 0 --noise 0.9 --stop over=x>=0 --rare over --steps 900 --record-every 300 "
+    "--trajectories 70000 --sweep lr=0.04,0.05"
+)
+
+
+def test_a_rare_exit_has_the_same_bytes_on_ranks_and_after_interruptions(jostle, files):
+    jostle(f"{RARE} --output a.json")
+    jostle(f"{RARE} --threads 1 --output b.json", ranks=3)
+    process = jostle.start(f"{RARE} --threads 1 --checkpoint state --checkpoint-every 0.2 --output c.json")
+    jostle.wait_for("state", process)
+    process.send_signal(signal.SIGINT)
+    process.communicate(timeout=10)
+    assert process.returncode == 130
+    assert "resumed at" in jostle(f"{RARE} --threads 2 --checkpoint state --output c.json").stderr
+    assert len(files("[abc].json")) == 3
+    assert len(set(files("[abc].json"))) == 1

@@ -47,7 +47,7 @@ def test_an_option_without_effect_gets_a_note(jostle, options, note):
 def test_a_param_replaces_the_files_sweep(jostle):
     Path("a.toml").write_text('loss = "a*x^2"\nsweep = ["a=1,2"]\nzip = true\nstop = ["x<0", "x>9"]')
     study = study_of(jostle, "--config a.toml --param a=3")
-    assert (study["param"], study.get("sweep"), study["stop"]) == (["a=3"], None, "x<0 or x>9")
+    assert (study["param"], study.get("sweep"), study["stop"]) == (["a=3"], None, ["x<0", "x>9"])
 
 
 @pytest.mark.parametrize(

@@ -162,6 +162,12 @@ class EmulatedDevice final : public Device {
     for (warp.thread = 0; warp.thread < in_whole_blocks(fold.rows_out() * fold.columns); ++warp.thread) fold_rows(fold);
   }
 
+  void select_survivors(const StateTable& state, std::int64_t cells, u32* out) override {
+    for (u32 entry = 0; entry < cells * state.trajectories; ++entry) {
+      if (state.exit_taken(entry / state.trajectories, entry % state.trajectories) < 0) *out++ = entry;
+    }
+  }
+
   void sketch(const SketchLaunch& launch) override {
     warp.body = [&] { run_sketch_pass(launch); };
     for (i64 first = 0; first < in_whole_blocks(launch.threads()); first += kWarpSize) run_warp(first);

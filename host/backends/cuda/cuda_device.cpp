@@ -14,6 +14,7 @@
 #include "host/backends/interface/runner.hpp"
 #include "host/support/text.hpp"
 #include "kernels/cuda/precompiled.cuh"
+#include "kernels/cuda/survivors.cuh"
 #include "kernels/cuda/warp.hpp"
 
 namespace jostle::cuda {
@@ -221,6 +222,14 @@ class CudaDevice final : public Device {
   }
 
   void fold(const FoldLaunch& fold) override { start(precompiled_fold(), fold.rows_out() * fold.columns, {&fold}); }
+
+  void select_survivors(const StateTable& state, std::int64_t cells, u32* out) override {
+    const OnDevice on(gpu());
+    std::size_t bytes = 0;
+    check(cuda::select_survivors(nullptr, bytes, state, cells, out, stream_), "packing survivors");
+    void* scratch = reserve(Buffer::selecting, bytes);
+    check(cuda::select_survivors(scratch, bytes, state, cells, out, stream_), "packing survivors");
+  }
 
   void sketch(const SketchLaunch& launch) override { start(precompiled_sketch(), launch.threads(), {&launch}); }
 

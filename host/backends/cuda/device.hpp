@@ -26,7 +26,19 @@ class Device {
     /// How many times slower float64 is than float32.
     int float64_slowdown = 2;
   };
-  enum class Buffer : std::uint8_t { inputs, state, gradient, totals, keys, nodes, folded, sketching, count };
+  enum class Buffer : std::uint8_t {
+    inputs,
+    state,
+    gradient,
+    totals,
+    keys,
+    nodes,
+    folded,
+    sketching,
+    survivors,
+    selecting,
+    count
+  };
   /// Host memory that the card copies without the host's help. Each of two slices in flight has a turn of its own.
   enum class Pinned : std::uint8_t { inputs, totals, nodes, endings, extremes, buckets, count };
   static constexpr int kTurns = 2;
@@ -56,6 +68,8 @@ class Device {
   virtual Kernel functor_kernel(int (*find)(CompiledGradient::Kernel, void**), CompiledGradient::Kernel which) = 0;
   virtual void launch(Kernel kernel, std::int64_t threads, const StepLaunch& launch, const void* functor) = 0;
   virtual void fold(const FoldLaunch& fold) = 0;
+  /// Lists cell * trajectories + trajectory for each that is running, in order.
+  virtual void select_survivors(const StateTable& state, std::int64_t cells, u32* out) = 0;
   virtual void sketch(const SketchLaunch& launch) = 0;
 };
 

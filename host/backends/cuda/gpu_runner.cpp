@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <cmath>
 #include <deque>
 #include <optional>
 #include <utility>
@@ -62,9 +63,10 @@ struct Folded {
 struct Queued {
   int turn;
   StepLaunch launch;
-  /// The warps that still run, the diverged of each cell, and the counters.
+  /// The survivors, the diverged of each cell, and the counters.
   const u64* totals;
   Folded rows, endings;
+  int cells_in_group;
 };
 
 template <class Real>
@@ -74,11 +76,15 @@ class GpuRunner final : public Runner {
       : ensemble_(ensemble),
         device_(std::move(device)),
         with_keys_(with_keys || ensemble.has_quantiles()),
+        can_be_packed_(can_be_packed(ensemble, with_keys)),
+        is_always_packed_(is_always_packed(ensemble, with_keys)),
         precompiled_(has_precompiled_kernel(ensemble, with_keys)),
-        shape_(choose_shape(ensemble, device_->spec().gpu.multiprocessors, precompiled_)) {
+        shape_(is_always_packed_ ? Shape{1, 1}
+                                 : choose_shape(ensemble, device_->spec().gpu.multiprocessors, precompiled_)) {
     using Which = CompiledGradient::Kernel;
     if (!precompiled_) {
-      kernel_ = device_->compile(source_for(ensemble, device_->spec().gpu, with_keys));
+      (is_always_packed_ ? packed_kernel_ : kernel_) =
+          device_->compile(source_for(ensemble, device_->spec().gpu, with_keys));
       if (ensemble.functor) gradient_kernel_ = functor_kernel(Which::gradient);
     } else if (ensemble.functor) {
       kernel_ = functor_kernel(shape_.trajectories > 1 ? Which::wide_momentum : Which::narrow_momentum);
@@ -100,20 +106,114 @@ class GpuRunner final : public Runner {
             .cells_together = shape_.cells,
             .trajectories_per_node = tile_size(),
             .fewest_ticks = 12,
-            .pads_cells = true};
+            .pads_cells = true,
+            .trajectories_together = ensemble_.has_quantiles() ? 0x1p16 : 0,
+            .ticks_per_packing = can_be_packed_ ? 32.0 : 0};
   }
 
+  [[nodiscard]] std::unique_ptr<Runner> another_for(const Ensemble& other) const override {
+    return make_runner(other, device_);
+  }
   [[nodiscard]] bool may_fail() const override { return true; }
   [[nodiscard]] MergeNodes merge_function() const override { return cpu::best_target().merge; }
 
-  /// Keys have one buffer, which the next slice would overwrite.
+  /// Keys have one buffer, which the next slice would overwrite, and under an exit the next depends on this one's
+  /// survivors.
   bool queue(const Slice& slice) override {
-    if (!with_keys_) start(slice);
-    return !with_keys_;
+    if (with_keys_ || ensemble_.has_exit()) return false;
+    start(slice, false);
+    return true;
   }
 
-  bool run(const Slice& slice, std::span<Tally> tallies, std::span<std::uint64_t> keys) override {
-    if (queued_.empty()) start(slice);
+  std::int64_t run(const Slice& slice, std::span<Tally> tallies, std::span<std::uint64_t> keys) override {
+    if (!should_pack(slice)) {
+      if (queued_.empty()) start(slice, false);
+      return finish(slice, tallies, keys);
+    }
+    const double row_bytes = sizeof(u64) * static_cast<double>(width_of(slice) * ensemble_.observable_count());
+    Slice part = slice;
+    do {
+      part.ticks = first_ticks_with_rows(ensemble_, {part.ticks.begin, slice.ticks.end},
+                                         std::llround(budget().bytes / row_bytes));
+      start(part, true);
+      finish(part, tallies, {});
+      part.ticks.begin = part.ticks.end;
+    } while (part.ticks.begin < slice.ticks.end);
+    return survivors_;
+  }
+
+  void set_state(std::vector<double> state) override {
+    uploaded_state_ = std::move(state);
+    survivors_ = -1;
+    reserve_state(std::ssize(uploaded_state_));
+    device_->upload(state_, uploaded_state_.data(), state_size_ * sizeof(double));
+  }
+
+  std::vector<double> state() override {
+    std::vector<double> state(state_size_);
+    download(state, state_);
+    return state;
+  }
+
+ private:
+  [[nodiscard]] std::int64_t tile_size() const { return std::int64_t{kWarpSize} * shape_.trajectories; }
+
+  static std::int64_t width_of(const Slice& slice) { return slice.cells.size() * slice.trajectories.size(); }
+
+  bool should_pack(const Slice& slice) {
+    if (!can_be_packed_) return false;
+    if (slice.ticks.begin == 0) survivors_ = width_of(slice);
+    if (survivors_ < 0) {
+      const StateTable table = ensemble_.state_table(uploaded_state_.data(), slice.trajectories.size());
+      survivors_ = 0;
+      for (std::int64_t cell = 0; cell < slice.cells.size(); ++cell)
+        survivors_ += std::ranges::count(std::span(&table.at(cell, table.stop_slot(), 0), table.trajectories),
+                                         StateTable::kRunning);
+    }
+    return is_always_packed_ ||
+           does_packing_pay(ensemble_, shape_, static_cast<double>(survivors_) / static_cast<double>(width_of(slice)));
+  }
+
+  /// Each returns the table that is left to fold.
+  FoldLaunch step_survivors(StepLaunch launch) {
+    const std::int64_t width = launch.cells * launch.state.trajectories;
+    const std::int64_t columns = launch.cells * launch.row_count * ensemble_.observable_count();
+    launch.values = filled<u64>(Buffer::nodes, columns * launch.state.trajectories, 0xff);
+    launch.survivor_count = static_cast<u32>(survivors_);
+    launch.warps = static_cast<u32>(divide_up(survivors_, kWarpSize));
+    if (survivors_ > 0 && survivors_ < width) {
+      u32* list = filled<u32>(Buffer::survivors, width);
+      device_->select_survivors(launch.state, launch.cells, list);
+      launch.survivors = list;
+    }
+    if (packed_kernel_ == nullptr) packed_kernel_ = device_->compile(packed_source_for(ensemble_));
+    if (survivors_ > 0) device_->launch(packed_kernel_, std::int64_t{launch.warps} * kWarpSize, launch, nullptr);
+    return {.values = launch.values,
+            .first = launch.first_trajectory,
+            .rows = launch.state.trajectories,
+            .columns = columns,
+            .single = ensemble_.single};
+  }
+
+  FoldLaunch step_tiles(StepLaunch launch) {
+    const std::int64_t columns =
+        std::int64_t{launch.warps / launch.tiles} * shape_.cells * launch.row_count * ensemble_.observable_count();
+    launch.nodes = filled<Moments64>(Buffer::nodes, launch.tiles * columns, if_exit(0));
+    step(launch);
+    return {.in = launch.nodes,
+            .first = launch.first_tile,
+            .rows = launch.tiles,
+            .columns = columns,
+            .level = std::countr_zero(static_cast<unsigned>(tile_size())),
+            .single = ensemble_.single};
+  }
+
+  /// A trajectory that has stopped writes no more keys, and a warp of them no more nodes.
+  [[nodiscard]] std::optional<int> if_exit(int byte) const {
+    return ensemble_.has_exit() ? std::optional(byte) : std::nullopt;
+  }
+
+  std::int64_t finish(const Slice& slice, std::span<Tally> tallies, std::span<std::uint64_t> keys) {
     const Queued done = queued_.front();
     queued_.pop_front();
     const StepLaunch& launch = done.launch;
@@ -129,7 +229,8 @@ class GpuRunner final : public Runner {
     for (std::int64_t cell = 0; cell < launch.cells; ++cell) {
       Tally& tally = tallies[cell];
       for (std::int64_t row = 0; row < launch.row_count; ++row) {
-        const std::int64_t from = (cell / shape_.cells * launch.row_count + row) * shape_.cells + cell % shape_.cells;
+        const std::int64_t from =
+            (cell / done.cells_in_group * launch.row_count + row) * done.cells_in_group + cell % done.cells_in_group;
         for (std::int64_t i = 0; i < observables; ++i)
           tally.moments[first_column + row * observables + i] = done.rows.at(from * observables + i);
       }
@@ -142,50 +243,23 @@ class GpuRunner final : public Runner {
     }
     for (std::int64_t i = 0; i < std::ssize(sketches); ++i)
       tallies[i / columns].sketches[first_column + i % columns] = std::move(sketches[i]);
-    return !ensemble_.has_exit() || done.totals[0] > 0;
+    return survivors_ = ensemble_.has_exit() ? static_cast<std::int64_t>(done.totals[0]) : width_of(slice);
   }
 
-  void set_state(std::vector<double> state) override {
-    uploaded_state_ = std::move(state);
-    reserve_state(std::ssize(uploaded_state_));
-    device_->upload(state_, uploaded_state_.data(), state_size_ * sizeof(double));
-  }
-
-  std::vector<double> state() override {
-    std::vector<double> state(state_size_);
-    download(state, state_);
-    return state;
-  }
-
- private:
-  [[nodiscard]] std::int64_t tile_size() const { return std::int64_t{kWarpSize} * shape_.trajectories; }
-
-  void start(const Slice& slice) {
+  void start(const Slice& slice, bool is_packed) {
     const int turn = queued_.empty() ? 0 : (queued_.back().turn + 1) % Device::kTurns;
     StepLaunch launch = geometry(slice);
     upload_inputs(slice, launch, turn);
     const std::int64_t cells = launch.cells;
     const std::int64_t columns = launch.row_count * ensemble_.observable_count();
-    const std::int64_t width = std::int64_t{launch.warps / launch.tiles} * shape_.cells * columns;
     const std::int64_t totals = 1 + cells + cells * launch.row_count * ensemble_.counters_per_row();
-    launch.warps_running = filled<u64>(Buffer::totals, totals, 0);
-    launch.diverged = launch.warps_running + 1;
+    launch.survivor_total = filled<u64>(Buffer::totals, totals, 0);
+    launch.diverged = launch.survivor_total + 1;
     launch.counters = launch.diverged + cells;
-    // A trajectory that has stopped writes no more keys, and a warp of them no more nodes.
-    const auto if_exit = [&](int byte) { return ensemble_.has_exit() ? std::optional(byte) : std::nullopt; };
-    launch.nodes = filled<Moments64>(Buffer::nodes, launch.tiles * width, if_exit(0));
     launch.keys =
         filled<u64>(Buffer::keys, with_keys_ ? cells * columns * slice.trajectories.size() : 0, if_exit(0xff));
 
-    step(launch);
-
-    const Folded rows = fold({.in = launch.nodes,
-                              .first = launch.first_tile,
-                              .rows = launch.tiles,
-                              .columns = width,
-                              .level = std::countr_zero(static_cast<unsigned>(tile_size())),
-                              .single = ensemble_.single},
-                             turn, Pinned::nodes);
+    const Folded rows = fold(is_packed ? step_survivors(launch) : step_tiles(launch), turn, Pinned::nodes);
     const Folded endings =
         fold({.endings = ensemble_.endings(launch.state),
               .first = slice.trajectories.begin,
@@ -193,9 +267,10 @@ class GpuRunner final : public Runner {
               .columns = slice.ticks.end == ensemble_.ticks() ? cells * ensemble_.ending_count() : 0},
              turn, Pinned::endings);
     const std::byte* counted =
-        device_->download_later(turn, Pinned::totals, launch.warps_running, totals * sizeof(u64));
+        device_->download_later(turn, Pinned::totals, launch.survivor_total, totals * sizeof(u64));
     device_->mark(turn);
-    queued_.push_back({turn, launch, reinterpret_cast<const u64*>(counted), rows, endings});
+    queued_.push_back(
+        {turn, launch, reinterpret_cast<const u64*>(counted), rows, endings, is_packed ? 1 : shape_.cells});
   }
 
   void reserve_state(std::int64_t size) {
@@ -247,7 +322,7 @@ class GpuRunner final : public Runner {
   }
 
   void upload_inputs(const Slice& slice, StepLaunch& launch, int turn) {
-    TableValues<Real> tables(ensemble_, slice.cells, slice.ticks, cpu::best_target().apply);
+    const TableValues<Real>& tables = tables_.of(ensemble_, slice.cells, slice.ticks, cpu::best_target().apply);
     std::ranges::copy(tables.shared, reinterpret_cast<Real*>(&launch.shared));
     Bundle bundle;
     const std::size_t per_cell = bundle.add(tables.per_cell);
@@ -274,9 +349,11 @@ class GpuRunner final : public Runner {
     for (; launch.first_tick < end; ++launch.first_tick) {
       launch.end_tick = launch.first_tick + 1;
       launch.next_row = ensemble_.rows.before(launch.first_tick);
+      // Only the last launch's survivors are the slice's.
+      if (ensemble_.has_exit()) device_->fill(launch.survivor_total, 0, sizeof(u64));
       device_->launch(gradient_kernel_, points, launch, functor);
       device_->launch(kernel_, threads, launch, nullptr);
-      launch.timed = static_cast<const Real*>(launch.timed) + ensemble_.timed.size();
+      if (ensemble_.clock < 0) launch.timed = static_cast<const Real*>(launch.timed) + ensemble_.timed.size();
     }
   }
 
@@ -305,10 +382,14 @@ class GpuRunner final : public Runner {
   std::vector<double> uploaded_state_;
   std::shared_ptr<Device> device_;
   bool with_keys_;
+  bool can_be_packed_, is_always_packed_;
   bool precompiled_;
   Shape shape_;
   Device::Kernel kernel_ = nullptr;
-  Device::Kernel gradient_kernel_ = nullptr;
+  Device::Kernel gradient_kernel_ = nullptr, packed_kernel_ = nullptr;
+  LastTableValues<Real> tables_;
+  /// After the last slice, or -1 if the state has been set since.
+  std::int64_t survivors_ = -1;
   double* state_ = nullptr;
   std::int64_t state_size_ = 0;
   std::deque<Queued> queued_;

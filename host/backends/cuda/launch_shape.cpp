@@ -34,6 +34,31 @@ bool has_precompiled_kernel(const Ensemble& ensemble, bool with_keys) {
   return ensemble.cells == 1 && !with_keys && !ensemble.has_quantiles() && is_default_program(ensemble);
 }
 
+bool can_be_packed(const Ensemble& ensemble, bool with_keys) {
+  return ensemble.has_exit() && !ensemble.functor && !with_keys;
+}
+
+bool is_always_packed(const Ensemble& ensemble, bool with_keys) {
+  constexpr int kFewRows = 32;
+  return can_be_packed(ensemble, with_keys) && (ensemble.cells == 1 || ensemble.clock >= 0) &&
+         ensemble.rows.every >= kFewRows;
+}
+
+bool does_packing_pay(const Ensemble& ensemble, Shape shape, double share_running) {
+  // A thread of one trajectory is somewhat slower, and its values pass through memory.
+  constexpr double kSlowdown = 1.3;
+  constexpr double kCostOfAValue = 1;
+  const double drawing = ensemble.cost() - ensemble.cost_without_draws();
+  const double rows =
+      kCostOfAValue * static_cast<double>(ensemble.observable_count()) / static_cast<double>(ensemble.rows.every);
+  return share_running * (kSlowdown * ensemble.cost() + 2 * rows) <
+         ensemble.cost_without_draws() + drawing / shape.cells + rows;
+}
+
+std::string packed_source_for(const Ensemble& ensemble) {
+  return kernel_source(ensemble, {1, 1}, ensemble.has_quantiles(), true);
+}
+
 Shape choose_shape(const Ensemble& ensemble, int multiprocessors, bool precompiled) {
   const Program& program = ensemble;
   const auto is_too_wide = [&](Shape shape) {
@@ -61,6 +86,7 @@ Shape choose_shape(const Ensemble& ensemble, int multiprocessors, bool precompil
 
 std::string source_for(const Ensemble& ensemble, const Gpu& gpu, bool with_keys) {
   if (has_precompiled_kernel(ensemble, with_keys)) return {};
+  if (is_always_packed(ensemble, with_keys)) return packed_source_for(ensemble);
   return kernel_source(ensemble, choose_shape(ensemble, gpu.multiprocessors, false),
                        with_keys || ensemble.has_quantiles());
 }

@@ -16,4 +16,11 @@ Shape choose_shape(const Ensemble& ensemble, int multiprocessors, bool precompil
 /// The source that the study's kernel would be compiled from on this card; empty if it has a precompiled one.
 std::string source_for(const Ensemble& ensemble, const Gpu& gpu, bool with_keys);
 
+/// A packed kernel has one thread for each survivor. Where it serves from the start, no other is compiled.
+bool can_be_packed(const Ensemble& ensemble, bool with_keys);
+bool is_always_packed(const Ensemble& ensemble, bool with_keys);
+/// In place of threads of this shape.
+bool does_packing_pay(const Ensemble& ensemble, Shape shape, double share_running);
+std::string packed_source_for(const Ensemble& ensemble);
+
 }  // namespace jostle::cuda

@@ -9,14 +9,14 @@ class HostRunner : public Runner {
  public:
   explicit HostRunner(const Ensemble& ensemble) : ensemble_(ensemble) {}
 
-  bool run(const Slice& slice, std::span<Tally> tallies, std::span<std::uint64_t> keys) final;
+  std::int64_t run(const Slice& slice, std::span<Tally> tallies, std::span<std::uint64_t> keys) final;
   void set_state(std::vector<double> state) final { state_ = std::move(state); }
   std::vector<double> state() final { return state_; }
 
  protected:
   /// Reads `state` unless the slice starts at tick 0, and writes it if the slice keeps it. `keys`, if not null, starts
   /// out as all absent.
-  virtual bool advance(const Slice& slice, StateTable state, std::span<Tally> tallies, std::uint64_t* keys) = 0;
+  virtual std::int64_t advance(const Slice& slice, StateTable state, std::span<Tally> tallies, std::uint64_t* keys) = 0;
   /// One ending's node over a state table whose first trajectory has the index `first`.
   virtual model::Moments<double> reduce_ending(const Endings& endings, std::int64_t cell, int ending,
                                                std::int64_t first) = 0;

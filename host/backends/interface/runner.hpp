@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <memory>
 #include <span>
 #include <string>
 #include <vector>
@@ -41,6 +42,8 @@ class Runner {
  public:
   virtual ~Runner() = default;
   [[nodiscard]] virtual Budget budget() const = 0;
+  /// One on the same hardware, which may be used once this one's state is no longer needed.
+  [[nodiscard]] virtual std::unique_ptr<Runner> another_for(const Ensemble& ensemble) const = 0;
   /// Whether it may throw GpuFailure, so that its task is worth keeping a copy of.
   [[nodiscard]] virtual bool may_fail() const { return false; }
   /// How this runner's thread merges its finished tasks with others.
@@ -51,9 +54,9 @@ class Runner {
   virtual bool queue(const Slice& /*slice*/) { return false; }
 
   /// Writes the slice's rows into each cell's tally and, with the last tick, its endings. If `keys` is not empty, it
-  /// gets every observed value's ordered_key, as [cell][row][observable][trajectory]. Returns whether any trajectory
-  /// has yet to stop.
-  virtual bool run(const Slice& slice, std::span<Tally> tallies, std::span<std::uint64_t> keys) = 0;
+  /// gets every observed value's ordered_key, as [cell][row][observable][trajectory]. Returns how many of the cells'
+  /// trajectories have yet to stop.
+  virtual std::int64_t run(const Slice& slice, std::span<Tally> tallies, std::span<std::uint64_t> keys) = 0;
 
   /// As a StateTable.
   virtual void set_state(std::vector<double> state) = 0;

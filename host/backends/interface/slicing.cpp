@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <bit>
 #include <cmath>
+#include <utility>
 
 #include "host/tally/sketch.hpp"
 #include "host/tally/subtree.hpp"
@@ -18,6 +19,12 @@ constexpr double kNodeBytes = sizeof(model::Moments<double>);
 constexpr double kTasksPerWorker = 16;
 
 constexpr double kMostTallyBytes = 1 << 28;
+
+constexpr double kTicksOfFirstPacking = 64;
+constexpr double kFewestTicksBetweenPackings = 16;
+constexpr double kFastestGrowthOfSlices = 4;
+/// With slices of this share of a mean life, three quarters of the steps are of use.
+constexpr double kLongestShareOfALife = 0.6;
 
 /// What a slice holds for one row of one cell.
 double bytes_per_row(const Ensemble& ensemble, const Budget& budget, double trajectories, bool with_keys) {
@@ -47,7 +54,11 @@ double task_width(const Ensemble& ensemble, const Budget& budget, double share) 
       budget.work / (cost_per_tick(ensemble) * static_cast<double>(ensemble.ticks())),
       budget.bytes / std::max(node_bytes, ensemble.ending_count() > 0 ? state_bytes : kLeastBytesPerTrajectory));
   const double to_share_draws =
-      ensemble.cells > 1 ? std::min(static_cast<double>(budget.cells_together) * kFewestTrajectories, share / 2) : 0;
+      ensemble.cells > 1
+          ? std::min(static_cast<double>(budget.cells_together) *
+                         std::max(kFewestTrajectories, ensemble.has_quantiles() ? 0 : budget.trajectories_together),
+                     share / 2)
+          : 0;
   const double efficient = std::max({std::min(in_one_slice, share / kTasksPerWorker), budget.fill, to_share_draws});
 
   // The keys of the shortest slice must fit.
@@ -62,10 +73,10 @@ double task_width(const Ensemble& ensemble, const Budget& budget, double share) 
 /// A task holds every row of its cells.
 double most_cells_in_task(const Ensemble& ensemble, const Budget& budget) {
   constexpr double kTallyBudgets = 32;
-  const double buckets =
-      ensemble.has_quantiles()
-          ? sketch_bytes(std::min(static_cast<double>(ensemble.trajectories.size()), budget.trajectories_per_sketch))
-          : 0;
+  const double buckets = ensemble.has_quantiles()
+                             ? sketch_bytes(std::min(static_cast<double>(ensemble.trajectories.size()),
+                                                     std::max(budget.trajectories_together, kFewestTrajectories)))
+                             : 0;
   const double row_bytes =
       bytes_per_row(ensemble, {}, 0, false) + buckets * static_cast<double>(ensemble.observable_count());
   const double fitting = std::min(kTallyBudgets * budget.bytes, kMostTallyBytes) /
@@ -85,10 +96,9 @@ TaskSize task_size(const Ensemble& ensemble, const Budget& budget, double share)
   const double width = task_width(ensemble, budget, share);
   const double most_cells = most_cells_in_task(ensemble, budget);
   const double together = std::min(most_cells, static_cast<double>(budget.cells_together));
-  const double for_sketches =
-      ensemble.has_quantiles() ? std::min(budget.trajectories_per_sketch, share / together / 2) : 0;
+  const double worthwhile = std::min(budget.trajectories_together, share / together / 2);
   const auto all = static_cast<double>(ensemble.trajectories.size());
-  const double trajectories = power_of_two_below(std::max({width / together, kFewestTrajectories, for_sketches}));
+  const double trajectories = power_of_two_below(std::max({width / together, kFewestTrajectories, worthwhile}));
   double cells =
       std::clamp(std::floor(width / std::max(std::min(trajectories, all), kFewestTrajectories)), 1.0, most_cells);
   if (budget.pads_cells && cells > together && cells < static_cast<double>(ensemble.cells))
@@ -99,9 +109,9 @@ TaskSize task_size(const Ensemble& ensemble, const Budget& budget, double share)
 }
 
 std::int64_t ticks_per_slice(const Ensemble& ensemble, const Budget& budget, std::int64_t cells,
-                             std::int64_t trajectories, bool with_keys) {
+                             std::int64_t trajectories, bool with_keys, double share_running) {
   const auto cell_count = static_cast<double>(cells);
-  const double width = cell_count * std::max(static_cast<double>(trajectories), kFewestTrajectories);
+  const double width = cell_count * std::max(share_running * static_cast<double>(trajectories), kFewestTrajectories);
   const double row_bytes = cell_count * bytes_per_row(ensemble, budget, static_cast<double>(trajectories), with_keys);
   const double timed_bytes =
       8 * static_cast<double>(ensemble.timed.size()) * (ensemble.timed_varies_by_cell ? cell_count : 1);
@@ -111,6 +121,44 @@ std::int64_t ticks_per_slice(const Ensemble& ensemble, const Budget& budget, std
   const auto ticks = static_cast<std::int64_t>(std::min({by_memory, by_time, 0x1p40}));
   if (ticks + ticks / 4 >= ensemble.ticks()) return ensemble.ticks();
   return ticks < model::kStepsPerBlock ? std::max<std::int64_t>(ticks, 1) : ticks - ticks % model::kStepsPerBlock;
+}
+
+Span first_ticks_with_rows(const Ensemble& ensemble, Span ticks, std::int64_t most_rows) {
+  const Span rows = ensemble.rows_in(ticks);
+  most_rows = std::max<std::int64_t>(most_rows, 1);
+  return {ticks.begin, rows.size() > most_rows ? ensemble.rows.step_of(rows.begin + most_rows) : ticks.end};
+}
+
+SlicePacer::SlicePacer(const Ensemble& ensemble, const Budget& budget, std::int64_t cells, std::int64_t trajectories)
+    : ensemble_(ensemble),
+      budget_(budget),
+      cells_(cells),
+      trajectories_(trajectories),
+      survivors_(static_cast<double>(cells) * static_cast<double>(trajectories)),
+      ticks_until_packing_(ensemble.has_exit() && budget.ticks_per_packing > 0 ? kTicksOfFirstPacking
+                                                                               : math::infinity<double>()) {}
+
+Span SlicePacer::next(Span ticks) const {
+  const double share_running = survivors_ / static_cast<double>(cells_) / static_cast<double>(trajectories_);
+  std::int64_t length =
+      ticks_per_slice(ensemble_, budget_, cells_, trajectories_, ensemble_.has_quantiles(), share_running);
+  if (1.25 * ticks_until_packing_ < static_cast<double>(std::min(length, ticks.size())))
+    length = static_cast<std::int64_t>(ticks_until_packing_) / model::kStepsPerBlock * model::kStepsPerBlock;
+  return {ticks.begin, std::min(ticks.begin + length, ticks.end)};
+}
+
+void SlicePacer::note_survivors(Span ticks, std::int64_t survivors) {
+  if (budget_.ticks_per_packing == 0) return;
+  const auto now = static_cast<double>(survivors);
+  const double before = std::exchange(survivors_, now);
+  ticks_until_packing_ *= kFastestGrowthOfSlices;
+  if (now == before || now < kFewestTrajectories / 2) return;
+  // In a slice of length L, idle lanes waste L / (2 life) of the work, and packing costs its ticks over L.
+  const double life = static_cast<double>(ticks.size()) * (before + now) / 2 / (before - now);
+  const double balanced = std::sqrt(2 * life * budget_.ticks_per_packing);
+  const double longest = kLongestShareOfALife * life;
+  const double wanted = now < budget_.fill ? longest : std::min(balanced, longest);
+  ticks_until_packing_ = std::clamp(wanted, kFewestTicksBetweenPackings, ticks_until_packing_);
 }
 
 }  // namespace jostle

@@ -26,8 +26,10 @@ struct Budget {
   double fewest_ticks = 1;
   /// A group with fewer than `cells_together` takes as long as a whole one.
   bool pads_cells = false;
-  /// Below which merging sketches costs about as much as making them.
-  double trajectories_per_sketch = 0x1p16;
+  /// Of one cell, below which merging their sketches or packing their survivors gains too little.
+  double trajectories_together = 0;
+  /// What packing costs for each survivor, in ticks.
+  double ticks_per_packing = 0;
   /// What making one takes, for a back end that does not hold every value.
   double most_bytes_per_sketch = std::numeric_limits<double>::infinity();
 };
@@ -45,6 +47,25 @@ double cost_per_tick(const Ensemble& ensemble);
 TaskSize task_size(const Ensemble& ensemble, const Budget& budget, double share);
 
 std::int64_t ticks_per_slice(const Ensemble& ensemble, const Budget& budget, std::int64_t cells,
-                             std::int64_t trajectories, bool with_keys);
+                             std::int64_t trajectories, bool with_keys, double share_running = 1);
+
+/// The first of these ticks, with no more rows than that, but at least one tick.
+Span first_ticks_with_rows(const Ensemble& ensemble, Span ticks, std::int64_t most_rows);
+
+/// How long each slice of a task is. Survivors are packed between slices, so those are short while many are stopping.
+class SlicePacer {
+ public:
+  SlicePacer(const Ensemble& ensemble, const Budget& budget, std::int64_t cells, std::int64_t trajectories);
+
+  /// The first of these ticks.
+  [[nodiscard]] Span next(Span ticks) const;
+  void note_survivors(Span ticks, std::int64_t survivors);
+
+ private:
+  const Ensemble& ensemble_;
+  Budget budget_;
+  std::int64_t cells_, trajectories_;
+  double survivors_, ticks_until_packing_;
+};
 
 }  // namespace jostle

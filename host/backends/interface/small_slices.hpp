@@ -15,12 +15,16 @@ class SmallSlices final : public Runner {
     Budget budget = inner_->budget();
     budget.work = work_;
     budget.fill = 1;
+    budget.trajectories_together = 0;
     return budget;
+  }
+  [[nodiscard]] std::unique_ptr<Runner> another_for(const Ensemble& ensemble) const override {
+    return std::make_unique<SmallSlices>(inner_->another_for(ensemble), work_);
   }
   [[nodiscard]] bool may_fail() const override { return inner_->may_fail(); }
   [[nodiscard]] MergeNodes merge_function() const override { return inner_->merge_function(); }
   bool queue(const Slice& slice) override { return inner_->queue(slice); }
-  bool run(const Slice& slice, std::span<Tally> tallies, std::span<std::uint64_t> keys) override {
+  std::int64_t run(const Slice& slice, std::span<Tally> tallies, std::span<std::uint64_t> keys) override {
     return inner_->run(slice, tallies, keys);
   }
   void set_state(std::vector<double> state) override { inner_->set_state(std::move(state)); }

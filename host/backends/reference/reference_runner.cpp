@@ -2,6 +2,7 @@
 #include "host/backends/reference/reference_runner.hpp"
 
 #include <algorithm>
+#include <cmath>
 
 #include "host/backends/interface/host_runner.hpp"
 #include "host/plan/table_values.hpp"
@@ -28,10 +29,10 @@ class ReferenceCell {
         tally_(tally),
         keys_(keys) {}
 
-  bool run() {
+  std::int64_t run() {
     std::ranges::copy(merged(Subtree::around(slice_.trajectories)),
                       tally_.moments.begin() + rows_.begin * ensemble_.observable_count());
-    return any_running_;
+    return survivors_;
   }
 
  private:
@@ -59,10 +60,12 @@ class ReferenceCell {
       state_[i] = fresh ? values_[ensemble_.slots[i].start] : table_.at(cell_, i, at);
     for (int i = 0; i < table_.sums && !fresh; ++i) sums[i] = table_.at(cell_, table_.model_slots + i, at);
     double stop_step = StateTable::kRunning;
+    int exit = -1;
     std::int64_t row = rows_.begin;
     for (std::int64_t t = slice_.ticks.begin; t < slice_.ticks.end; ++t) {
       evaluate_tick(trajectory, t);
-      if (ensemble_.has_exit() && values_[ensemble_.exit] != 0) {
+      exit = exit_that_holds();
+      if (exit >= 0) {
         stop_step = static_cast<double>(t);
         break;
       }
@@ -73,16 +76,21 @@ class ReferenceCell {
     }
 
     const bool running = stop_step == StateTable::kRunning;
-    any_running_ = any_running_ || running;
+    survivors_ += running ? 1 : 0;
     const bool ended = !running || slice_.ticks.end == ensemble_.ticks();
     if (ended && !std::ranges::all_of(watched_, [&](int slot) { return math::is_finite(state_[slot]); }))
       ++tally_.diverged;
     if (slice_.keep_state) {
       for (int i = 0; i < table_.model_slots; ++i) table_.at(cell_, i, at) = state_[i];
       for (int i = 0; i < table_.sums; ++i) table_.at(cell_, table_.model_slots + i, at) = sums[i];
-      if (table_.has_stop) table_.at(cell_, table_.stop_slot(), at) = stop_step;
+      table_.set_stop(cell_, at, stop_step, exit);
     }
     return leaves;
+  }
+
+  [[nodiscard]] int exit_that_holds() const {
+    const auto found = std::ranges::find_if(ensemble_.exits, [&](int id) { return values_[id] != 0; });
+    return found == ensemble_.exits.end() ? -1 : static_cast<int>(found - ensemble_.exits.begin());
   }
 
   [[nodiscard]] model::Block<Real> draw(model::Draw which, std::int64_t trajectory, std::int64_t t) const {
@@ -103,7 +111,11 @@ class ReferenceCell {
     if (const CompiledGradient* functor = ensemble_.functor.get()) {
       functor->entries<Real>().on_host(functor->bytes.data(), state_.data(), nullptr, gradient_.data(), 1);
     }
-    for (std::size_t id = 0; id < values_.size(); ++id) values_[id] = value_of(ensemble_.nodes[id], t);
+    for (std::size_t id = 0; id < values_.size(); ++id) {
+      const Node& node = ensemble_.nodes[id];
+      values_[id] =
+          value_of(node, node.op == Op::timed && ensemble_.clock >= 0 ? std::llround(state_[ensemble_.clock]) : t);
+    }
   }
 
   [[nodiscard]] Real value_of(const Node& node, std::int64_t t) const {
@@ -112,7 +124,7 @@ class ReferenceCell {
       case Op::literal: return static_cast<Real>(node.literal);
       case Op::shared: return tables_.shared[node.index];
       case Op::per_cell: return tables_.per_cell[node.index];
-      case Op::timed: return tables_.timed[(t - slice_.ticks.begin) * ensemble_.timed.size() + node.index];
+      case Op::timed: return tables_.timed[(t - tables_.ticks.begin) * ensemble_.timed.size() + node.index];
       case Op::state: return state_[node.index];
       case Op::draw: return draws_[node.index].at[t % model::kStepsPerBlock];
       case Op::start_draw: return start_draws_[node.index];
@@ -147,7 +159,7 @@ class ReferenceCell {
   StateTable table_;
   Tally& tally_;
   std::uint64_t* keys_;
-  bool any_running_ = false;
+  std::int64_t survivors_ = 0;
   std::vector<int> watched_ = ensemble_.watched_slots();
   std::vector<int> start_nodes_ = needed_by(ensemble_.nodes, ensemble_.starts());
   std::vector<Real> state_ = std::vector<Real>(ensemble_.state_size());
@@ -176,9 +188,13 @@ class ReferenceRunner final : public HostRunner {
             .fill = 1,
             .cells_together = 1,
             .most_cells = 32,
-            .trajectories_per_node = 0};
+            .trajectories_per_node = 0,
+            .trajectories_together = ensemble().has_quantiles() ? 0x1p16 : 0};
   }
 
+  [[nodiscard]] std::unique_ptr<Runner> another_for(const Ensemble& other) const override {
+    return make_reference_runner(other);
+  }
   [[nodiscard]] MergeNodes merge_function() const override { return merge_one_by_one; }
 
  protected:
@@ -188,23 +204,23 @@ class ReferenceRunner final : public HostRunner {
     return merged_ending(endings, cell, ending, held, Subtree::around(held));
   }
 
-  bool advance(const Slice& slice, StateTable state, std::span<Tally> tallies, std::uint64_t* keys) override {
+  std::int64_t advance(const Slice& slice, StateTable state, std::span<Tally> tallies, std::uint64_t* keys) override {
     const std::int64_t size = slice.trajectories.size();
     const Span rows = ensemble().rows_in(slice.ticks);
     const std::int64_t columns = ensemble().has_quantiles() ? rows.size() * ensemble().observable_count() : 0;
     std::vector<std::uint64_t> own_keys(slice.cells.size() * columns * size, model::kAbsentKey);
     if (keys == nullptr && columns > 0) keys = own_keys.data();
-    bool any_running = false;
+    std::int64_t survivors = 0;
     for (std::int64_t cell = slice.cells.begin; cell < slice.cells.end; ++cell) {
       Tally& tally = tallies[cell - slice.cells.begin];
-      any_running |= ensemble().single ? ReferenceCell<float>(ensemble(), slice, cell, state, tally, keys).run()
-                                       : ReferenceCell<double>(ensemble(), slice, cell, state, tally, keys).run();
+      survivors += ensemble().single ? ReferenceCell<float>(ensemble(), slice, cell, state, tally, keys).run()
+                                     : ReferenceCell<double>(ensemble(), slice, cell, state, tally, keys).run();
       for (std::int64_t i = 0; i < columns; ++i) {
         tally.sketches[rows.begin * ensemble().observable_count() + i] =
             sketch_of(std::span(keys + ((cell - slice.cells.begin) * columns + i) * size, size));
       }
     }
-    return any_running;
+    return survivors;
   }
 };
 

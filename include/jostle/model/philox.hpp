@@ -16,6 +16,8 @@ enum class Purpose : unsigned char {
   uniform_in_rule = 6,
   normal_in_start = 7,
   uniform_in_start = 8,
+  parents = 10,
+  derived_seed = 11,
 };
 
 JOSTLE_INLINE constexpr u32 stream_of(Purpose purpose, int coordinate) {

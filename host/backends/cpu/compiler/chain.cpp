@@ -105,8 +105,6 @@ int ChainBuilder::compare_unless_nan(Predicate predicate, int a, int b) {
   return add({Opcode::blend, {compare(Predicate::unordered, a, b), truth, literal(math::not_a_number<double>())}});
 }
 
-void ChainBuilder::test_exit(int value) { add(Opcode::test_exit, as_mask(value)); }
-
 int ChainBuilder::add(const Instruction& instruction) {
   code_.push_back(instruction);
   return static_cast<int>(code_.size()) - 1;

@@ -68,6 +68,7 @@ struct Instruction {
   Operand place{};
   Predicate predicate = Predicate::equal;
   bool negates_product = false, negates_addend = false;
+  int exit = 0;
 
   [[nodiscard]] bool gives_value() const { return opcode < Opcode::store || opcode > Opcode::test_exit; }
   [[nodiscard]] bool gives_mask() const {
@@ -108,7 +109,7 @@ class ChainBuilder {
   int compute(Op op, std::array<int, 3> operands);
   void store(int value, Operand tile) { add({Opcode::store, {as_number(value)}, tile}); }
   void add_to_sum(int value, Operand tile) { add({Opcode::add_to_sum, {as_number(value)}, tile}); }
-  void test_exit(int value);
+  void test_exit(int value, int exit) { add({.opcode = Opcode::test_exit, .in = {as_mask(value)}, .exit = exit}); }
 
   /// Without what nothing needs.
   std::vector<Instruction> finish() &&;

@@ -51,9 +51,9 @@ struct Frame {
   std::int64_t passes = 1;
   /// Where the first pass starts.
   std::int32_t first_lane = 0;
-  /// A bit for each lane, counted from `exit_lane`, whose trajectory takes the exit.
-  std::uint32_t exits = 0;
-  std::int32_t exit_lane = 0;
+  /// A bit for each lane, counted from `exit_lane`, whose trajectory takes the exit with this number.
+  std::uint32_t leaving = 0;
+  std::int32_t exit_lane = 0, exit = 0;
   /// A bit for each lane.
   const std::uint32_t* running = nullptr;
 
@@ -64,7 +64,7 @@ struct Frame {
   }
 };
 
-/// Returns true as soon as a running trajectory takes the exit, whose state is then still that of its last tick. The
+/// Returns true as soon as a running trajectory takes an exit, whose state is then still that of its last tick. The
 /// caller stops it, and calls again to go on from `first_lane`.
 using ChainFunction = bool (*)(Frame*);
 

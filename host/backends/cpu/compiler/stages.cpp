@@ -12,12 +12,12 @@ namespace {
 /// Gives a tile to each value that one stage leaves for another.
 class StageBuilder {
  public:
-  StageBuilder(const std::vector<Node>& nodes, std::span<const Step> steps, int functor_size, Workspace& workspace)
-      : nodes_(nodes), steps_(steps), workspace_(workspace), values_(nodes.size()), work_tiles_(functor_size) {
+  StageBuilder(const std::vector<Node>& nodes, std::span<const Step> steps, int input_tiles, Workspace& workspace)
+      : nodes_(nodes), steps_(steps), workspace_(workspace), values_(nodes.size()), work_tiles_(input_tiles) {
     for (std::size_t i = 0; i < steps.size(); ++i) {
       for (const int id : steps[i].reads(nodes)) values_[id].last_read = i;
     }
-    if (functor_size > 0) routine_.stages.push_back({Action::functor});
+    if (input_tiles > 0) routine_.stages.push_back({Action::fill_inputs});
   }
 
   Routine build() && {
@@ -50,7 +50,7 @@ class StageBuilder {
                              [&](int id) { return computed.contains(id) ? computed[id] : chain.load(place_of(id)); });
       if (step.action == Action::store) chain.store(in[0], step.tile);
       if (step.action == Action::add_to_sum) chain.add_to_sum(in[0], step.tile);
-      if (step.action == Action::test_exit) chain.test_exit(in[0]);
+      if (step.action == Action::test_exit) chain.test_exit(in[0], step.index);
       if (step.action != Action::call) continue;
       computed[step.node] = chain.compute(nodes_[step.node].op, in);
       if (values_[step.node].last_read >= end) chain.store(computed[step.node], allocate(step.node));
@@ -129,7 +129,7 @@ class StageBuilder {
 
 }  // namespace
 
-Routine schedule(std::vector<Node> nodes, std::vector<Effect> effects, int functor_size, Workspace& workspace) {
+Routine schedule(std::vector<Node> nodes, std::vector<Effect> effects, int input_tiles, Workspace& workspace) {
   const auto copies_a_slot = [&](const Effect& effect) {
     return effect.action == Action::store && nodes[effect.node].op == Op::state;
   };
@@ -143,7 +143,7 @@ Routine schedule(std::vector<Node> nodes, std::vector<Effect> effects, int funct
       effect.node = static_cast<int>(nodes.size()) - 1;
     }
   }
-  return StageBuilder(nodes, order_steps(nodes, effects, workspace.instructions != InstructionSet::none), functor_size,
+  return StageBuilder(nodes, order_steps(nodes, effects, workspace.instructions != InstructionSet::none), input_tiles,
                       workspace)
       .build();
 }

@@ -8,14 +8,14 @@
 namespace jostle::cpu {
 
 /// Without machine code there are no chains, and each operation is a call.
-enum class Action : std::uint8_t { chain, call, store, test_exit, add_to_sum, observe, functor };
+enum class Action : std::uint8_t { chain, call, store, test_exit, add_to_sum, observe, fill_inputs };
 
 struct Stage {
   Action action = Action::chain;
   Op op = Op::literal;
   Operand out{};
   std::array<Operand, 3> in{};
-  /// Which chain or observable.
+  /// Which chain, exit or observable.
   int index = 0;
 };
 
@@ -33,7 +33,7 @@ struct Effect {
   int node;
   /// Of a store or a sum.
   Operand tile{};
-  /// Of an observable.
+  /// Of an exit or an observable.
   int index = 0;
 };
 
@@ -44,14 +44,14 @@ struct Workspace {
   std::vector<std::vector<Instruction>> chains{};
   /// The scalars that stages need as whole tiles, behind Base::broadcast.
   std::vector<Operand> broadcast{};
-  /// A functor's gradient comes first.
+  /// Those that Action::fill_inputs fills come first.
   int work_tiles = 0;
   /// For each draw, whether it is behind Base::floats.
   std::vector<bool> left_as_floats{};
 };
 
-/// The effects come in the order of a tick, with the stores to the state last. A store waits for the last use of what
-/// it overwrites.
-Routine schedule(std::vector<Node> nodes, std::vector<Effect> effects, int functor_size, Workspace& workspace);
+/// Nodes of kind Op::functor stand for the first `input_tiles` work tiles. The effects come in the order of a tick,
+/// with the stores to the state last. A store waits for the last use of what it overwrites.
+Routine schedule(std::vector<Node> nodes, std::vector<Effect> effects, int input_tiles, Workspace& workspace);
 
 }  // namespace jostle::cpu

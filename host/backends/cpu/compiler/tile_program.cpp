@@ -33,6 +33,11 @@ class TileCompiler {
 
   /// Nothing if its machine code could not run.
   std::optional<TileProgram> compile() && {
+    // Timed values that differ between lanes are tiles, after those of a functor's gradient.
+    for (Node& node : nodes_) {
+      if (node.op == Op::timed && program_.clock >= 0)
+        node = {.op = Op::functor, .index = program_.functor_size + node.index};
+    }
     tiles_.noise_tiles = static_cast<int>(program_.draws.size());
     for (int draw = 0; draw < tiles_.noise_tiles; ++draw)
       workspace_.left_as_floats.push_back(may_be_left_as_floats(draw));
@@ -90,7 +95,8 @@ class TileCompiler {
 
   [[nodiscard]] std::vector<Effect> effects_of_tick(bool recorded) const {
     std::vector<Effect> effects;
-    if (program_.has_exit()) effects.push_back({Action::test_exit, program_.exit});
+    for (int i = 0; i < std::ssize(program_.exits); ++i)
+      effects.push_back({.action = Action::test_exit, .node = program_.exits[i], .index = i});
     const int tiles_per_sum = static_cast<int>(sizeof(double)) / real_bytes_;
     for (int i = 0; i < std::ssize(program_.summed); ++i)
       effects.push_back({Action::add_to_sum, program_.summed[i], Operand::tile(Base::sums, i * tiles_per_sum)});
@@ -103,7 +109,8 @@ class TileCompiler {
   }
 
   Routine schedule_tick(bool recorded) {
-    return schedule(nodes_, effects_of_tick(recorded), program_.functor_size, workspace_);
+    return schedule(nodes_, effects_of_tick(recorded),
+                    program_.functor_size + (program_.clock < 0 ? 0 : program_.timed_count), workspace_);
   }
 
   [[nodiscard]] bool is_bound_by_stores() const {
@@ -113,9 +120,8 @@ class TileCompiler {
 
   [[nodiscard]] bool observes_little() const {
     return program_.observable_count() <= kMostObservablesInABlock && std::ssize(nodes_) <= kMostNodesInABlock &&
-           std::ranges::none_of(tiles_.recorded.stages, [](const Stage& stage) {
-             return stage.action == Action::call || stage.action == Action::functor;
-           });
+           std::ranges::none_of(tiles_.recorded.stages,
+                                [](const Stage& stage) { return stage.action == Action::call; });
   }
 
   Routine schedule_several_ticks(int ticks, bool recorded) {

@@ -293,7 +293,8 @@ class Assembler : public Xbyak::CodeGenerator {
     shr(edx, cl);
     and_(eax, edx);
     jz(exit.resume);
-    mov(field(dword, offsetof(Frame, exits)), eax);
+    mov(field(dword, offsetof(Frame, leaving)), eax);
+    mov(field(dword, offsetof(Frame, exit)), exit.test.exit);
     mov(field(dword, offsetof(Frame, first_lane)), lane_.cvt32());
     mov(eax, 1);
     jmp(done);

@@ -73,9 +73,20 @@ std::string constant(std::string_view name, Number value) {
   return fmt::format("  static constexpr {} {} = {};\n", std::is_same_v<Number, bool> ? "bool" : "int", name, value);
 }
 
+std::string exits_text(const Program& program) {
+  const std::string nodes = statements(program, program.exits);
+  std::string first_that_holds;
+  for (std::size_t i = 0; i + 1 < program.exits.size(); ++i)
+    first_that_holds += fmt::format("n{} != 0 ? {} : ", program.exits[i], i);
+  return fmt::format(
+      "  static JOSTLE_DEVICE bool stops(Inputs<Real> in) {{\n{0}    return (n{1} != 0);\n  }}\n"
+      "  static JOSTLE_DEVICE int exit_taken(Inputs<Real> in) {{\n{0}    return {2}{3};\n  }}\n",
+      nodes, fmt::join(program.exits, " != 0) | (n"), first_that_holds, program.exits.size() - 1);
+}
+
 }  // namespace
 
-std::string kernel_source(const Ensemble& ensemble, Shape shape, bool with_keys) {
+std::string kernel_source(const Ensemble& ensemble, Shape shape, bool with_keys, bool is_packed) {
   const Program& program = ensemble;
   const int per_thread = shape.trajectories * shape.cells;
   // A thread's cells share their draws.
@@ -98,6 +109,8 @@ std::string kernel_source(const Ensemble& ensemble, Shape shape, bool with_keys)
   members += constant("kHistograms", program.histograms.size());
   members += constant("kFunctorSize", program.functor_size);
   members += constant("kStop", program.has_exit());
+  members += constant("kPacked", is_packed);
+  members += constant("kClock", program.clock);
   members += constant("kKeys", with_keys);
   members += constant("kSinksUseDraws", program.sinks_use_draws);
   members += constant("kCounters", ensemble.counters_per_row());
@@ -111,10 +124,7 @@ std::string kernel_source(const Ensemble& ensemble, Shape shape, bool with_keys)
   members += table_text("model::Draw", "start_draw", program.start_draws, draw_text);
   members += table_text("bool", "is_watched", program.slots, [](Slot slot) { return slot.is_watched; });
   members += table_text("HistogramLayout", "histogram", program.histograms, histogram_text);
-  if (program.has_exit()) {
-    members += fmt::format("  static JOSTLE_DEVICE bool stops(Inputs<Real> in) {{\n{}    return n{} != 0;\n  }}\n",
-                           statements(program, {program.exit}), program.exit);
-  }
+  if (program.has_exit()) members += exits_text(program);
   members += function_text("started", program, program.starts());
   members += function_text("summed", program, program.summed);
   members += function_text("observed", program, program.observed);

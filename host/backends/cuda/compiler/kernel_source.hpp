@@ -9,6 +9,6 @@ namespace jostle::cuda {
 
 /// The text of a kernel named `steps`. It is printed from the tape alone: it holds nothing that a user typed, and none
 /// of the study's settings, so studies of one form share it.
-std::string kernel_source(const Ensemble& ensemble, Shape shape, bool with_keys);
+std::string kernel_source(const Ensemble& ensemble, Shape shape, bool with_keys, bool is_packed = false);
 
 }  // namespace jostle::cuda

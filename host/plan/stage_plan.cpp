@@ -1,0 +1,38 @@
+#include "host/plan/stage_plan.hpp"
+
+#include "host/study/exits.hpp"
+#include "host/study/limits.hpp"
+
+namespace jostle {
+
+StagePlan::StagePlan(const Plan& plan)
+    : Plan(plan),
+      level_slot(plan.state_size() + 1),
+      best_slot(plan.state_size() + 2),
+      rare_exit(rare_exit_of(plan.study)),
+      level_exit(static_cast<int>(plan.exits.size()) + 1) {
+  Tape tape(recording.nodes);
+  const Value step = tape.input(Op::state, plan.state_size(), kOnState);
+  const Value level = tape.input(Op::state, level_slot, kOnState);
+  const Value best = tape.input(Op::state, best_slot, kOnState);
+  const Value score{&tape, recording.score};
+  recording.next.insert(recording.next.end(), {(step + 1).id, level.id, select(less(best, score), score, best).id});
+  recording.start.resize(recording.next.size(), recording.zero);
+  recording.exits.push_back(tape.record(Op::less_equal, tape.literal(static_cast<double>(study.steps)), step).id);
+  recording.exits.push_back(tape.record(Op::less_equal, level, score).id);
+  // A stage never reaches a row, but every program has a column.
+  recording.observables = {step.id};
+  recording.averages.clear();
+  recording.requirements.clear();
+  recording.nodes = tape.nodes();
+  histograms.clear();
+  quantile_levels.clear();
+  compile();
+  clock = plan.state_size();
+  last_clock = study.steps;
+  estimate_count = 0;
+  rows.steps = kFirstTick + study.steps + 1;
+  rows.every = kMostSteps * 2;
+}
+
+}  // namespace jostle
