@@ -45,6 +45,7 @@ def main() -> None:
     if "studies" in arguments.parts and arguments.backend == "cpu":
         studies.beside_peers(arguments.only)
         studies.variations(arguments.only)
+        studies.rare_exit()
     if "costs" in arguments.parts and arguments.backend == "cpu":
         headlines.cpu_costs()
     if "costs" in arguments.parts and arguments.backend == "cuda":

@@ -26,8 +26,22 @@ class Study:
         return self.steps / library_seconds({**self.options, "backend": "cpu"}, repeats=5)
 
 
+WELL: dict[str, Any] = {"loss": "(x^2-1)^2/4", "x0": -1, "beta": 0, "noise": 2, "trajectories": 20_000}
+MEAN_ESCAPE_TIME = 693.2148
+
+
+def escape(record_every: int) -> Study:
+    """Only the steps before the exit count."""
+    return Study({**WELL, "stop": "x>=0", "steps": 20_000, "record_every": record_every}, 20_000 * MEAN_ESCAPE_TIME)
+
+
+def no_escape(record_every: int) -> Study:
+    return Study({**WELL, "steps": 1000, "record_every": record_every}, 20_000 * 1000)
+
+
 #: By their names in study_peers.py.
 WITH_PEERS = {
+    "escape": escape(20_000),
     "well_sweep": Study({**SWEEP, **GRID}, 1024 * 256 * 1000),
     "lion_sweep": Study(
         {
@@ -54,6 +68,8 @@ VARIATIONS = {
         Study({**REFERENCE.options, "quantiles": "0.05,0.5,0.95"}, REFERENCE.steps),
         REFERENCE,
     ),
+    "An escape with a row every 100 steps": (escape(100), no_escape(100)),
+    "An escape with a row at every step": (escape(1), no_escape(1)),
     "The Müller-Brown potential": (
         Study(
             {"loss": MUELLER_BROWN, "x0": "[-0.55,1.44]", "lr": 1e-5, "noise": 100, "record_every": 100}
@@ -83,3 +99,14 @@ def variations(pattern: str) -> None:
         if pattern in name:
             varied, plain = map(max, zip(*([study.rate() for study in studies] for _ in range(ROUNDS)), strict=True))
             print_row(name, varied / 1e9, varied / plain)
+
+
+def rare_exit() -> None:
+    import jostle
+
+    exact = 1.0422488e-9
+    study: dict[str, Any] = {"loss": "(x^2-1)^2", "x0": -0.9, "beta": 0, "lr": 0.01, "noise": "sqrt(10)", "rare": "right"}
+    study |= {"stop": ["left=x<=-1", "right=x>=1"], "steps": 10**5, "record_every": 10**5, "trajectories": 64 * 4096}
+    found = jostle.simulate(**study, progress=False).exits["right"]
+    print_head("A rare exit", ["Estimate over the exact value", "Standard error over it", "Seconds"])
+    print_row(float(found.probability / exact), float(found.sem / exact), library_seconds(study))

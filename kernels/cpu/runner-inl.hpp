@@ -118,19 +118,21 @@ class TileRunner final : public HostRunner {
   void divide_cells(const Job& job, bool may_pack) {
     constexpr double kShareOfCostInAChain = 0.5;
     constexpr double kCostOfAValue = 0.6;
+    constexpr double kCostOfAPackedValue = 0.9;
     constexpr double kLeastGain = 1.05;
     const double drawing = ensemble().cost() - ensemble().cost_without_draws();
-    const double stepping =
-        kShareOfCostInAChain * ensemble().cost_without_draws() +
-        kCostOfAValue * static_cast<double>(job.observables) / static_cast<double>(ensemble().rows.every);
+    const double stepping = kShareOfCostInAChain * ensemble().cost_without_draws();
+    const double values = static_cast<double>(job.observables) / static_cast<double>(ensemble().rows.every);
     const auto sharing =
         static_cast<double>(std::clamp<std::int64_t>(std::ssize(unpacked_), 1, job.slice.cells.size()));
     packed_.clear();
     unpacked_.clear();
     for (std::int64_t cell = 0; cell < job.slice.cells.size(); ++cell) {
       const auto [running, lanes] = may_pack ? count_survivors<Real>(job.place.table, cell) : SurvivorCount{1, 0};
-      const double if_packed = static_cast<double>(divide_up(running, kSize) * kSize) * (stepping + drawing);
-      const bool pays = kLeastGain * if_packed < static_cast<double>(lanes) * (stepping + drawing / sharing);
+      const double if_packed =
+          static_cast<double>(divide_up(running, kSize) * kSize) * (stepping + kCostOfAPackedValue * values + drawing);
+      const bool pays =
+          kLeastGain * if_packed < static_cast<double>(lanes) * (stepping + kCostOfAValue * values + drawing / sharing);
       if (running > 0) (pays ? packed_ : unpacked_).push_back(cell);
     }
   }

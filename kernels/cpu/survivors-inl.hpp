@@ -107,7 +107,7 @@ template <class Real>
 class SurvivorReducer {
  public:
   /// Their values stay in the L2 cache.
-  static constexpr std::int64_t kMostColumns = 64;
+  static constexpr std::int64_t kMostColumns = 128;
 
   void reset(std::int64_t columns) {
     columns_ = columns;

@@ -219,9 +219,10 @@ def test_the_manual_lists_every_flag(jostle):
     assert [flag for flag in flags if f"`{flag}" not in manual] == []
 
 
-def test_the_commands_of_the_tour_run(jostle):
-    script = "\n".join(re.findall(r"```sh\n(.*?)```", (ROOT / "docs/tour.md").read_text(), re.DOTALL))
-    assert script.count("jostle ") > 10
+@pytest.mark.parametrize(("page", "fewest"), [("tour", 11), ("exits", 2)])
+def test_the_commands_of_the_manual_run(jostle, page, fewest):
+    script = "\n".join(re.findall(r"```sh\n(.*?)```", (ROOT / f"docs/{page}.md").read_text(), re.DOTALL))
+    assert script.count("jostle ") >= fewest
     path = {**os.environ, "PATH": f"{Path(jostle.program).parent}:{os.environ['PATH']}"}
     done = subprocess.run(["bash", "-e", "-c", script], capture_output=True, text=True, env=path, check=False)
     assert done.returncode == 0, done.stderr
