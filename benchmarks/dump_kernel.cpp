@@ -22,8 +22,9 @@ int main(int argc, char** argv) {  // NOLINT(bugprone-exception-escape): a bad o
     set_option(study, execution, argument.substr(0, argument.find('=')), argument.substr(argument.find('=') + 1));
   }
   const Plan plan = make_plan(study);
-  const cuda::Shape shape = cuda::choose_shape(plan, 132, false);
-  const std::string source = cuda::kernel_source(plan, shape, plan.has_quantiles());
+  const bool is_packed = cuda::is_always_packed(plan, false);
+  const cuda::Shape shape = is_packed ? cuda::Shape{1, 1} : cuda::choose_shape(plan, 132, false);
+  const std::string source = cuda::kernel_source(plan, shape, plan.has_quantiles(), is_packed);
   std::ofstream(std::string(argv[1]) + ".cu") << source;
   const Stopwatch watch;
   const std::string cubin = cuda::compile_kernel(source, 90);

@@ -4,6 +4,7 @@ import os
 import tempfile
 
 from cases import BOWL, WELL, Options, sized
+from studies import MEAN_ESCAPE_TIME
 from timing import command_seconds, library_seconds, print_head, print_row
 
 
@@ -28,6 +29,14 @@ ROWS: list[tuple[str, Options, int, str, Options, int]] = [
 
 def rate_of(study: Options, cells: int) -> float:
     return float(cells * study["trajectories"] * study["steps"] / library_seconds({"backend": "cuda", **study}))
+
+
+def escapes() -> None:
+    print_head("Escapes, in steps before the exit", ["Steps between rows", "G steps/s", "Against no stop"])
+    for record_every in (1, 100, 10_000):
+        study = sized(2**22, 10_000, **WELL, beta=0, record_every=record_every) | {"noise": 2}
+        rate = rate_of({**study, "stop": "x>=0"}, 1) * MEAN_ESCAPE_TIME / study["steps"]
+        print_row(record_every, rate / 1e9, rate / rate_of({**study, "steps": 1000}, 1))
 
 
 def warm_calls() -> None:

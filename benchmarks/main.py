@@ -50,6 +50,7 @@ def main() -> None:
         headlines.cpu_costs()
     if "costs" in arguments.parts and arguments.backend == "cuda":
         gpu_calls.warm_calls()
+        gpu_calls.escapes()
         gpu_calls.fixed_costs()
     if "features" in arguments.parts:
         matrix.features(arguments.backend, arguments.only, arguments.precisions)

@@ -79,7 +79,7 @@ struct StepLaunch {
 
 /// Merges a table's rows sixteen at a time, in aligned groups.
 struct FoldLaunch {
-  static constexpr int kLevels = 4;
+  static constexpr int kLevels = 4, kGroup = 1 << kLevels;
 
   /// If null, the rows are leaves: of `values` or, if that is null too, of `endings`, whose columns are [cell][ending].
   const Moments64* in;

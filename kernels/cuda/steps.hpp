@@ -122,7 +122,7 @@ class Thread {
           if (has_rows_in_loop) t = run_blocks_with_rows(first, end, full);
         }
         if constexpr (Model::kQuietLoop) {
-          if (!has_rows_in_loop) t = run_quiet_blocks(first, end);
+          if (!has_rows_in_loop) t = Model::kPacked ? run_packed_blocks(first, end) : run_quiet_blocks(first, end);
         }
       }
       if (t < launch_.end_tick) t = run_any_block(t);
@@ -292,7 +292,7 @@ class Thread {
 
   [[nodiscard]] JOSTLE_DEVICE Draws draw_in_loop(const Streams& kept, u32 block) const {
     if constexpr (kKeepsStreams) return draw(kept, block);
-    return draw(open_streams<false>(pinned(index_low_)), block);
+    return draw(open_streams<false>(Model::kPacked ? index_low_ : pinned(index_low_)), block);
   }
 
   /// Where the fast loops leave it little to do, a second copy of Philox is not worth its time to compile.
@@ -488,7 +488,7 @@ class Thread {
   /// What a loop knows of its ticks: that no trajectory can stop, that none has a row, or nothing.
   enum class Pace : unsigned char { unstopped, quiet, any };
 
-  /// Returns false, having done nothing, if a trajectory stops at a quiet tick of a kernel that is not packed.
+  /// Returns false, having done nothing, if a trajectory stops at a quiet tick.
   template <Pace kPace, class Reducer = NoReducer>
   JOSTLE_DEVICE bool tick(i64 t, const TickWords& words, bool has_row, bool advances, const Reducer& reducer = {}) {
     TickDraws draws;
@@ -500,8 +500,12 @@ class Thread {
         draws[k][i] = is_normal ? model::bits_as<float>(words[k][i]) : model::uniform<Real>(words[k][i]);
       }
     }
-    if constexpr (kPace == Pace::any || Model::kPacked) {
+    if constexpr (kPace == Pace::any) {
       stop(t, draws);
+    } else if constexpr (Model::kPacked) {
+      with_inputs(0, 0, t, draws[0],
+                  [&](Inputs<Real> in) { exit_met_ = model_.stops(in) ? model_.exit_taken(in) : -1; });
+      if (exit_met_ >= 0) return false;
     } else if (kPace == Pace::quiet && Model::kStop && !all_in_warp(!any_stops(t, draws))) {
       return false;
     }
@@ -601,6 +605,7 @@ class Thread {
   /// The hot loop between rows. It returns the next tick, and leaves any at which a trajectory stops to run_any_block.
   JOSTLE_DEVICE i64 run_quiet_blocks(u32 first, u32 end) {
     const Streams streams = open_streams<true>(index_low_);
+    if (Model::kPacked && running_ == 0) return i64{end} * kStepsPerBlock;
     JOSTLE_NO_UNROLL
     for (u32 block = first; block < end; ++block) {
       const Draws draws = draw_in_loop(streams, block);
@@ -609,7 +614,17 @@ class Thread {
         const i64 t = i64{block} * kStepsPerBlock + s;
         if (!tick<Pace::quiet>(t, draws.at[s], false, true)) return t;
       }
-      if (Model::kPacked && all_stopped()) return launch_.end_tick;
+    }
+    return i64{end} * kStepsPerBlock;
+  }
+
+  /// A packed thread leaves the hot loop alone when it stops, and is seen to once the others have finished it.
+  JOSTLE_DEVICE i64 run_packed_blocks(u32 first, u32 end) {
+    const i64 reached = run_quiet_blocks(first, end);
+    sync_warp();
+    if (reached < i64{end} * kStepsPerBlock) {
+      leave(0, 0, true, static_cast<double>(reached), exit_met_);
+      running_ = 0;
     }
     return i64{end} * kStepsPerBlock;
   }
@@ -638,7 +653,7 @@ class Thread {
   u32 running_ = 0;
   i64 row_;
   Moments64* out_ = nullptr;
-  int staged_ = 0;
+  int staged_ = 0, exit_met_ = -1;
   bool staged_all_full_ = true, row_is_full_ = true;
   Real state_[C][K][Model::kState];
   Array<double, Model::kSums> sums_[C][K];

@@ -122,6 +122,8 @@ class CudaDevice final : public Device {
   std::byte* reserve(Buffer buffer, std::size_t bytes) override {
     Allocation& memory = buffers_.at(static_cast<std::size_t>(buffer));
     if (memory.bytes < bytes || wants_fresh_buffers()) {
+      // Under an exit, slices keep growing, and freeing waits for the whole card.
+      if (!wants_fresh_buffers()) bytes = std::max(bytes, 2 * memory.bytes);
       const OnDevice on(gpu());
       if (memory.address != nullptr) {
         check(cudaStreamSynchronize(stream_), "running");

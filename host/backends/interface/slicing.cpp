@@ -23,8 +23,8 @@ constexpr double kMostTallyBytes = 1 << 28;
 constexpr double kTicksOfFirstPacking = 64;
 constexpr double kFewestTicksBetweenPackings = 16;
 constexpr double kFastestGrowthOfSlices = 4;
-/// With slices of this share of a mean life, three quarters of the steps are of use.
-constexpr double kLongestShareOfALife = 0.6;
+/// With slices of this share of a mean life, six steps in seven are of use.
+constexpr double kLongestShareOfALife = 0.3;
 
 /// What a slice holds for one row of one cell.
 double bytes_per_row(const Ensemble& ensemble, const Budget& budget, double trajectories, bool with_keys) {
