@@ -4,8 +4,8 @@ import os
 import tempfile
 
 from cases import BOWL, WELL, Options, sized
-from studies import MEAN_ESCAPE_TIME
 from timing import command_seconds, library_seconds, print_head, print_row
+from user_studies import MEAN_ESCAPE_TIME
 
 
 def sweep_of(cells: int) -> Options:

@@ -29,7 +29,7 @@ def main() -> None:
     import gpu_calls
     import headlines
     import matrix
-    import studies
+    import user_studies
 
     processor = [line for line in output_of("lscpu").splitlines() if line.startswith(("Model name", "CPU family"))]
     print(*processor, output_of(BIN / "jostle", "devices"), sep="\n")
@@ -43,9 +43,9 @@ def main() -> None:
 
             chart.draw(panels, arguments.chart)
     if "studies" in arguments.parts and arguments.backend == "cpu":
-        studies.beside_peers(arguments.only)
-        studies.variations(arguments.only)
-        studies.rare_exit()
+        user_studies.beside_peers(arguments.only)
+        user_studies.variations(arguments.only)
+        user_studies.rare_exit()
     if "costs" in arguments.parts and arguments.backend == "cpu":
         headlines.cpu_costs()
     if "costs" in arguments.parts and arguments.backend == "cuda":

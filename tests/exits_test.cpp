@@ -122,6 +122,15 @@ TEST(Exits, OfALoneStopAreThoseItHasBesideAnother) {
   }
 }
 
+TEST(Exits, ThatFewTakeAtOnceHaveNoTime) {
+  const Exit exit = simulate(study_of({"x0=0", "x0_spread=0.25", "beta=0", "noise=0", "steps=3000", "record_every=3000",
+                                       "trajectories=1e5", "stop=x>=0.9"}))
+                        .exit("stop");
+  ASSERT_GT(exit.count[0], 2);
+  EXPECT_EQ(exit.time[0], 0);
+  EXPECT_EQ(exit.time_sem[0], 0);
+}
+
 TEST(Exits, DrawTheCommittor) {
   const Result result =
       simulate(between_two_wells({"sweep=x0=-0.9:0.9:19", "trajectories=4000", "steps=1e4", "record_every=1e4"}));

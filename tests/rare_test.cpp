@@ -103,6 +103,11 @@ TEST(Rare, SaysWhenItIsNotToBeTrusted) {
   const Result uneven = simulate(
       escape({"steps=40", "beta=0.95", "lr=0.002", "noise=0.5", "score=x-20*abs(v)/100", "trajectories=65536"}));
   EXPECT_THAT(uneven.notes, Contains(HasSubstr("is to be trusted")));
+  // This chain forgets so fast that it leaves by a few leaps. The exact value is 2.86e-8, and these repeats agree on
+  // 1e-9.
+  const Result leaping = simulate(study_of({"beta=0", "x0=0", "noise=2", "lr=0.15", "steps=100", "stop=x>=2.6",
+                                            "rare=stop", "trajectories=32768", "seed=7"}));
+  EXPECT_THAT(leaping.notes, Contains(HasSubstr("descendants carry each repeat")));
 }
 
 JOSTLE_ON_EVERY_BACK_END(RareBytes);
@@ -136,6 +141,7 @@ TEST(Rare, ThatCannotWorkIsRefused) {
   EXPECT_REFUSED(simulate({.rare = "stop"}), "has no stop");
   EXPECT_REFUSED(simulate({.stop = "x<0", .score = "x"}), "only to a rare exit");
   EXPECT_REFUSED(simulate({.stop = "floor(x)==9", .rare = "stop"}), "needs a score");
+  EXPECT_REFUSED(simulate({.stop = "x>9 or 10*x<-90", .rare = "stop"}), "make each side an exit");
   EXPECT_REFUSED(simulate({.stop = "g>99", .rare = "stop"}), "cannot use the draws");
   EXPECT_REFUSED(simulate(escape({"score=t"})), "does not depend on the state");
   EXPECT_REFUSED(simulate(escape({"precision=single", "steps=2e7"})), "single precision");

@@ -36,11 +36,16 @@ std::optional<Result> simulate_on(const Study& study, const Execution& execution
   result.final = std::move(outcome.final);
   result.report = std::move(outcome.report);
   if (result.passage && result.study.steps > 0) {
+    const double share_not_resumed = result.report.updates / static_cast<double>(plan.cells) /
+                                     static_cast<double>(plan.trajectories.size()) /
+                                     static_cast<double>(result.study.steps);
     const std::vector<double>& lifetimes = result.passage->restricted_mean;
     result.report.updates *= std::reduce(lifetimes.begin(), lifetimes.end()) / static_cast<double>(lifetimes.size()) /
                              static_cast<double>(result.study.steps);
+    if (result.rare)
+      result.report.updates +=
+          share_not_resumed * std::reduce(result.rare->updates.begin(), result.rare->updates.end());
   }
-  if (result.rare) result.report.updates += std::reduce(result.rare->updates.begin(), result.rare->updates.end());
   return result;
 }
 

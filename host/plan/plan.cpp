@@ -40,9 +40,9 @@ void check_column_names(const Plan& plan) {
   if (plan.has_exit())
     columns.insert(columns.end(), {"stopped", "censored", "stop_time", "stop_time_is", "stop_time_sem"});
   if (lists_exits(plan.study)) {
-    columns.insert(columns.end(),
-                   {"exit", "probability", "sem", "upper_bound", "time", "time_sem", "time_is", "method", "stages",
-                    "effective_repeats", "inferred_rate", "inferred_rate_sem", "inferred_mean_time"});
+    columns.insert(columns.end(), {"exit", "probability", "sem", "upper_bound", "time", "time_sem", "time_is", "method",
+                                   "stages", "effective_repeats", "effective_ancestors", "inferred_rate",
+                                   "inferred_rate_sem", "inferred_mean_time"});
   }
   if (!plan.histograms.empty()) columns.insert(columns.end(), {"observable", "bin_low", "bin_high"});
   for (const std::vector<std::string>* names : {&recording.observable_names, &recording.average_names}) {

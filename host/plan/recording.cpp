@@ -28,20 +28,21 @@ std::vector<int> ids_of(const std::vector<Value>& values) {
   return ids;
 }
 
-/// It is 0 where the condition begins to hold, and rises towards there.
+/// It is 0 where the condition begins to hold, and rises towards there. An `or` has none: its sides need not be on one
+/// scale, and the levels would then follow one of them and silently lose the other.
 std::optional<Value> score_of_condition(Value condition) {
   if (condition.is(Op::less) || condition.is(Op::less_equal)) return condition.operand(1) - condition.operand(0);
-  // These are `and` and `or`, whose sides may be tests for being other than 0.
+  // A side of `and` may be a test for being other than 0.
   if (condition.is(Op::not_equal) && condition.operand(1).is_literal(0))
     return score_of_condition(condition.operand(0));
-  if (!condition.is(Op::min) && !condition.is(Op::max)) return std::nullopt;
+  if (!condition.is(Op::min)) return std::nullopt;
+  // A test of t alone says nothing of how near the state is.
+  for (const int side : {0, 1}) {
+    if (!condition.operand(side).node().varies_by_trajectory()) return score_of_condition(condition.operand(1 - side));
+  }
   const std::optional<Value> first = score_of_condition(condition.operand(0));
   const std::optional<Value> second = score_of_condition(condition.operand(1));
-  if (!first || !second) return std::nullopt;
-  // A test of t alone says nothing of how near the state is.
-  if (!first->node().varies_by_trajectory()) return second;
-  if (!second->node().varies_by_trajectory()) return first;
-  return condition.tape->record(condition.node().op, *first, *second);
+  return first && second ? std::optional(min(*first, *second)) : std::nullopt;
 }
 
 class Recorder {
@@ -231,8 +232,13 @@ class Recorder {
     const std::optional<Value> score =
         study_.score.empty() ? score_of_condition({&tape, recording_.exits[rare_exit_of(study_)]})
                              : algebra::fuse(symbols_.read_one(symbols_.syntax_of("score", study_.score), scope));
-    if (!score)
-      refuse("the exit {} is not made of <, <=, > or >=, so rare needs a score, which rises towards it", study_.rare);
+    if (!score) {
+      refuse(
+          "rare needs a score that rises towards {}, which is not one inequality or several joined by 'and'. With "
+          "'or', "
+          "better make each side an exit, and estimate them one at a time",
+          study_.rare);
+    }
     if ((score->node().depends & kOnState) == 0) refuse("the score of {} does not depend on the state", study_.rare);
     recording_.score = score->id;
     // A walker is tested again where it was copied, on new draws.

@@ -9,6 +9,7 @@ StagePlan::StagePlan(const Plan& plan)
     : Plan(plan),
       level_slot(plan.state_size() + 1),
       best_slot(plan.state_size() + 2),
+      ancestor_slot(plan.state_size() + 3),
       rare_exit(rare_exit_of(plan.study)),
       level_exit(static_cast<int>(plan.exits.size()) + 1) {
   Tape tape(recording.nodes);
@@ -16,7 +17,8 @@ StagePlan::StagePlan(const Plan& plan)
   const Value level = tape.input(Op::state, level_slot, kOnState);
   const Value best = tape.input(Op::state, best_slot, kOnState);
   const Value score{&tape, recording.score};
-  recording.next.insert(recording.next.end(), {(step + 1).id, level.id, select(less(best, score), score, best).id});
+  recording.next.insert(recording.next.end(), {(step + 1).id, level.id, select(less(best, score), score, best).id,
+                                               tape.input(Op::state, ancestor_slot, kOnState).id});
   recording.start.resize(recording.next.size(), recording.zero);
   recording.exits.push_back(tape.record(Op::less_equal, tape.literal(static_cast<double>(study.steps)), step).id);
   recording.exits.push_back(tape.record(Op::less_equal, level, score).id);

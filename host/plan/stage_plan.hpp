@@ -17,6 +17,8 @@ enum class Estimate : std::uint8_t {
   late_probability,
   /// 1 if some stage had no survivor.
   died_out,
+  /// The chance that two of those that arrived descend from one walker of the first stage.
+  kinship,
   stages,
   /// 1 if the pilot's score stopped rising short of the exit.
   stalled,
@@ -24,7 +26,8 @@ enum class Estimate : std::uint8_t {
   count,
 };
 
-/// A study's walkers keep their own step, the level that they are to reach, and the best score that they have had.
+/// A study's walkers keep their own step, the level that they are to reach, the best score that they have had, and the
+/// number of their first ancestor.
 /// They also stop at the study's last step, and at their level.
 struct StagePlan : Plan {
   /// Tick 0 would start them afresh.
@@ -32,7 +35,7 @@ struct StagePlan : Plan {
 
   explicit StagePlan(const Plan& plan);
 
-  int level_slot, best_slot;
+  int level_slot, best_slot, ancestor_slot;
   int rare_exit, level_exit;
 };
 

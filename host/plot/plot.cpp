@@ -6,6 +6,7 @@
 #include "host/plot/cell_panels.hpp"
 #include "host/plot/cells.hpp"
 #include "host/plot/sweep_panels.hpp"
+#include "host/study/exits.hpp"
 
 namespace jostle {
 namespace plot {
@@ -19,8 +20,11 @@ std::string trajectories_text(std::int64_t count) {
 
 std::string seed_text(const Study& study) { return ", seed " + std::to_string(study.seed); }
 
+/// A study of its exits often has no rows but the first and the last, and a line between those would mislead.
+bool has_history(const Result& result) { return result.steps.size() > 2 || !lists_exits(result.study); }
+
 void add_survival_and_densities(Figure& figure, const Result& result, Cells cells) {
-  if (result.passage) figure.panels.emplace_back(survival(result, cells));
+  if (result.passage && has_history(result)) figure.panels.emplace_back(survival(result, cells));
   for (const Histogram& histogram : result.histograms) figure.panels.emplace_back(densities(result, histogram, cells));
 }
 
@@ -37,13 +41,14 @@ void add_each_cell(Figure& figure, const Result& result) {
   add_survival_and_densities(figure, result, cells);
   for (const Series& average : result.averages)
     figure.panels.emplace_back(side_by_side(result, time_average(result, average), cells));
+  if (!has_history(result) && result.study.observe.empty()) return;
   for (const Series& observable : result.observables) figure.panels.emplace_back(history(result, observable, cells));
 }
 
 void add_whole_sweep(Figure& figure, const Result& result) {
   std::vector<Measure> measures = exit_probabilities(result);
   // Where nearly none stops, their time and survival show nothing.
-  const bool shows_passage = result.passage && !(result.rare && result.exits.size() == 1);
+  const bool shows_passage = result.passage && (!result.rare || result.exits.size() > 1);
   if (shows_passage) measures.push_back(stopping_time(*result.passage));
   for (const Series& average : result.averages) measures.push_back(time_average(result, average));
   // The default observables would only crowd out what the study asked for.
@@ -53,7 +58,7 @@ void add_whole_sweep(Figure& figure, const Result& result) {
   const bool grid = !result.study.zip && varying_axes(result.study).size() > 1;
   (grid ? add_heat_maps : add_profiles)(figure, result, measures);
 
-  if (result.histograms.empty() && (grid || !shows_passage)) return;
+  if (result.histograms.empty() && (grid || !shows_passage || !has_history(result))) return;
   const std::vector<std::size_t> cells = spread_over(result.cells(), 5);
   add_cell_legend(figure, result.study, cells);
   add_survival_and_densities(figure, result, cells);

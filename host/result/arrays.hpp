@@ -72,6 +72,7 @@ void for_each_array(R& result, auto visit) {
     visit(D{"rare", "", "died_out", {}, "repeats_died_out"}, rare->died_out);
     visit(D{"rare", "", "stalled", {}, "score_stalled"}, rare->stalled);
     visit(D{"rare", "", "effective_repeats"}, rare->effective_repeats);
+    visit(D{"rare", "", "effective_ancestors"}, rare->effective_ancestors);
     visit(D{"rare", "", "inferred_rate"}, rare->inferred_rate);
     visit(D{"rare", "", "inferred_rate_sem"}, rare->inferred_rate_sem);
     visit(D{"rare", "", "inferred_mean_time"}, rare->inferred_mean_time);

@@ -7,6 +7,7 @@
 #include "host/result/notes.hpp"
 #include "host/study/exits.hpp"
 #include "host/study/limits.hpp"
+#include "host/study/resolve.hpp"
 #include "host/support/canonical.hpp"
 #include "host/support/text.hpp"
 
@@ -40,7 +41,8 @@ void set_inferred_rate(Rare& rare, std::int64_t cell, std::int64_t steps, Moment
   const double early = all.mean - late.mean;
   const double early_rate = -math::log1p(-early) / static_cast<double>(early_steps);
   const double rate = -math::log1p(-late.mean / (1 - early)) / static_cast<double>(steps - early_steps);
-  if (!std::isnormal(rate) || !(early_rate >= kLeastEarlyShare * rate && early_rate <= kMostEarlyShare * rate)) return;
+  const bool has_settled = early_rate >= kLeastEarlyShare * rate && early_rate <= kMostEarlyShare * rate;
+  if (!std::isnormal(rate) || !has_settled) return;
   rare.inferred_rate[cell] = rate;
   rare.inferred_rate_sem[cell] = sem_of(late) / (1 - all.mean) / static_cast<double>(steps - early_steps);
   rare.inferred_mean_time[cell] = 1 / rate;
@@ -66,6 +68,8 @@ void set_estimated(Exit& exit, Rare& rare, const Plan& plan, std::int64_t cell, 
 
   const double square_of_sum = repeats * probability.mean * repeats * probability.mean;
   rare.effective_repeats[cell] = probability.mean > 0 ? square_of_sum / (probability.m2 + square_of_sum / repeats) : 0;
+  const double surviving = 1 - of(Estimate::died_out).mean;
+  rare.effective_ancestors[cell] = probability.mean > 0 ? surviving / of(Estimate::kinship).mean : 0;
   rare.stages[cell] = std::llround(of(Estimate::stages).mean);
   rare.died_out[cell] = std::llround(of(Estimate::died_out).mean * repeats);
   rare.stalled[cell] = std::llround(of(Estimate::stalled).mean);
@@ -85,6 +89,8 @@ std::string on_doubtful_splitting(const Plan& plan, const Rare& rare) {
   const std::int64_t repeats = plan.study.trajectories / kWalkers;
   // With fewer, the spread of the repeats understates the error.
   const double fewest_effective = std::min(static_cast<double>(repeats) / 2, 20.0);
+  // Repeats that have each lost most of their lines of descent may all miss the same paths, and so agree.
+  constexpr double kFewestAncestors = 8;
   std::vector<std::string> faults;
   const auto add = [&](std::string_view fault, auto holds) {
     if (const std::int64_t cells = cells_where(plan, holds); cells > 0)
@@ -97,12 +103,17 @@ std::string on_doubtful_splitting(const Plan& plan, const Rare& rare) {
   add("a few repeats carry the estimate", [&](std::int64_t cell) {
     return rare.died_out[cell] < repeats && rare.effective_repeats[cell] < fewest_effective;
   });
+  add("a few walkers' descendants carry each repeat", [&](std::int64_t cell) {
+    return rare.died_out[cell] < repeats && rare.effective_ancestors[cell] < kFewestAncestors;
+  });
   if (faults.empty()) return {};
   return fmt::format(
       "Neither the probability of {} nor its standard error is to be trusted: {}. Give a score that rises steadily "
       "with "
       "the chance of reaching the exit{}, or more trajectories.",
-      plan.study.rare, fmt::join(faults, "; "), plan.recording.has_v() ? ", which with momentum depends on v too" : "");
+      plan.study.rare, fmt::join(faults, "; "),
+      plan.recording.has_v() && !is_zero_everywhere(plan.study, "beta") ? ", which with momentum depends on v too"
+                                                                        : "");
 }
 
 std::string on_missing_rate(const Plan& plan, const Exit& exit, const Rare& rare) {
@@ -111,7 +122,8 @@ std::string on_missing_rate(const Plan& plan, const Exit& exit, const Rare& rare
       plan, [&](std::int64_t cell) { return exit.probability[cell] > 0 && std::isnan(rare.inferred_rate[cell]); });
   if (cells == 0) return {};
   return fmt::format(
-      "No escape rate is inferred{}, since it is not the same in both halves of the steps. More steps may settle it.",
+      "No escape rate is inferred{}, since it is not the same in both halves of the steps. If the exit takes long to "
+      "reach, more steps will settle it.",
       in_cells(plan, cells));
 }
 
@@ -122,12 +134,18 @@ void set_lone_exit(Result& result, std::int64_t cell) {
   const auto all = static_cast<double>(result.study.trajectories);
   const auto stopped = static_cast<double>(passage.stopped[cell]);
   const double censored = all - stopped;
-  // The censored count as the last step, so their merge can be undone.
-  const double gap = (static_cast<double>(result.study.steps) - passage.restricted_mean[cell]) * all / stopped;
-  const double m2 = passage.sem[cell] * passage.sem[cell] * all * (all - 1) - gap * gap * censored * stopped / all;
+  const auto steps = static_cast<double>(result.study.steps);
+  // The censored count as the last step, so their merge can be undone. That cancels, but the sums of the steps and of
+  // their squares are whole numbers, so rounding restores them.
+  const double sum = std::max(std::rint(passage.restricted_mean[cell] * all - censored * steps), 0.0);
+  const double time = sum / stopped;
+  const double m2_of_all = passage.sem[cell] * passage.sem[cell] * all * (all - 1);
+  const double m2 = m2_of_all - (steps - time) * (steps - time) * censored * stopped / all;
   Exit& exit = result.exits.front();
-  set_counted(exit, cell, {stopped, passage.restricted_mean[cell] - gap * censored / all, std::max(m2, 0.0)}, all);
-  if (censored == 0) exit.time_sem[cell] = passage.sem[cell];
+  set_counted(exit, cell, {stopped, time, std::max(std::rint(m2 + sum * time) - sum * time, 0.0)}, all);
+  if (censored > 0) return;
+  exit.time[cell] = passage.restricted_mean[cell];
+  exit.time_sem[cell] = passage.sem[cell];
 }
 
 void set_exits(Result& result, const Plan& plan, std::int64_t cell, const Tally& tally) {
@@ -152,7 +170,7 @@ std::vector<std::string> notes_on_exits(const Plan& plan, const Result& result) 
         result.rare ? "" : " The option rare can estimate it."));
   }
   if (result.rare) {
-    notes.push_back(on_doubtful_splitting(plan, *result.rare));
+    if (plan.study.steps > 0 && has_randomness(plan)) notes.push_back(on_doubtful_splitting(plan, *result.rare));
     notes.push_back(on_missing_rate(plan, result.exit(plan.study.rare), *result.rare));
   }
   return notes;

@@ -168,14 +168,6 @@ std::string on_averaged_share(const Plan& plan, const Result& result) {
                      100 * static_cast<double>(fewest) / static_cast<double>(plan.study.trajectories));
 }
 
-bool has_randomness(const Plan& plan) {
-  const bool silent = is_zero_everywhere(plan.study, "noise");
-  return !plan.start_draws.empty() || std::ranges::any_of(plan.draws, [&](model::Draw draw) {
-    const model::Purpose purpose = model::purpose_of(draw.stream);
-    return !silent || (purpose != model::Purpose::gradient_noise && purpose != model::Purpose::gradient_noise_radius);
-  });
-}
-
 /// Of a quantity that has one sign. Its mean is worth (mean / sem)^2 equal values, which is few if a few are most of
 /// the sum.
 std::string on_rare_values(const Plan& plan, const Result& result, const Series& series, const Range& range,
@@ -240,6 +232,14 @@ std::string on_coarse_bins(const Plan& plan, const Result& result) {
 }
 
 }  // namespace
+
+bool has_randomness(const Plan& plan) {
+  const bool silent = is_zero_everywhere(plan.study, "noise");
+  return !plan.start_draws.empty() || std::ranges::any_of(plan.draws, [&](model::Draw draw) {
+    const model::Purpose purpose = model::purpose_of(draw.stream);
+    return !silent || (purpose != model::Purpose::gradient_noise && purpose != model::Purpose::gradient_noise_radius);
+  });
+}
 
 std::string in_cells(const Plan& plan, std::int64_t cells) {
   return plan.cells == 1 ? "" : fmt::format(" in {} of {} cells", cells, plan.cells);

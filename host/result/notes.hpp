@@ -44,5 +44,6 @@ std::string note_on_rounding(const Plan& plan, const Result& result, const Evide
 
 /// " in 3 of 8 cells", or nothing for a study with one.
 std::string in_cells(const Plan& plan, std::int64_t cells);
+bool has_randomness(const Plan& plan);
 
 }  // namespace jostle

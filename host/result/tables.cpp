@@ -62,7 +62,8 @@ Table cells_table(const Result& result) {
     table.columns.insert(
         table.columns.end(),
         {borrowed("stages", rare->stages), borrowed("effective_repeats", rare->effective_repeats),
-         borrowed("inferred_rate", rare->inferred_rate), borrowed("inferred_rate_sem", rare->inferred_rate_sem),
+         borrowed("effective_ancestors", rare->effective_ancestors), borrowed("inferred_rate", rare->inferred_rate),
+         borrowed("inferred_rate_sem", rare->inferred_rate_sem),
          borrowed("inferred_mean_time", rare->inferred_mean_time)});
   }
   for (const Series& series : result.averages) add_series(table, series, {});

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <map>
 #include <numeric>
 
 #include "host/study/limits.hpp"
@@ -100,10 +101,12 @@ void Splitting::write_estimates(Progress& progress, const Levels& levels, Tally&
     double arrived = 0;
     double late = 0;
     double total_time = 0;
+    std::map<double, double> descendants;
     for (std::int64_t i = repeat * kWalkers; i < (repeat + 1) * kWalkers; ++i) {
       if (table.exit_taken(0, i) != stages_.plan().rare_exit) continue;
       const double time = table.at(0, stages_.plan().clock, i);
       ++arrived;
+      ++descendants[table.at(0, stages_.plan().ancestor_slot, i)];
       late += 2 * time > steps ? 1 : 0;
       total_time += time;
     }
@@ -113,6 +116,9 @@ void Splitting::write_estimates(Progress& progress, const Levels& levels, Tally&
     add(Estimate::weighted_later_time, weight * (total_time + arrived * steps));
     add(Estimate::late_probability, weight * late);
     add(Estimate::died_out, arrived == 0 ? 1 : 0);
+    double kinship = 0;
+    for (const auto& [ancestor, count] : descendants) kinship += count / arrived * (count / arrived);
+    add(Estimate::kinship, kinship);
     add(Estimate::stages, static_cast<double>(levels.values.size()));
     add(Estimate::stalled, levels.stalled ? 1 : 0);
     add(Estimate::updates, progress.updates[repeat]);

@@ -23,6 +23,9 @@ void StageRunner::start(Walkers& walkers) {
   std::vector tallies{Tally(plan_)};
   runner_->run({{walkers.cell, walkers.cell + 1}, walkers.indices, {0, 0}, true}, tallies, {});
   walkers.state = runner_->state();
+  const StateTable table = table_of(walkers);
+  for (std::int64_t i = 0; i < table.trajectories; ++i)
+    table.at(0, plan_.ancestor_slot, i) = static_cast<double>(i % kWalkers);
 }
 
 void StageRunner::set_level(Walkers& walkers, double level) const {

@@ -15,7 +15,8 @@ std::vector<T> large_array(std::size_t size, T value = {}) {
   values.reserve(size);
   const std::uintptr_t skipped = -reinterpret_cast<std::uintptr_t>(values.data()) % kHugePage;
   if (size * sizeof(T) >= skipped + kHugePage)
-    madvise(values.data() + skipped / sizeof(T), (size * sizeof(T) - skipped) / kHugePage * kHugePage, MADV_HUGEPAGE);
+    madvise(reinterpret_cast<char*>(values.data()) + skipped, (size * sizeof(T) - skipped) / kHugePage * kHugePage,
+            MADV_HUGEPAGE);
   values.assign(size, value);
   return values;
 }

@@ -71,6 +71,8 @@ struct Rare {
   std::vector<std::int64_t> stalled{};
   /// How many equal repeats the estimate is worth.
   std::vector<double> effective_repeats{};
+  /// How many walkers of the first stage, in equal shares, the arrivals of one repeat descend from.
+  std::vector<double> effective_ancestors{};
   /// The rate of leaving in the second half of the steps, and its reciprocal. NaN unless the study has one exit,
   /// nothing in it depends on t, and the first half shows that the rate has settled.
   std::vector<double> inferred_rate{}, inferred_rate_sem{}, inferred_mean_time{};

@@ -124,7 +124,8 @@ class CellTile {
     const auto first = static_cast<u32>(inside.begin);
     const auto size = static_cast<u32>(inside.size());
     const bool is_packed = place.survivors > 0;
-    for (u32 i = 0; i < kSize; ++i) running_.at[i] = (is_packed ? i : kTrajectoryAt<Real>[i]) - first < size ? 1 : 0;
+    for (u32 i = 0; i < u32{kSize}; ++i)
+      running_.at[i] = (is_packed ? i : kTrajectoryAt<Real>[i]) - first < size ? 1 : 0;
     count_running();
   }
 

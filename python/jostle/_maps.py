@@ -33,6 +33,8 @@ class _Quantity(NamedTuple):
     values: Floats
     sem: Floats | None = None
     is_lower_bound: Mask | None = None
+    #: Whether its scale is logarithmic by default. None leaves that to its values.
+    log: bool | None = None
 
 
 def _choose(result: Result, name: str | Array | None, statistic: Statistic | None, step: int | None) -> _Quantity:
@@ -49,7 +51,12 @@ def _choose(result: Result, name: str | Array | None, statistic: Statistic | Non
         if statistic != "mean" or step is not None:
             raise ValueError("an exit has only its probability; name an observable to choose a statistic or a step")
         taken = result.exits[exit_name or ""]
-        return _Quantity(f"probability of {exit_name}", taken.probability, taken.sem)
+        return _Quantity(
+            f"probability of {exit_name}",
+            taken.probability,
+            taken.sem,
+            log=None if exit_name == result._native.study.rare else False,
+        )
     if (passage := result.passage) is not None and name in (None, "stop_time"):
         if statistic != "mean" or step is not None:
             raise ValueError("the stopping time has only a mean; name an observable to choose a statistic or a step")
@@ -135,7 +142,7 @@ def plot_sweep(
     is_runaway = np.abs(quantity.values) > np.abs(bulk).max(initial=0)
     x, y = swept[order], np.where(is_runaway, np.nan, quantity.values).ravel()[order]
     errors = None if quantity.sem is None else drawable(quantity.sem).ravel()[order]
-    y_scale = "log" if _wants_log(bulk, log) else "linear"
+    y_scale = "log" if _wants_log(bulk, quantity.log if log is None else log) else "linear"
     ax = axes_or_new(ax)
     colour = ax.errorbar(x, y, errors, marker=".").lines[0].get_color()
     if quantity.is_lower_bound is not None and (bounded := quantity.is_lower_bound.ravel()[order]).any():
@@ -181,11 +188,11 @@ def plot_heatmap(
 ) -> Axes:
     """Colours one number for each cell of a grid, the first axis across. Diverged cells are grey.
 
-    `name` is an exit, "stop_time", a time average or an observable, and by default the rare exit, the last of several
-    exits, or the first of the others that the study has; or it is your own array with the sweep's shape. An observable is taken at `step`, by default the last, and
-    by default its statistic is the mean or, if there are quantiles, the one nearest the median. The colours span
-    `limits`, by default all values but those that have run away, and are logarithmic by default if those are
-    positive and span more than two decades.
+    `name` is an exit, "stop_time", a time average or an observable; or it is your own array with the sweep's shape. By
+    default it is the rare exit, the last of several exits, or the first of the others that the study has. An
+    observable is taken at `step`, by default the last, and by default its statistic is the mean or, if there are
+    quantiles, the one nearest the median. The colours span `limits`, by default all values but those that have run
+    away, and are logarithmic by default if those are positive and span more than two decades.
     """
     (x_name, x), (y_name, y) = _varying_axes(result, 2, "a heat map")
     quantity = _quantity(result, name, statistic, step)
@@ -195,7 +202,7 @@ def plot_heatmap(
 
     values = as_image(quantity.values)
     bulk = without_runaways(values)
-    scale = "log" if _wants_log(bulk, log) else "linear"
+    scale = "log" if _wants_log(bulk, quantity.log if log is None else log) else "linear"
     bulk = bulk[bulk > 0] if scale == "log" else bulk
     low, high = limits or ((bulk.min(), bulk.max()) if bulk.size else (1, 10))
     extend = (("neither", "max"), ("min", "both"))[bool((values < low).any())][bool((values > high).any())]

@@ -65,6 +65,13 @@ class Paths(Record[Floats]):
         return "\n  ".join([*lines, "observables: " + ", ".join(self)])
 
 
-def _assemble(study: dict[str, Any], trajectories: Counts, steps: Counts, stop_step: Counts, observables: Any, exits: Sequence[int] = ()) -> Paths:
+def _assemble(
+    study: dict[str, Any],
+    trajectories: Counts,
+    steps: Counts,
+    stop_step: Counts,
+    observables: Any,
+    exits: Sequence[int] = (),
+) -> Paths:
     native_study = make_request(study, study.keys()).study
     return Paths(_core.assemble_paths(native_study, trajectories, steps, stop_step, observables, exits))

@@ -102,6 +102,8 @@ class Rare:
     """1 where the score stopped rising short of the exit."""
     effective_repeats: Floats
     """How many equal repeats the estimate is worth."""
+    effective_ancestors: Floats
+    """How many walkers of the first stage, in equal shares, the arrivals of one repeat descend from."""
     inferred_rate: Floats
     """For each step. NaN unless there is one exit, nothing depends on t, and the rate has settled."""
     inferred_rate_sem: Floats
@@ -132,5 +134,11 @@ class FinalStates:
 
     def _arrays(self) -> dict[str, Any]:
         # One that an earlier release pickled has no states.
-        arrays = {"x": self.x, "v": self.v, **getattr(self, "states", {}), "stop_step": self.stop_step, "exit": self.exit}
+        arrays = {
+            "x": self.x,
+            "v": self.v,
+            **getattr(self, "states", {}),
+            "stop_step": self.stop_step,
+            "exit": self.exit,
+        }
         return {name: values for name, values in arrays.items() if values is not None}

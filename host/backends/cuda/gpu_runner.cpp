@@ -186,7 +186,7 @@ class GpuRunner final : public Runner {
       device_->select_survivors(launch.state, launch.cells, list);
       launch.survivors = list;
     }
-    if (packed_kernel_ == nullptr) packed_kernel_ = device_->compile(packed_source_for(ensemble_));
+    if (survivors_ > 0 && packed_kernel_ == nullptr) packed_kernel_ = device_->compile(packed_source_for(ensemble_));
     if (survivors_ > 0) device_->launch(packed_kernel_, std::int64_t{launch.warps} * kWarpSize, launch, nullptr);
     return {.values = launch.values,
             .first = launch.first_trajectory,

@@ -2,8 +2,10 @@
 #include <xbyak/xbyak.h>
 
 #include <algorithm>
+#include <bit>
 #include <cstddef>
 #include <deque>
+#include <ranges>
 
 #include "host/backends/cpu/compiler/machine_code.hpp"
 #include "host/backends/cpu/compiler/registers.hpp"
@@ -63,8 +65,8 @@ class Assembler : public Xbyak::CodeGenerator {
     jnz(pass);
     xor_(eax, eax);
     L(done);
-    for (auto base = bases.rbegin(); base != bases.rend(); ++base) {
-      if (must_be_restored(*base)) pop(pointer(*base));
+    for (const Base base : std::views::reverse(bases)) {
+      if (must_be_restored(base)) pop(pointer(base));
     }
     vzeroupper();
     ret();
@@ -320,7 +322,7 @@ std::optional<MachineCode> assemble(std::span<const ChainLoop> loops, Instructio
   assembler->ready(Xbyak::CodeArray::PROTECT_RW);
   if (!assembler->setProtectModeRE(false)) return std::nullopt;
   for (const std::size_t entry : entries)
-    code.functions.push_back(reinterpret_cast<ChainFunction>(assembler->getCode() + entry));
+    code.functions.push_back(std::bit_cast<ChainFunction>(assembler->getCode() + entry));
   return code;
 }
 

@@ -105,7 +105,14 @@ def rare_exit() -> None:
     import jostle
 
     exact = 1.0422488e-9
-    study: dict[str, Any] = {"loss": "(x^2-1)^2", "x0": -0.9, "beta": 0, "lr": 0.01, "noise": "sqrt(10)", "rare": "right"}
+    study: dict[str, Any] = {
+        "loss": "(x^2-1)^2",
+        "x0": -0.9,
+        "beta": 0,
+        "lr": 0.01,
+        "noise": "sqrt(10)",
+        "rare": "right",
+    }
     study |= {"stop": ["left=x<=-1", "right=x>=1"], "steps": 10**5, "record_every": 10**5, "trajectories": 64 * 4096}
     found = jostle.simulate(**study, progress=False).exits["right"]
     print_head("A rare exit", ["Estimate over the exact value", "Standard error over it", "Seconds"])
