@@ -2,7 +2,6 @@
 #include <xbyak/xbyak.h>
 
 #include <algorithm>
-#include <bit>
 #include <cstddef>
 #include <deque>
 #include <ranges>
@@ -322,7 +321,7 @@ std::optional<MachineCode> assemble(std::span<const ChainLoop> loops, Instructio
   assembler->ready(Xbyak::CodeArray::PROTECT_RW);
   if (!assembler->setProtectModeRE(false)) return std::nullopt;
   for (const std::size_t entry : entries)
-    code.functions.push_back(std::bit_cast<ChainFunction>(assembler->getCode() + entry));
+    code.functions.push_back(reinterpret_cast<ChainFunction>(assembler->getCode<std::uint8_t*>() + entry));
   return code;
 }
 
