@@ -235,8 +235,7 @@ class Recorder {
     if (!score) {
       refuse(
           "rare needs a score that rises towards {}, which is not one inequality or several joined by 'and'. With "
-          "'or', "
-          "better make each side an exit, and estimate them one at a time",
+          "'or', better make each side an exit, and estimate them one at a time",
           study_.rare);
     }
     if ((score->node().depends & kOnState) == 0) refuse("the score of {} does not depend on the state", study_.rare);

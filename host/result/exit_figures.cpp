@@ -5,6 +5,7 @@
 
 #include "host/plan/stage_plan.hpp"
 #include "host/result/notes.hpp"
+#include "host/result/summary.hpp"
 #include "host/study/exits.hpp"
 #include "host/study/limits.hpp"
 #include "host/study/resolve.hpp"
@@ -17,8 +18,6 @@ namespace {
 using Moments = model::Moments<double>;
 
 constexpr double kNan = std::numeric_limits<double>::quiet_NaN();
-
-double sem_of(Moments node) { return node.count > 1 ? std::sqrt(node.m2 / (node.count - 1) / node.count) : kNan; }
 
 /// `times` are of those that took it.
 void set_counted(Exit& exit, std::int64_t cell, Moments times, double trajectories) {
@@ -109,8 +108,7 @@ std::string on_doubtful_splitting(const Plan& plan, const Rare& rare) {
   if (faults.empty()) return {};
   return fmt::format(
       "Neither the probability of {} nor its standard error is to be trusted: {}. Give a score that rises steadily "
-      "with "
-      "the chance of reaching the exit{}, or more trajectories.",
+      "with the chance of reaching the exit{}, or more trajectories.",
       plan.study.rare, fmt::join(faults, "; "),
       plan.recording.has_v() && !is_zero_everywhere(plan.study, "beta") ? ", which with momentum depends on v too"
                                                                         : "");

@@ -19,8 +19,7 @@ struct Figures {
 Figures figures_of(Moments node) {
   const auto nan = math::not_a_number<double>();
   const double variance = node.count > 1 ? node.m2 / (node.count - 1) : nan;
-  return {node.count > 0 ? canonical(node.mean) : nan, canonical(variance),
-          canonical(std::sqrt(variance / node.count))};
+  return {node.count > 0 ? canonical(node.mean) : nan, canonical(variance), canonical(sem_of(node))};
 }
 
 void set(Series& series, std::int64_t at, Moments node) {
@@ -66,6 +65,10 @@ std::optional<Evidence::CoarseQuantile> coarse_in_last_row(const Plan& plan, con
 }
 
 }  // namespace
+
+double sem_of(Moments node) {
+  return node.count > 1 ? std::sqrt(node.m2 / (node.count - 1) / node.count) : math::not_a_number<double>();
+}
 
 Result empty_result(const Plan& plan) {
   Result result{.study = plan.study, .steps = plan.recorded_steps(), .numerics_version = plan.recording.numerics};

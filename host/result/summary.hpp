@@ -7,6 +7,9 @@
 
 namespace jostle {
 
+/// The standard error of the mean: NaN below two values.
+double sem_of(model::Moments<double> node);
+
 /// Builds a result from its cells' tallies, in any order.
 class Summary {
  public:

@@ -19,7 +19,6 @@ constexpr double kMultiprocessorRate = 3.2e9;
 constexpr double kLoneThreadRate = 1.2e7;
 /// For each value counted, in ticks of the reference problem.
 constexpr double kCostOfAHistogram = 0.5;
-constexpr double kCostOfQuantiles = 1.5;
 
 const cuda::Device::Spec& good_card() {
   static const cuda::Device::Spec card{{.multiprocessors = 132}};
@@ -34,10 +33,7 @@ double seconds_on_cpu(const Ensemble& ensemble, double ticks, int threads) {
 }
 
 double seconds_on_gpu(const Ensemble& ensemble, double ticks, const cuda::Device::Spec& card) {
-  const double counting =
-      kCostOfAHistogram * static_cast<double>(ensemble.histograms.size()) +
-      (ensemble.has_quantiles() ? kCostOfQuantiles * static_cast<double>(ensemble.observable_count()) : 0);
-  const double cost = ensemble.cost() + counting / static_cast<double>(ensemble.rows.every);
+  const double cost = cost_per_tick(ensemble, kCostOfAHistogram);
   const double slowdown = ensemble.single ? 1 : std::max(card.float64_slowdown / 2.0, 1.0);
   const double when_full = ticks / (kMultiprocessorRate * card.gpu.multiprocessors);
   const double one_trajectory = static_cast<double>(ensemble.ticks()) / kLoneThreadRate;

@@ -86,8 +86,8 @@ double most_cells_in_task(const Ensemble& ensemble, const Budget& budget) {
 
 }  // namespace
 
-double cost_per_tick(const Ensemble& ensemble) {
-  const double counting = 2 * static_cast<double>(ensemble.histograms.size()) +
+double cost_per_tick(const Ensemble& ensemble, double cost_of_a_histogram) {
+  const double counting = cost_of_a_histogram * static_cast<double>(ensemble.histograms.size()) +
                           (ensemble.has_quantiles() ? 1.5 * static_cast<double>(ensemble.observable_count()) : 0);
   return ensemble.cost() + counting / static_cast<double>(ensemble.rows.every);
 }

@@ -40,8 +40,8 @@ struct TaskSize {
   std::int64_t trajectories;
 };
 
-/// On a CPU, in ticks of the reference problem, with histograms and quantiles.
-double cost_per_tick(const Ensemble& ensemble);
+/// In ticks of the reference problem, with histograms and quantiles. The default is what a histogram costs a CPU.
+double cost_per_tick(const Ensemble& ensemble, double cost_of_a_histogram = 2);
 
 /// `share` is the cells times trajectories that each worker has to do, or infinity for a worker that is alone.
 TaskSize task_size(const Ensemble& ensemble, const Budget& budget, double share);
