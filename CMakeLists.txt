@@ -1,4 +1,4 @@
-cmake_minimum_required(VERSION 3.25)
+cmake_minimum_required(VERSION 4.4)
 project(jostle VERSION 0.1.0 LANGUAGES CXX DESCRIPTION "Huge ensembles of noisy optimiser trajectories")
 
 option(JOSTLE_CUDA "Build the cuda back end, if a CUDA toolkit is found" ON)
@@ -13,7 +13,13 @@ if(PROJECT_IS_TOP_LEVEL)
   endif()
 endif()
 
-set(CMAKE_CXX_STANDARD 20)
+if(CMAKE_CXX_COMPILER_ID STREQUAL GNU AND CMAKE_CXX_COMPILER_VERSION VERSION_LESS 16)
+  message(FATAL_ERROR "Jostle needs GCC 16 or later, and ${CMAKE_CXX_COMPILER} is ${CMAKE_CXX_COMPILER_VERSION}. Name another in CXX.")
+endif()
+
+# The public headers, and all that a .cu file includes, stay in C++20, the newest standard that nvcc and NVRTC know.
+set(CMAKE_CXX_STANDARD 23)
+set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
 set(CMAKE_CXX_STANDARD_REQUIRED ON)
 set(CMAKE_CXX_EXTENSIONS OFF)
 set(CMAKE_POSITION_INDEPENDENT_CODE ON)

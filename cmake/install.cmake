@@ -17,5 +17,5 @@ endforeach()
 
 install(EXPORT jostle-targets NAMESPACE jostle:: DESTINATION ${package_directory})
 write_basic_package_version_file(jostle-config-version.cmake COMPATIBILITY SameMajorVersion)
-install(FILES cmake/cuda-20.cmake cmake/jostle-config.cmake cmake/jostle-mpi.cmake ${PROJECT_BINARY_DIR}/jostle-config-version.cmake
+install(FILES cmake/jostle-config.cmake cmake/jostle-mpi.cmake ${PROJECT_BINARY_DIR}/jostle-config-version.cmake
         DESTINATION ${package_directory})

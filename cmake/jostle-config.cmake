@@ -1,5 +1,4 @@
 include(${CMAKE_CURRENT_LIST_DIR}/jostle-targets.cmake)
-include(${CMAKE_CURRENT_LIST_DIR}/cuda-20.cmake)
 
 if("mpi" IN_LIST jostle_FIND_COMPONENTS)
   include(CMakeFindDependencyMacro)
