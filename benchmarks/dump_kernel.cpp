@@ -22,13 +22,13 @@ int main(int argc, char** argv) {  // NOLINT(bugprone-exception-escape): a bad o
     set_option(study, execution, argument.substr(0, argument.find('=')), argument.substr(argument.find('=') + 1));
   }
   const Plan plan = make_plan(study);
-  const bool is_packed = cuda::is_always_packed(plan, false);
-  const cuda::Shape shape = is_packed ? cuda::Shape{1, 1} : cuda::choose_shape(plan, 132, false);
-  const std::string source = cuda::kernel_source(plan, shape, plan.has_quantiles(), is_packed);
+  const cuda::Shape shape = cuda::choose_shape(plan, 132, false);
+  const std::string source = cuda::has_precompiled_kernel(plan)
+                                 ? cuda::kernel_source(plan, shape, false)
+                                 : cuda::source_for(plan, {.multiprocessors = 132}, false);
   std::ofstream(std::string(argv[1]) + ".cu") << source;
   const Stopwatch watch;
   const std::string cubin = cuda::compile_kernel(source, 90);
-  fmt::print("{} trajectories in {} cells a thread; loading NVRTC and compiling took {:.2f} s\n", shape.trajectories,
-             shape.cells, watch.seconds());
+  fmt::print("Loading NVRTC and compiling took {:.2f} s\n", watch.seconds());
   std::ofstream(argv[1], std::ios::binary).write(cubin.data(), std::ssize(cubin));
 }

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from timing import BIN, CORES, output_of
 
-PARTS = ("headlines", "studies", "costs", "features", "growth")
+PARTS = ("headlines", "studies", "vectors", "costs", "features", "growth")
 
 
 def main() -> None:
@@ -28,6 +28,7 @@ def main() -> None:
         os.sched_setaffinity(0, CORES[:1])
     import gpu_calls
     import headlines
+    import long_studies
     import matrix
     import user_studies
 
@@ -46,6 +47,8 @@ def main() -> None:
         user_studies.beside_peers(arguments.only)
         user_studies.variations(arguments.only)
         user_studies.rare_exit()
+    if "vectors" in arguments.parts:
+        long_studies.run(arguments.backend, arguments.only)
     if "costs" in arguments.parts and arguments.backend == "cpu":
         headlines.cpu_costs()
     if "costs" in arguments.parts and arguments.backend == "cuda":

@@ -25,7 +25,8 @@ TYPES = {
     "N,N,...|all": "int | Sequence[int] | str",
     "FILE": "FilePath",
     "FILE.npy": "FilePath",
-    "NAME=NUMBER": "Mapping[str, Number] | str | Sequence[str]",
+    "NAME=VALUE": "Mapping[str, Number | FilePath | Sequence[Any] | Array] | str | Sequence[str]",
+    "NAME=FILE[:COLUMN[:LAST]]": "Mapping[str, FilePath | Sequence[Any] | Array] | str | Sequence[str]",
     "NAME=VALUES": "Mapping[str, Numbers] | str | Sequence[str]",
     "[NAME=]EXPR": "Mapping[str, str | None] | str | Sequence[str]",
     "NAME[=LO:HI:BINS[:log]]": "Mapping[str, int | str | Sequence[Number | str] | None] | str | Sequence[str]",
@@ -34,7 +35,7 @@ TYPES = {
 TEMPLATE = '''"""The keywords and their types. The build writes this file from the library's table of options."""
 
 from collections.abc import Callable, Mapping, Sequence
-from typing import Literal, TypeAlias, TypedDict
+from typing import Any, Literal, TypeAlias, TypedDict
 
 from ._reports import Progress
 from ._schedule import Schedule

@@ -2,7 +2,7 @@
 root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
 venv=$root/build/venv
 build_packages=(g++ cmake ninja-build ccache zlib1g-dev libhwy-dev libfmt-dev nlohmann-json3-dev tao-pegtl-dev
-                libcli11-dev libtomlplusplus-dev libxbyak-dev)
+                libcli11-dev libtomlplusplus-dev libxbyak-dev libcsv-dev)
 test_packages=(git libgtest-dev libgmock-dev libopenmpi-dev openmpi-bin python3-dev python3-venv)
 
 # Several builds of the same sources share one cache.

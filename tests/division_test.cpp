@@ -51,7 +51,7 @@ TEST_P(Slices, OfAnyLengthGiveTheSameBits) {
     for (const Span ticks : {Span{0, cut}, Span{cut, 12}})
       runners.all[0]->run({{0, 1}, plan.trajectories, ticks, true}, tallies, {});
     Forest forest(plan);
-    forest.add(0, {Subtree::around(plan.trajectories), tallies[0]});
+    forest.add(0, {Subtree::around(plan.trajectories, plan.lowest_level()), tallies[0]});
     EXPECT_EQ(bytes_of(summarise(plan, forest)), bytes_of(reference(study)));
   }
 }

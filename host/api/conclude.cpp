@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <cmath>
 
+#include "host/expression/reductions.hpp"
+#include "host/expression/vectors.hpp"
 #include "host/run/sample.hpp"
 
 namespace jostle {
@@ -11,25 +13,31 @@ namespace {
 /// Some tens of milliseconds.
 constexpr double kSampleBudget = 3e7;
 
+int shown_coordinates(const Recording& recording) {
+  return recording.dimensions > kMostWrittenOut ? 0 : recording.dimensions;
+}
+
 /// It also stops at a state that is not finite. Further slots keep whether the last gradient was NaN, and the last x.
 Recording stopping_at_divergence(Recording recording) {
   Tape tape(recording.nodes);
   const auto node = [&](int id) { return Value{&tape, id}; };
-  const int slots = static_cast<int>(recording.next.size());
+  const auto sum = [](Value value) { return algebra::sum_of({value}); };
   Value zero_if_finite = tape.literal(0);
-  for (int slot = 0; slot < slots; ++slot) {
-    if (recording.starts_infinite(slot)) continue;
-    const Value state = tape.input(Op::state, slot, kOnState);
-    zero_if_finite = zero_if_finite + (state - state);
+  for (std::size_t slot = 0; slot < recording.state.size(); ++slot) {
+    const Value state = node(recording.state[slot]);
+    if (!recording.starts_infinite(slot)) zero_if_finite = zero_if_finite + sum(state - state);
   }
   Value stop = is_nan(zero_if_finite);
   for (const int exit : recording.exits) stop = stop + tape.record(Op::not_equal, node(exit), tape.literal(0));
   recording.exits = {stop.id};
   Value nan_gradient = tape.literal(0);
-  for (const int id : recording.gradient) nan_gradient = nan_gradient + is_nan(node(id));
-  recording.next.push_back(nan_gradient.id);
-  for (int i = 0; i < recording.dimensions; ++i) recording.next.push_back((tape.input(Op::state, i, kOnState) + 0).id);
-  recording.start.resize(recording.next.size(), tape.literal(0).id);
+  for (const int id : recording.gradient) nan_gradient = nan_gradient + sum(is_nan(node(id)));
+  recording.add_state(tape);
+  recording.next.back() = nan_gradient.id;
+  for (int i = 0; i < shown_coordinates(recording); ++i) {
+    recording.add_state(tape);
+    recording.next.back() = (node(recording.state[i]) + 0).id;
+  }
   recording.nodes = tape.nodes();
   return recording;
 }
@@ -43,7 +51,7 @@ void keep_earliest(const Plan& plan, StateTable table, std::optional<Evidence::D
     for (const int slot : watched) finite = finite && std::isfinite(table.at(0, slot, i));
     if (finite || step < 0 || (earliest && earliest->step <= step)) continue;
     earliest = {step};
-    for (int coordinate = 0; coordinate < plan.recording.dimensions && table.at(0, slots, i) != 0; ++coordinate)
+    for (int coordinate = 0; coordinate < shown_coordinates(plan.recording) && table.at(0, slots, i) != 0; ++coordinate)
       earliest->x_of_nan_gradient.push_back(table.at(0, slots + 1 + coordinate, i) + 0.0);
   }
 }
@@ -71,7 +79,7 @@ std::optional<Evidence::Divergence> find_first_divergence(const Plan& plan, cons
 std::vector<Evidence::Sizes> sample_sizes(const Plan& plan, const Result& result) {
   const int dimensions = plan.recording.dimensions;
   bool observed = true;
-  for (int slot = 0; slot < (plan.recording.has_v() ? 2 : 1) * dimensions; ++slot)
+  for (int slot = 0; observed && slot < (plan.recording.has_v() ? 2 : 1) * dimensions; ++slot)
     observed = observed && series_of_state(plan, result, slot) != nullptr;
   if (!plan.single || observed) return {};
   Sample sample(plan, plan.recording, kSampleBudget);
@@ -86,7 +94,7 @@ std::vector<Evidence::Sizes> sample_sizes(const Plan& plan, const Result& result
       std::ranges::sort(values);
       return values[values.size() / 2];
     };
-    for (int i = 0; i < dimensions; ++i)
+    for (int i = 0; i < value_count(dimensions); ++i)
       sizes.push_back({median_size(i), plan.recording.has_v() ? median_size(dimensions + i) : 0});
   }
   return sizes;
@@ -97,8 +105,8 @@ std::vector<Evidence::Sizes> sample_sizes(const Plan& plan, const Result& result
 Result conclude(const Plan& plan, Summary summary) {
   Evidence evidence{.coarse_quantile = summary.coarse_quantile()};
   Result result = std::move(summary).finish();
-  // Merging cannot run a functor, and must give the same notes.
-  if (!plan.study.functor) {
+  // Merging has neither a functor nor the data, and must give the same notes.
+  if (!plan.study.functor && plan.study.data.empty()) {
     evidence.divergence = find_first_divergence(plan, result);
     evidence.sampled_sizes = sample_sizes(plan, result);
   }

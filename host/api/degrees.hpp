@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "host/plan/program.hpp"
+#include "host/plan/recording.hpp"
 
 namespace jostle {
 
@@ -13,5 +14,7 @@ enum class Degree : std::uint8_t { fixed, linear, quadratic, other };
 
 /// By node.
 std::vector<Degree> degrees_of(const Program& program);
+/// Of a tape that may have gone on from the recording's.
+std::vector<Degree> degrees_of(const Recording& recording, std::span<const Node> nodes);
 
 }  // namespace jostle

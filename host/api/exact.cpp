@@ -5,11 +5,14 @@
 #include <ranges>
 
 #include "host/api/degrees.hpp"
+#include "host/api/moment_recursion.hpp"
 #include "host/plan/table_values.hpp"
 #include "host/plan/unused_states.hpp"
 #include "host/result/summary.hpp"
+#include "host/run/collective.hpp"
 #include "host/run/memory_guard.hpp"
 #include "host/run/progress_meter.hpp"
+#include "host/run/run.hpp"
 #include "host/study/unused_options.hpp"
 #include "host/support/float_mode.hpp"
 #include "host/support/text.hpp"
@@ -31,6 +34,7 @@ void require_closed_form(const Plan& plan, const std::vector<Degree>& degrees) {
   const auto all_linear = [&](const std::vector<int>& nodes) {
     return std::ranges::all_of(nodes, [&](int id) { return degrees[id] <= Degree::linear; });
   };
+  if (!study.data.empty() || plan.batch >= 0) refuse_as_open("it has data or batches");
   if (!all_linear(plan.nexts())) {
     refuse_as_open(
         "its update is not linear in the state and the noise, as that of a quadratic loss under momentum is, with no "
@@ -196,13 +200,70 @@ class LinearCell {
   std::vector<int> watched_ = program_.watched_slots();
 };
 
+/// Gets the moments of one observable at one row.
+using MomentSink = std::function<void(std::int64_t cell, std::int64_t row, std::int64_t observable, Moments)>;
+
+/// These return, for each cell, whether its means stayed finite.
+std::vector<char> solve_whole(const Plan& plan, const std::vector<Degree>& degrees, const Execution& execution,
+                              const MomentSink& sink) {
+  constexpr std::int64_t kTicksAtOnce = 1024;
+  std::vector<char> finite(plan.cells, 1);
+  ProgressMeter meter(execution, static_cast<double>(plan.cells) * static_cast<double>(plan.ticks()), 0);
+  for (std::int64_t cell = 0; cell < plan.cells; ++cell) {
+    LinearCell linear(plan, degrees, {plan, {cell, cell + 1}, {0, 1}});
+    for (std::int64_t first = 0, row = 0; first < plan.ticks(); first += kTicksAtOnce) {
+      if (execution.stop_token.stop_requested()) throw Interrupted();
+      const Span ticks{first, std::min(first + kTicksAtOnce, plan.ticks())};
+      const TableValues<double> tables(plan, {cell, cell + 1}, ticks);
+      for (std::int64_t t = ticks.begin; t < ticks.end; ++t) {
+        linear.linearise(tables, t - first);
+        for (std::int64_t i = 0; i < plan.observable_count() && t == plan.rows.step_of(row); ++i)
+          sink(cell, row, i, linear.moments_of(plan.observed[i]));
+        row += t == plan.rows.step_of(row) ? 1 : 0;
+        if (t < plan.rows.steps) finite[cell] = linear.move_to(&Slot::next) ? 1 : 0;
+      }
+      meter.update(static_cast<double>(cell) * static_cast<double>(plan.ticks()) + static_cast<double>(ticks.end));
+    }
+  }
+  meter.finish();
+  return finite;
+}
+
+std::vector<char> solve_by_coordinate(const Plan& plan, const Execution& execution, const MomentSink& sink) {
+  std::optional<Plan> moments = plan_of_moments(plan);
+  if (!moments) {
+    refuse_as_open(
+        fmt::format("with vectors of more than {} entries, each coordinate must move on its own, and an "
+                    "observable must not multiply two of them",
+                    kMostWrittenOut));
+  }
+  std::vector<char> finite(plan.cells);
+  const auto on_cell_done = [&](std::int64_t cell, const Tally& tally) {
+    finite[cell] = tally.diverged == 0 ? 1 : 0;
+    for (std::int64_t i = 0; i < plan.columns(); ++i)
+      sink(cell, i / plan.observable_count(), i % plan.observable_count(),
+           {tally.moments[2 * i].mean, tally.moments[2 * i + 1].mean});
+  };
+  SingleProcess process;
+  run(*moments, {Backend::cpu, execution.threads, {}, execution.progress, execution.stop_token}, process,
+      {.on_cell_done = on_cell_done});
+  return finite;
+}
+
+/// The default `speed` of a long vector has no closed form.
+Plan plan_for_exact(Study study) {
+  Plan plan = make_plan(study);
+  if (!study.observe.empty() || plan.recording.observable_names.front() != "loss") return plan;
+  study.observe = {{"loss"}};
+  return make_plan(study);
+}
+
 }  // namespace
 
 Result exact(const Study& study, const Execution& execution) {
-  constexpr std::int64_t kTicksAtOnce = 1024;
   const StandardFloatMode mode;
   const Stopwatch watch;
-  const Plan plan = make_plan(study);
+  const Plan plan = plan_for_exact(study);
   const std::vector<Degree> degrees = degrees_of(plan);
   require_closed_form(plan, degrees);
   const auto lacks_variance = [&, gaussian = is_gaussian(plan)](int node) {
@@ -214,33 +275,20 @@ Result exact(const Study& study, const Execution& execution) {
   Result result = empty_result(plan);
   result.exact = true;
   result.count.assign(plan.cells * plan.rows.count(), study.trajectories);
-  ProgressMeter meter(execution, static_cast<double>(plan.cells) * static_cast<double>(plan.ticks()), 0);
-  for (std::int64_t cell = 0; cell < plan.cells; ++cell) {
-    LinearCell linear(plan, degrees, {plan, {cell, cell + 1}, {0, 1}});
-    bool finite = true;
-    for (std::int64_t first = 0, row = 0; first < plan.ticks(); first += kTicksAtOnce) {
-      if (execution.stop_token.stop_requested()) throw Interrupted();
-      const Span ticks{first, std::min(first + kTicksAtOnce, plan.ticks())};
-      const TableValues<double> tables(plan, {cell, cell + 1}, ticks);
-      for (std::int64_t t = ticks.begin; t < ticks.end; ++t) {
-        linear.linearise(tables, t - first);
-        for (std::int64_t i = 0; i < plan.observable_count() && t == plan.rows.step_of(row); ++i) {
-          const int node = plan.observed[i];
-          const Moments moments = linear.moments_of(node);
-          const double variance =
-              lacks_variance(node) ? math::not_a_number<double>() : math::max(moments.variance, 0.0);
-          result.observables[i].mean.push_back(canonical(moments.mean));
-          result.observables[i].var.push_back(canonical(variance));
-          result.observables[i].sem.push_back(canonical(std::sqrt(variance / static_cast<double>(study.trajectories))));
-        }
-        row += t == plan.rows.step_of(row) ? 1 : 0;
-        if (t < study.steps) finite = linear.move_to(&Slot::next);
-      }
-      meter.update(static_cast<double>(cell) * static_cast<double>(plan.ticks()) + static_cast<double>(ticks.end));
-    }
-    result.diverged.push_back(finite ? 0 : study.trajectories);
-  }
-  meter.finish();
+  for (Series& series : result.observables)
+    series.mean = series.var = series.sem = std::vector<double>(result.count.size());
+  const auto sink = [&](std::int64_t cell, std::int64_t row, std::int64_t observable, Moments moments) {
+    const double variance =
+        lacks_variance(plan.observed[observable]) ? math::not_a_number<double>() : math::max(moments.variance, 0.0);
+    Series& series = result.observables[observable];
+    const std::int64_t at = cell * plan.rows.count() + row;
+    series.mean[at] = canonical(moments.mean);
+    series.var[at] = canonical(variance);
+    series.sem[at] = canonical(std::sqrt(variance / static_cast<double>(study.trajectories)));
+  };
+  for (const char finite :
+       plan.has_loops ? solve_by_coordinate(plan, execution, sink) : solve_whole(plan, degrees, execution, sink))
+    result.diverged.push_back(finite != 0 ? 0 : study.trajectories);
   if (std::ranges::count(result.diverged, 0) < plan.cells)
     result.notes.emplace_back("The exact moments diverge and overflow.");
   if (std::ranges::any_of(plan.observed, lacks_variance))

@@ -4,6 +4,7 @@
 #include "host/plan/unused_states.hpp"
 #include "host/run/placement.hpp"
 #include "host/run/progress_meter.hpp"
+#include "host/run/sample.hpp"
 #include "host/study/exits.hpp"
 #include "host/study/limits.hpp"
 #include "host/study/option_table.hpp"
@@ -43,8 +44,10 @@ class Replayer {
   void replay(std::span<const std::int64_t> order) {
     const std::vector<std::int64_t>& indices = paths_.trajectories;
     const std::int64_t together = runner_.budget().cells_together;
+    // Those between the chosen ones are run too.
+    const int level = std::bit_width(static_cast<std::uint64_t>(trajectories_in_a_sample(plan_))) - 1;
     for (auto first = order.begin(); first != order.end();) {
-      const Span block = Subtree::around({indices[*first], indices[*first] + 1}).span();
+      const Span block = Subtree::around({indices[*first], indices[*first] + 1}, level).span();
       const auto end = std::find_if(first, order.end(), [&](std::int64_t i) { return !block.contains(indices[i]); });
       for (std::int64_t cell = 0; cell < plan_.cells; cell += together)
         replay_block({cell, std::min(cell + together, plan_.cells)}, {first, end});

@@ -80,6 +80,19 @@ std::vector<GpuProbe> gpu_probes() {
             {"precision", "single"},
             {"trajectories", "1001"},
             {"steps", "20"}}},
+          {"batches, and teams within a warp",
+           {{"loss", "softplus(dot(z[:],x))+sum(cos(x-roll(x,1)))"},
+            {"dimensions", "37"},
+            {"batch", "3"},
+            {"stop", "x[0]<4"},
+            {"trajectories", "101"},
+            {"steps", "20"}}},
+          {"long vectors, and teams of several warps",
+           {{"curvature", "1/(i+1)"},
+            {"dimensions", "5000"},
+            {"record_every", "7"},
+            {"trajectories", "5"},
+            {"steps", "20"}}},
           special};
 }
 
@@ -142,7 +155,7 @@ Check compare_with_exact(const Result& sample, const Result& expected) {
   double comparisons = 0;
   const Plan plan = make_plan(sample.study);
   const std::vector<Degree> degrees = degrees_of(plan);
-  for (std::size_t o = 0; o < sample.observables.size(); ++o) {
+  for (std::size_t o = 0; o < expected.observables.size(); ++o) {
     const Series& got = sample.observables[o];
     const Series& want = expected.observables[o];
     // A square is far from Gaussian, so only its mean is tested, and only in a sample that makes that mean nearly so.

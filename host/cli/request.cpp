@@ -31,7 +31,7 @@ void set(Request& request, const std::string& name, const std::string& text) {
 void let_flags_replace_sweeps(const Settings& flags, Request& request) {
   Request typed;
   for (const std::string& text : flags.contains("param") ? flags.at("param") : std::vector<std::string>()) {
-    const std::map<std::string, double> earlier = typed.study.param;
+    const Params earlier = typed.study.param;
     set(typed, "param", text);
     if (typed.study.param.size() == earlier.size() && typed.study.param != earlier)
       request.notes.push_back(fmt::format("A param is given more than once, so the last, {}, is used.", excerpt(text)));
@@ -51,8 +51,8 @@ Request understand(const Arguments& arguments) {
   if (arguments.settings.contains("update")) settings.erase("optimizer");
   if (arguments.settings.contains("optimizer")) settings.erase("update");
   for (const auto& [name, texts] : arguments.settings) {
-    // A flag replaces the file's entries, except that params and states are replaced one by one.
-    if (name == "state") {
+    // A flag replaces the file's entries, except that params, states and data are replaced one by one.
+    if (name == "state" || name == "data") {
       const auto name_in = [](std::string_view entry) { return trim(entry.substr(0, entry.find('='))); };
       std::erase_if(settings[name], [&, &typed = texts](const std::string& entry) {
         return std::ranges::count(typed, name_in(entry), name_in) > 0;

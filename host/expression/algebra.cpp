@@ -104,7 +104,8 @@ Value build(Op op, Value a, Value b, Value c) {
 
 Value opaque(Value finished) {
   const Node node = finished.node();
-  return node.op > Op::literal ? finished : finished.tape->input(Op::opaque, finished.id, node.depends);
+  const bool is_input = node.op != Op::literal && node.used().empty();
+  return is_input ? finished : finished.tape->input(Op::opaque, finished.id, node.depends, node.length);
 }
 
 Value fuse(Value expression) {
@@ -118,7 +119,7 @@ Value fuse(Value expression) {
     if (f.is(Op::mul) && a.is_literal(-1)) return -b;
     // The factor that all trajectories share goes first, where a negation costs them nothing.
     if (f.is(Op::mul) && a.node().varies_by_trajectory() && !b.node().varies_by_trajectory()) return b * a;
-    return f.tape->record(f.node().op, a, b, c);
+    return f.tape->record_like(f.node(), a, b, c);
   });
   if (!has_opaque) return fused;
   return with_inputs(fused,

@@ -55,7 +55,7 @@ constexpr Spelling kFunctions[] = {{"abs", Op::abs},
                                    {"ceil", Op::floor},
                                    {"logsumexp", Op::logaddexp}};
 /// Of a whole vector, as min, max and logsumexp are when they have one argument.
-constexpr std::string_view kReductions[] = {"sum", "mean", "dot", "norm"};
+constexpr std::string_view kOfWholeVectors[] = {"sum", "mean", "dot", "norm", "roll"};
 /// A param may have the name of any other function.
 constexpr std::string_view kReserved[] = {"abs",  "sign",  "min", "max", "sqrt", "exp", "log", "sin", "cos",
                                           "tanh", "floor", "pow", "if",  "pi",   "and", "or",  "not"};
@@ -92,7 +92,7 @@ void check_arguments(const Syntax& syntax, const Token& token, int needed) {
 }
 
 [[noreturn]] void refuse_function(const Syntax& syntax, const Token& token) {
-  std::vector<std::string> known(std::begin(kReductions), std::end(kReductions));
+  std::vector<std::string> known(std::begin(kOfWholeVectors), std::end(kOfWholeVectors));
   for (const Spelling& function : kFunctions) known.emplace_back(function.text);
   const std::string hint = suggestion(token.text, known);
   syntax.refuse_at(token.offset,
@@ -100,7 +100,7 @@ void check_arguments(const Syntax& syntax, const Token& token, int needed) {
                                hint.empty() ? fmt::format("; there are {}", fmt::join(known, ", ")) : hint));
 }
 
-void refuse_bare_draw(const Syntax& syntax, const Quantity& quantity, std::size_t size_of_vector) {
+void refuse_bare_draw(const Syntax& syntax, const Quantity& quantity, int size_of_vector) {
   if (!quantity.bare_draw || size_of_vector == 1) return;
   syntax.refuse_at(*quantity.bare_draw,
                    fmt::format("beside a vector, write {0}[:] for a draw in each coordinate, or {0}[0] for one draw "
@@ -132,28 +132,39 @@ class Binder {
     std::vector<Quantity> stack;
     stack.reserve(syntax_.tokens.size());
     for (const Token& token : syntax_.tokens) {
-      Quantity value = evaluate(token, std::span(stack).last(token.arguments));
+      const std::span arguments = std::span(stack).last(token.arguments);
+      if (token.text != "@") refuse_matrices(arguments);
+      Quantity value = evaluate(token, arguments);
       stack.resize(stack.size() - token.arguments);
       if (token.kind != Token::Kind::assignment) stack.push_back(std::move(value));
     }
+    refuse_matrices(stack);
     if (stack.size() == 1 && !syntax_.is_list) return std::move(stack.front());
     Quantity list;
     for (const Quantity& entry : stack) {
-      if (entry.entries.size() > 1)
+      if (entry.length() > 1)
         syntax_.refuse_at(syntax_.text.find('['), "an entry of this list is a vector; pick one number, as x[0] does");
       list.entries.push_back(entry.entries.front());
     }
-    return list;
+    return {joined(std::move(list.entries))};
   }
 
  private:
+  void refuse_matrices(std::span<const Quantity> quantities) const {
+    for (const Quantity& quantity : quantities) {
+      if (quantity.matrix)
+        syntax_.refuse_at(quantity.matrix->offset, "a matrix only multiplies a vector, as in A@x or x@A");
+    }
+  }
+
   Quantity evaluate(const Token& token, std::span<Quantity> arguments) {
     switch (token.kind) {
       case Token::Kind::number: return {{tape_.literal(token.number)}};
       case Token::Kind::name: return value_of_name(token);
       case Token::Kind::function: return call(token, arguments);
       case Token::Kind::operation:
-        return by_entry(arguments, [&](const std::vector<Value>& values) {
+        if (token.text == "@") return matrix_product(token, arguments);
+        return by_entry(token, arguments, [&](const std::vector<Value>& values) {
           return apply_operator(token, values.front(), values.back(), build_);
         });
       case Token::Kind::assignment: scope_.assign(token, std::move(arguments.front()));
@@ -161,20 +172,33 @@ class Binder {
     return {};
   }
 
-  Quantity by_entry(std::span<Quantity> arguments, const auto& apply) {
-    std::size_t size = 1;
+  /// The length of the vectors among the arguments, or 1.
+  [[nodiscard]] int common_length(const Token& token, std::span<const Quantity> arguments) const {
+    int length = 1;
+    for (const Quantity& argument : arguments) {
+      if (length > 1 && argument.length() > 1 && argument.length() != length) {
+        syntax_.refuse_at(token.offset, fmt::format("{} needs vectors of one length, and these have {} and {} entries",
+                                                    token.text, length, argument.length()));
+      }
+      length = std::max(length, argument.length());
+    }
+    for (const Quantity& argument : arguments) refuse_bare_draw(syntax_, argument, length);
+    return length;
+  }
+
+  Quantity by_entry(const Token& token, std::span<Quantity> arguments, const auto& apply) {
+    const int length = common_length(token, arguments);
     Quantity result;
     for (const Quantity& argument : arguments) {
-      size = std::max(size, argument.entries.size());
       if (argument.bare_draw) result.bare_draw = argument.bare_draw;
     }
-    for (Quantity& argument : arguments) argument = {spread(syntax_, std::move(argument), size)};
     values_.resize(arguments.size());
-    for (std::size_t i = 0; i < size; ++i) {
-      std::ranges::transform(arguments, values_.begin(), [&](const Quantity& argument) { return argument.entries[i]; });
-      arguments.front().entries[i] = apply(values_);
+    for (int i = 0; i < value_count(length); ++i) {
+      std::ranges::transform(arguments, values_.begin(),
+                             [&](const Quantity& argument) { return argument.entries[i % argument.entries.size()]; });
+      // The simplifier may leave a number, as it does of 0*x.
+      result.entries.push_back(spread(apply(values_), value_length(length)));
     }
-    result.entries = std::move(arguments.front().entries);
     return result;
   }
 
@@ -184,32 +208,65 @@ class Binder {
       check_arguments(syntax_, token, 1);
       return scope_.value_at(syntax_, token, arguments.front());
     }
-    if (std::ranges::count(kReductions, name) > 0) return {{reduce(token, arguments)}};
-    const bool folds =
-        name == "logsumexp" || ((name == "min" || name == "max") && arguments.front().entries.size() > 1);
-    if (folds && token.arguments == 1) return {{fold(*find(kFunctions, name), arguments.front().entries, build_)}};
-    return by_entry(arguments,
+    if (name == "roll") return roll(token, arguments);
+    if (std::ranges::count(kOfWholeVectors, name) > 0) return {{reduce(token, arguments)}};
+    const bool folds = name == "logsumexp" || ((name == "min" || name == "max") && arguments.front().length() > 1);
+    if (folds && token.arguments == 1) return {{fold_vector(*find(kFunctions, name), arguments.front().entries)}};
+    return by_entry(token, arguments,
                     [&](const std::vector<Value>& values) { return apply_function(syntax_, token, values, build_); });
   }
 
-  Value reduce(const Token& token, std::span<Quantity> arguments) {
+  [[nodiscard]] Value fold_vector(Op op, const Entries& entries) const {
+    if (entries[0].length() == 1) return fold(op, entries, build_);
+    if (op == Op::logaddexp) return algebra::log_sum_exp(entries[0]);
+    return algebra::reduce(op == Op::min ? Op::smallest : Op::largest, entries[0]);
+  }
+
+  Quantity roll(const Token& token, std::span<Quantity> arguments) const {
+    check_arguments(syntax_, token, 2);
+    refuse_bare_draw(syntax_, arguments[0], scope_.dimensions);
+    const Node shift = arguments[1].entries[0].node();
+    if (shift.op != Op::literal || shift.literal != std::floor(shift.literal) || std::abs(shift.literal) > 0x1p53)
+      syntax_.refuse_at(token.offset, "roll shifts by a whole number that is written out, as in roll(x,-1)");
+    return {rolled(std::move(arguments[0].entries), static_cast<std::int64_t>(shift.literal))};
+  }
+
+  Value dot(const Token& token, std::span<Quantity> arguments) const {
+    const int count = value_count(common_length(token, arguments));
+    for (Quantity& argument : arguments) argument.entries.resize(count, Value(argument.entries[0]));
+    return algebra::dot_of(std::move(arguments[0].entries), arguments[1].entries);
+  }
+
+  Value reduce(const Token& token, std::span<Quantity> arguments) const {
     check_arguments(syntax_, token, token.text == "dot" ? 2 : 1);
     for (const Quantity& argument : arguments) refuse_bare_draw(syntax_, argument, scope_.dimensions);
-    if (token.text == "dot") {
-      const auto multiply = [](const std::vector<Value>& values) { return algebra::product(values[0], values[1]); };
-      return algebra::sum_of(by_entry(arguments, multiply).entries);
-    }
-    const std::vector<Value>& entries = arguments.front().entries;
+    if (token.text == "dot") return dot(token, arguments);
+    const Entries& entries = arguments.front().entries;
     if (token.text == "norm") return algebra::norm_of(entries, scope_.single);
     const Value sum = algebra::sum_of(entries);
-    return token.text == "sum" ? sum : algebra::quotient(sum, tape_.literal(static_cast<double>(entries.size())));
+    return token.text == "sum" ? sum : algebra::quotient(sum, tape_.literal(length_of(entries)));
+  }
+
+  Quantity matrix_product(const Token& token, std::span<Quantity> arguments) const {
+    const bool is_transposed = !arguments[0].matrix;
+    const std::optional<Quantity::Matrix>& matrix = arguments[is_transposed ? 1 : 0].matrix;
+    const Quantity& vector = arguments[is_transposed ? 0 : 1];
+    refuse_matrices({&vector, 1});
+    if (!matrix) return {{dot(token, arguments)}};
+    const int needed = is_transposed ? matrix->rows : matrix->columns;
+    refuse_bare_draw(syntax_, vector, needed);
+    if (vector.length() != needed) {
+      syntax_.refuse_at(token.offset, fmt::format("the matrix has {} {}, and the vector has {} entries", needed,
+                                                  is_transposed ? "rows" : "columns", vector.length()));
+    }
+    return {matrix->times(vector.entries, is_transposed)};
   }
 
   Quantity value_of_name(const Token& token) {
-    if (token.text == "pi" && !token.index) return {{tape_.literal(std::numbers::pi)}};
-    if (token.text == "inf" && !token.index) return {{tape_.literal(math::infinity<double>())}};
+    if (token.text == "pi" && !token.has_brackets()) return {{tape_.literal(std::numbers::pi)}};
+    if (token.text == "inf" && !token.has_brackets()) return {{tape_.literal(math::infinity<double>())}};
     if (std::ranges::count(scope_.names, token.text) > 0) return scope_.value_of(syntax_, token);
-    if (find(kFunctions, token.text) || std::ranges::count(kReductions, token.text) > 0)
+    if (find(kFunctions, token.text) || std::ranges::count(kOfWholeVectors, token.text) > 0)
       syntax_.refuse_at(token.offset, token.text + " is a function, and needs (...)");
     std::vector<std::string> known = scope_.names;
     known.emplace_back("pi");
@@ -230,17 +287,30 @@ class Binder {
 
 Quantity bind(const Syntax& syntax, const Scope& scope, Tape& tape) { return Binder(syntax, scope, tape).bind(); }
 
-Quantity indexed(const Syntax& syntax, const Token& token, Quantity whole) {
-  if (!token.index) return whole;
-  if (*token.index >= std::ssize(whole.entries))
-    syntax.refuse_at(token.offset, fmt::format("the last index of {} is {}", token.text, whole.entries.size() - 1));
-  return {{whole.entries[*token.index]}};
+Span picked_by(const Syntax& syntax, const Token& token, int length) {
+  if (!token.has_brackets()) return {0, length};
+  const auto from_start = [&](int index) { return index < 0 ? index + length : index; };
+  const int first = from_start(token.index.value_or(0));
+  const int end = token.is_slice ? from_start(token.slice_end.value_or(length)) : first + 1;
+  if (first < 0 || first >= length || end > length)
+    syntax.refuse_at(token.offset, fmt::format("the last index of {} is {}", token.text, length - 1));
+  if (end <= first) syntax.refuse_at(token.offset, fmt::format("this slice of {} is empty", token.text));
+  return {first, end};
 }
 
-std::vector<Value> spread(const Syntax& syntax, Quantity quantity, std::size_t size) {
-  refuse_bare_draw(syntax, quantity, size);
-  quantity.entries.resize(size, Value(quantity.entries.front()));
-  return std::move(quantity.entries);
+Quantity indexed(const Syntax& syntax, const Token& token, Quantity whole) {
+  if (whole.matrix) whole.matrix->offset = token.offset;
+  if (!token.has_brackets() || (token.is_slice && !token.index && !token.slice_end)) return whole;
+  if (whole.matrix) syntax.refuse_at(token.offset, token.text + " is a matrix, and takes no index");
+  const Span picked = picked_by(syntax, token, whole.length());
+  return {slice_of(whole.entries, static_cast<int>(picked.begin), static_cast<int>(picked.size()))};
+}
+
+Entries spread(const Syntax& syntax, Quantity quantity, int length, std::size_t offset) {
+  refuse_bare_draw(syntax, quantity, length);
+  if (quantity.length() > 1 && quantity.length() != length)
+    syntax.refuse_at(offset, fmt::format("{} entries are needed here, and this has {}", length, quantity.length()));
+  return spread(std::move(quantity.entries), length);
 }
 
 std::optional<double> read_constant(std::string_view text) {

@@ -1,5 +1,6 @@
 #include "host/expression/derivative.hpp"
 
+#include <algorithm>
 #include <numbers>
 #include <stdexcept>
 
@@ -28,6 +29,8 @@ Value chain_rule(Value f, const Operands& derivatives, bool share_ties) {
     case Op::equal:
     case Op::not_equal: return f.tape->literal(0);  // constant between its jumps
     case Op::add: return sum(da, db);
+    case Op::sub: return difference(da, db);
+    case Op::neg: return times(-1, da);
     case Op::mul: return sum(product(da, b), product(a, db));
     case Op::fma: return sum(sum(product(da, b), product(a, db)), derivatives[2]);
     case Op::div: return quotient(difference(da, product(f, db)), b);
@@ -63,8 +66,8 @@ Value chain_rule(Value f, const Operands& derivatives, bool share_ties) {
   }
 }
 
-/// Makes 0 * inf and 0 / 0 give 0 in the products that the chain rule wrote. It changes only their operands, and only
-/// where the result was NaN, so every other bit stays. Products that can never meet that case are left alone.
+}  // namespace
+
 Value with_strong_zeros(Value slope, Value expression) {
   const std::vector<Range> ranges = ranges_of(slope.tape->nodes(), {&slope.id, 1});
   std::vector<bool> as_written(ranges.size());
@@ -94,11 +97,18 @@ Value with_strong_zeros(Value slope, Value expression) {
     }
     if (f.is(Op::div) && range(0).may_be_zero && range(1).may_be_zero && !is_pole[f.operand(1).id])
       return a / unless_zero(a, b);
-    return f.tape->record(f.node().op, a, b, c);
+    return f.tape->record_like(f.node(), a, b, c);
   });
 }
 
-}  // namespace
+Value derivative_by_entry(Value expression, Value source) {
+  return transform(expression, [&](Value f, const Operands& derivatives) {
+    const auto is_zero = [](Value slope) { return slope.tape == nullptr || slope.is_literal(0); };
+    if (f == source || !model::works_by_entry(f.node().op) || std::ranges::all_of(derivatives, is_zero))
+      return f.tape->literal(f == source ? 1 : 0);
+    return chain_rule(f, derivatives, true);
+  });
+}
 
 Value derivative(Value expression, Value input, int numerics) {
   const Value slope = transform(expression, [&](Value f, const Operands& derivatives) {

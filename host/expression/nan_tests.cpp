@@ -22,7 +22,7 @@ Value with_nan_passing_tests(Value expression) {
       const Value settles = tape.literal(op == Op::min ? 0 : 1);
       return select(max(equal(a, settles), equal(b, settles)), settles, tape.record(op, a, b));
     }
-    return tape.record(op, a, b, c);
+    return tape.record_like(f.node(), a, b, c);
   });
 }
 

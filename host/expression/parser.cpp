@@ -27,7 +27,7 @@ struct NoBracket {
   static constexpr auto kText = "expected an operator, ',' or ']'";
 };
 struct NoIndex {
-  static constexpr auto kText = "expected an index such as [0], or [:]";
+  static constexpr auto kText = "expected an index such as [0], or a slice such as [2:7] or [:]";
 };
 struct NoEnd {
   static constexpr auto kText = "expected an operator, such as * or ==, or the end";
@@ -55,9 +55,11 @@ struct Negation;
 struct Exponent : seq<one<'e', 'E'>, opt<one<'+', '-'>>, plus<digit>> {};
 struct Number : seq<sor<seq<plus<digit>, opt<one<'.'>, star<digit>>>, seq<one<'.'>, plus<digit>>>, opt<Exponent>> {};
 struct Name : identifier {};
-struct IndexDigits : rep_min_max<1, 6, digit> {};
-struct EveryEntry : one<':'> {};
-struct Index : seq<Padded<one<'['>>, Require<seq<Padded<sor<IndexDigits, EveryEntry>>, one<']'>>, NoIndex>> {};
+struct IndexDigits : seq<opt<one<'-'>>, rep_min_max<1, 9, digit>> {};
+struct Colon : one<':'> {};
+struct SliceEnd : seq<Padded<Colon>, opt<Padded<IndexDigits>>> {};
+struct Selection : sor<SliceEnd, seq<Padded<IndexDigits>, opt<SliceEnd>>> {};
+struct Index : seq<Padded<one<'['>>, Require<seq<Selection, one<']'>>, NoIndex>> {};
 struct Close : Require<one<')'>, NoParenthesis> {};
 struct FunctionName : identifier {};
 struct Argument : seq<Expression> {};
@@ -74,7 +76,7 @@ struct Operation : seq<Padded<Symbol<Sign>>, Operand> {};
 
 struct Power : seq<Atom, opt<Operation<2, sor<one<'^'>, two<'*'>>, Signed>>> {};
 struct Signed : sor<Operation<1, one<'-', '+'>, Signed>, Power> {};
-struct Product : seq<Signed, star<Operation<2, one<'*', '/'>, Signed>>> {};
+struct Product : seq<Signed, star<Operation<2, one<'*', '/', '@'>, Signed>>> {};
 struct Sum : seq<Product, star<Operation<2, one<'+', '-'>, Product>>> {};
 struct Relation : sor<seq<one<'<', '>'>, opt<one<'='>>>, seq<one<'=', '!'>, one<'='>>> {};
 struct Comparison : seq<Sum, opt<Operation<2, Relation, Sum>, opt<at<Relation>, Mistake<ChainedComparison>>>> {};
@@ -148,6 +150,7 @@ std::optional<std::string> advice_on_spelling(const Syntax& syntax, std::size_t 
     if (rest.starts_with(written) && !rest.starts_with("!="))
       return fmt::format("write '{}' for '{}'", spelling, written);
   }
+  if (rest.starts_with(".T")) return "write 'x@A' for 'A.T@x'";
   for (const char* prefix : {"jnp.", "np.", "numpy.", "math.", "Math.", "torch.", "jax.", "scipy.", "F."}) {
     if (rest.starts_with('.') && syntax.text.substr(0, offset + 1).ends_with(prefix))
       return fmt::format("functions and constants have no prefix, so leave out '{}'", prefix);
@@ -180,11 +183,14 @@ struct Action<Name> {
 };
 template <>
 struct Action<IndexDigits> {
-  static void apply(const auto& in, Parser& p) { p.syntax.tokens.back().index = std::stoi(in.string()); }
+  static void apply(const auto& in, Parser& p) {
+    Token& name = p.syntax.tokens.back();
+    (name.is_slice ? name.slice_end : name.index) = std::stoi(in.string());
+  }
 };
 template <>
-struct Action<EveryEntry> {
-  static void apply0(Parser& p) { p.syntax.tokens.back().every_entry = true; }
+struct Action<Colon> {
+  static void apply0(Parser& p) { p.syntax.tokens.back().is_slice = true; }
 };
 template <>
 struct Action<AssignmentSign> {
@@ -253,7 +259,7 @@ std::string with_explicit_statement_ends(std::string text) {
     if (in_comment) c = ' ';
     if (c == '(' || c == '[') ++depth;
     if (c == ')' || c == ']') --depth;
-    if (c == '\n' && depth <= 0 && std::string_view("+-*/^=<>").find(last) == std::string_view::npos) c = ';';
+    if (c == '\n' && depth <= 0 && std::string_view("+-*/@^=<>").find(last) == std::string_view::npos) c = ';';
     if (static_cast<unsigned char>(c) > ' ') last = c;
   }
   return text;

@@ -20,12 +20,16 @@ struct Token {
   std::size_t offset = 0;
   std::string text{};
   double number = 0;
-  /// The 1 of x[1].
+  /// The 1 of x[1] or of x[1:7]. A negative one counts from the end.
   std::optional<int> index{};
   /// How many values a function or an operation takes.
   int arguments = 0;
-  /// Written z[:].
-  bool every_entry = false;
+  /// Written with a colon, as z[:] is.
+  bool is_slice = false;
+  /// The 7 of x[1:7].
+  std::optional<int> slice_end{};
+
+  [[nodiscard]] bool has_brackets() const { return index || is_slice; }
 };
 
 struct Syntax {

@@ -71,6 +71,15 @@ Range bounds_of(const Node& node, const Range& a, const Range& b, const Range& c
     case Op::mod: return spanning({0, b.low, b.high});
     case Op::pow: return a.low >= 0 ? Range::between(0, kInfinity) : Range{};
     case Op::select: return spanning({b.low, b.high, c.low, c.high});
+    case Op::spread:
+    case Op::roll:
+    case Op::batch_mean:
+    case Op::data_mean:
+    case Op::smallest:
+    case Op::largest: return Range::between(a.low, a.high);
+    case Op::window: return spanning({0, a.low, a.high});
+    case Op::sum: return of_product(a, Range::between(1, kLongestVector));
+    case Op::dot: return of_product(factors(), Range::between(1, kLongestVector));
     default: return model::is_comparison(node.op) ? Range::between(0, 1) : Range{};
   }
 }

@@ -7,7 +7,17 @@
 
 namespace jostle::algebra {
 
+// A vector is one value for each entry or, if it is long, one value for all.
+
 Value sum_of(std::vector<Value> entries);
+Value dot_of(std::vector<Value> a, const std::vector<Value>& b);
+
+/// The sum of a few values, each of which may be a long vector.
+Value fold_by_halves(std::vector<Value> entries);
+
+/// Of a long vector.
+Value reduce(Op op, Value a, Value b = {});
+Value log_sum_exp(Value a);
 
 /// It does not overflow unless its value does. `single` says which precision it will run in.
 Value norm_of(std::vector<Value> entries, bool single);

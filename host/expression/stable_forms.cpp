@@ -8,6 +8,7 @@
 
 #include "host/expression/algebra.hpp"
 #include "host/expression/ranges.hpp"
+#include "host/expression/reductions.hpp"
 
 namespace jostle::algebra {
 namespace {
@@ -108,6 +109,7 @@ std::optional<Value> logit_of(Value value) {
 }
 
 std::optional<Value> stable_log(Value a) {
+  if (a.is(Op::sum) && a.operand(0).is(Op::exp)) return log_sum_exp(a.operand(0).operand(0));
   if (a.is(Op::cosh)) return build(Op::log_cosh, a.operand(0));
   if (const std::optional<Value> logit = logit_of(a)) return times(-1, build(Op::softplus, times(-1, *logit)));
   if (a.is(Op::div) && unsafe_sum(a.operand(1))) {

@@ -65,6 +65,8 @@ std::string_view name_of(Op op) {
       "pow",          "logaddexp", "less",  "less_equal", "equal", "not_equal", "less_or_nan", "less_equal_or_nan",
       "equal_or_nan", "fma",       "select"};
   static_assert(kNames.size() == model::kOperationCount);
+  constexpr std::array kReductions{"sum", "smallest", "largest", "dot"};
+  if (model::is_reduction(op)) return kReductions.at(static_cast<std::size_t>(op) - static_cast<std::size_t>(Op::sum));
   return kNames.at(static_cast<std::size_t>(op));
 }
 
@@ -84,7 +86,7 @@ Value transform(Value expression, const std::function<Value(Value, const Operand
 Value with_inputs(Value expression, const std::function<Value(Value)>& replacement) {
   return transform(expression, [&](Value f, const Operands& operands) {
     return f.node().used().empty() ? replacement(f)
-                                   : f.tape->record(f.node().op, operands[0], operands[1], operands[2]);
+                                   : f.tape->record_like(f.node(), operands[0], operands[1], operands[2]);
   });
 }
 
@@ -100,27 +102,36 @@ Tape::Tape(std::span<const Node> nodes) {
 
 Value Tape::literal(double number) { return intern({.literal = number}); }
 
-Value Tape::input(Op kind, int index, std::uint8_t depends) {
-  return intern({.op = kind, .index = index, .depends = depends});
+Value Tape::input(Op kind, int index, std::uint8_t depends, int length, int offset) {
+  return intern({.op = kind, .index = index, .depends = depends, .length = length, .offset = offset});
 }
 
-Value Tape::record(Op op, Value a, Value b, Value c) {
-  Node node{.op = op, .operands = {a.id, b.id, c.id}};
+Value Tape::record(Op op, Value a, Value b, Value c) { return record_like({op}, a, b, c); }
+
+Value Tape::record_like(const Node& form, Value a, Value b, Value c) {
+  const Op op = form.op;
+  const bool by_entry = model::works_by_entry(op);
+  Node node{op, {a.id, b.id, c.id}, form.index, 0, 0, by_entry ? 1 : form.length, form.offset};
   std::array<double, 3> literals{};
-  bool all_literal = true;
+  bool all_literal = by_entry;
   for (std::size_t i = 0; i < node.used().size(); ++i) {
     const Node& operand = nodes_[node.operands.at(i)];
     node.depends |= operand.depends;
+    if (by_entry) node.length = std::max(node.length, operand.length);
     literals.at(i) = operand.literal;
     all_literal = all_literal && operand.op == Op::literal;
   }
+  if (node.length > 1 && (node.depends & kOnTime) != 0) node.depends |= kOnTimeByEntry;
+  if (model::is_mean_of_samples(op))
+    node.depends = (node.depends & ~kOnSample) | (op == Op::batch_mean ? kOnDraws : kOnState);
   return all_literal ? literal(evaluate(op, literals[0], literals[1], literals[2])) : intern(node);
 }
 
 int& Tape::id_of(const Node& node) {
   constexpr std::uint64_t kMixer = 0x9E3779B97F4A7C15;
   auto hash = std::bit_cast<std::uint64_t>(node.literal);
-  for (const int part : {static_cast<int>(node.op), node.operands[0], node.operands[1], node.operands[2], node.index})
+  for (const int part :
+       {static_cast<int>(node.op), node.operands[0], node.operands[1], node.operands[2], node.index + node.offset})
     hash = (std::rotl(hash, 23) + static_cast<std::uint32_t>(part)) * kMixer;
   for (std::size_t at = hash >> 32;; ++at) {
     int& id = ids_[at & (ids_.size() - 1)];

@@ -15,7 +15,21 @@ namespace jostle {
 using model::Op;
 
 /// What a node's value changes with.
-enum Dependence : std::uint8_t { kOnCell = 1, kOnTime = 2, kOnDraws = 4, kOnState = 8, kOnStart = 16 };
+enum Dependence : std::uint8_t {
+  kOnCell = 1,
+  kOnTime = 2,
+  kOnDraws = 4,
+  kOnState = 8,
+  kOnStart = 16,
+  /// Within a batch.
+  kOnSample = 32,
+  /// A long vector that changes with t is too large for a table, so each trajectory computes it.
+  kOnTimeByEntry = 64,
+};
+
+/// A vector of up to this many entries is written out, with a node for each. A longer one is one node.
+constexpr int kMostWrittenOut = 16;
+constexpr int kLongestVector = 1 << 20;
 
 /// Operands come before the nodes that use them.
 struct Node {
@@ -25,16 +39,21 @@ struct Node {
   int index = 0;
   double literal = 0;
   std::uint8_t depends = 0;
+  /// An operation by entry repeats any operand whose length is 1.
+  int length = 1;
+  /// Of a window or a roll, or the first column of a datum.
+  int offset = 0;
 
   [[nodiscard]] std::span<const int> used() const {
     return {operands.data(), static_cast<std::size_t>(model::operand_count(op))};
   }
   /// By its literal's bits, so that NaN equals itself and -0 is not 0.
   bool operator==(const Node& other) const {
-    return op == other.op && operands == other.operands && index == other.index &&
-           model::bits_as<model::u64>(literal) == model::bits_as<model::u64>(other.literal);
+    return op == other.op && operands == other.operands && index == other.index && length == other.length &&
+           offset == other.offset && model::bits_as<model::u64>(literal) == model::bits_as<model::u64>(other.literal);
   }
-  [[nodiscard]] bool varies_by_trajectory() const { return (depends & (kOnDraws | kOnState | kOnStart)) != 0; }
+  [[nodiscard]] bool varies_by_trajectory() const { return (depends & ~(kOnCell | kOnTime)) != 0; }
+  [[nodiscard]] bool varies_by_sample() const { return (depends & kOnSample) != 0; }
 };
 
 /// The nodes that the outputs need, each after its operands and as near to its first use as can be.
@@ -53,7 +72,7 @@ std::string_view name_of(Op op);
 
 class Tape;
 
-/// A number on a tape. Its operators record exactly what is written, and fold nothing but literals.
+/// A number or a long vector on a tape. Its operators record exactly what is written, and fold nothing but literals.
 struct Value {
   Tape* tape = nullptr;
   int id = -1;
@@ -61,6 +80,7 @@ struct Value {
   /// A copy, since recording moves the tape's nodes.
   [[nodiscard]] Node node() const;
   [[nodiscard]] Value operand(int i) const { return {tape, node().operands.at(i)}; }
+  [[nodiscard]] int length() const { return node().length; }
   [[nodiscard]] bool is(Op op) const { return node().op == op; }
   [[nodiscard]] bool is_literal(double number) const { return is(Op::literal) && node().literal == number; }
   bool operator==(const Value&) const = default;
@@ -75,8 +95,11 @@ class Tape {
   explicit Tape(std::span<const Node> nodes);
 
   Value literal(double number);
-  Value input(Op kind, int index, std::uint8_t depends);
+  Value input(Op kind, int index, std::uint8_t depends, int length = 1, int offset = 0);
+  /// An operation by entry.
   Value record(Op op, Value a, Value b = {}, Value c = {});
+  /// Any operation, with the index and the offset of `form`, and also its length unless it works by entry.
+  Value record_like(const Node& form, Value a, Value b = {}, Value c = {});
 
   [[nodiscard]] const std::vector<Node>& nodes() const { return nodes_; }
 
@@ -98,7 +121,7 @@ Value transform(Value expression, const std::function<Value(Value, const Operand
 
 /// The same operations on other inputs.
 Value with_inputs(Value expression, const std::function<Value(Value)>& replacement);
-/// With these values in place of the first slots of the state.
+/// With these values in place of x.
 Value with_state(Value expression, std::span<const Value> slots);
 
 inline Value operator+(Value a, Value b) { return a.tape->record(Op::add, a, b); }

@@ -1,5 +1,7 @@
 // From a recording to a program: what differs between trajectories stays as nodes, and the rest goes into tables.
 #include "host/plan/plan.hpp"
+#include "host/support/large_array.hpp"
+#include "host/support/text.hpp"
 
 namespace jostle {
 namespace {
@@ -10,7 +12,10 @@ class ProgramBuilder {
       : recording_(recording), ensemble_(ensemble), moved_(recording.nodes.size(), -1) {}
 
   void build() && {
-    ensemble_.per_cell = recording_.start;
+    ensemble_.has_loops = has_loops();
+    ensemble_.per_cell = ensemble_.has_loops ? std::vector<int>() : recording_.start;
+    ensemble_.sampling = recording_.sampling;
+    if (recording_.batch >= 0) ensemble_.batch = moved(recording_.batch);
     ensemble_.exits = move(recording_.exits);
     ensemble_.summed = move(recording_.averages);
     ensemble_.observed = move(recording_.observables);
@@ -18,11 +23,12 @@ class ProgramBuilder {
     const std::vector<int> next = move(recording_.next);
     for (std::size_t slot = 0; slot < next.size(); ++slot) {
       const int start = recording_.start[slot];
-      const bool varies = recording_.nodes[start].varies_by_trajectory();
-      if (varies) ensemble_.per_cell[slot] = recording_.zero;
+      const bool varies = ensemble_.has_loops || recording_.nodes[start].varies_by_trajectory();
+      if (varies && !ensemble_.has_loops) ensemble_.per_cell[slot] = recording_.zero;
+      const Node& state = recording_.nodes[recording_.state[slot]];
       ensemble_.slots.push_back(
           {varies ? move({start}).front() : add({.op = Op::per_cell, .index = static_cast<int>(slot)}), next[slot],
-           !recording_.starts_infinite(slot)});
+           !recording_.starts_infinite(slot), state.index, state.length});
     }
     ensemble_.shared_count = static_cast<int>(ensemble_.shared.size());
     ensemble_.per_cell_count = static_cast<int>(ensemble_.per_cell.size());
@@ -30,6 +36,21 @@ class ProgramBuilder {
   }
 
  private:
+  /// What only the host computes does not count.
+  [[nodiscard]] bool has_loops() const {
+    const auto needs_loop = [&](const Node& node) {
+      return node.varies_by_trajectory() && (node.length > 1 || node.varies_by_sample());
+    };
+    return std::ranges::any_of(recording_.nodes, needs_loop);
+  }
+
+  /// These two only pass their operand on, and a product by 1 costs nothing.
+  void replace_by_product(Node& node) {
+    if (node.op != Op::spread && (node.op != Op::batch_mean || recording_.batch >= 0)) return;
+    node.op = Op::mul;
+    node.operands[1] = add({.literal = 1});
+  }
+
   std::vector<int> move(std::vector<int> outputs) {
     for (const int id : needed_by(recording_.nodes, outputs)) {
       Node node = recording_.nodes[id];
@@ -40,6 +61,7 @@ class ProgramBuilder {
         draws.push_back(recording_.draws[node.index]);
         node.index = static_cast<int>(draws.size()) - 1;
       }
+      replace_by_product(node);
       moved_[id] = add(node);
     }
     for (int& output : outputs) output = moved(output);
@@ -51,6 +73,13 @@ class ProgramBuilder {
     if (moved_[id] >= 0) return moved_[id];
     const Node& node = recording_.nodes[id];
     if (node.op == Op::literal) return moved_[id] = add(node);
+    if (node.length > 1) {
+      ensemble_.arrays.push_back(id);
+      return moved_[id] = add({.op = Op::array,
+                               .index = static_cast<int>(ensemble_.arrays.size()) - 1,
+                               .depends = node.depends,
+                               .length = node.length});
+    }
     const bool timed = (node.depends & kOnTime) != 0;
     const bool shared = node.depends == 0 && ensemble_.shared.size() < kMostSharedValues;
     if (timed && (node.depends & kOnCell) != 0) ensemble_.timed_varies_by_cell = true;
@@ -63,7 +92,7 @@ class ProgramBuilder {
   int add(Node node) {
     if (node.op == Op::timed) node.depends = kOnTime;
     if (node.op == Op::per_cell) node.depends = kOnCell;
-    for (const int operand : node.used()) node.depends |= ensemble_.nodes[operand].depends;
+    for (const int operand : node.used()) node.depends |= ensemble_.nodes[operand].depends & ~kOnSample;
     ensemble_.nodes.push_back(node);
     return static_cast<int>(ensemble_.nodes.size()) - 1;
   }
@@ -73,17 +102,34 @@ class ProgramBuilder {
   std::vector<int> moved_;
 };
 
+/// In double precision they are the study's own.
+std::vector<std::shared_ptr<const void>> matrices_of(const Ensemble& ensemble) {
+  std::vector<std::shared_ptr<const void>> matrices(ensemble.formulas.arrays.size());
+  for (const Node& node : ensemble.nodes) {
+    const bool reads_matrix =
+        node.op == Op::datum || node.op == Op::matrix_product || node.op == Op::transposed_product;
+    if (!reads_matrix || matrices[node.index]) continue;
+    const auto array = std::make_shared<Array>(ensemble.formulas.arrays[node.index]);
+    matrices[node.index] = ensemble.single ? std::shared_ptr<const void>(padded_copy<float>(array->values()))
+                                           : std::shared_ptr<const void>(array, array->values().data());
+  }
+  return matrices;
+}
+
 }  // namespace
 
 void Plan::compile() {
   static_cast<Program&>(*this) = {.histograms = std::move(histograms),
                                   .functor_size = study.functor ? recording.dimensions : 0,
                                   .single = study.precision == Precision::float32};
-  shared = timed = {};
+  shared = timed = arrays = {};
   timed_varies_by_cell = false;
   formulas = recording;
   nodes.reserve(recording.nodes.size());
   ProgramBuilder(recording, *this).build();
+  matrices = matrices_of(*this);
+  if (has_loops && study.functor)
+    refuse("a study with a functor cannot use vectors of more than {} entries", kMostWrittenOut);
 }
 
 }  // namespace jostle

@@ -38,6 +38,24 @@ struct Ensemble : Program {
   std::vector<Axis> axes;
   std::vector<int> shared, per_cell, timed;
   bool timed_varies_by_cell = false;
+  /// The long vectors behind Op::array.
+  std::vector<int> arrays;
+  /// The formulas' arrays in the program's precision, where it reads them as data or as matrices.
+  std::vector<std::shared_ptr<const void>> matrices;
+  /// Over the cells.
+  int largest_batch = 1;
+
+  /// The time that a tick takes, in ticks of the reference problem. A rough figure, for sizing slices.
+  [[nodiscard]] double cost() const;
+  /// Of one more cell on the same draws.
+  [[nodiscard]] double cost_without_draws() const;
+  /// Work divides no finer than a subtree of this level.
+  [[nodiscard]] int lowest_level() const { return has_loops ? 0 : model::kSinglePrecisionLevels; }
+  [[nodiscard]] std::int64_t smallest_subtree() const { return std::int64_t{1} << lowest_level(); }
+  template <class Real>
+  [[nodiscard]] std::span<const Real> matrix(int index) const {
+    return {static_cast<const Real*>(matrices[index].get()), formulas.arrays[index].values().size()};
+  }
 
   [[nodiscard]] bool has_quantiles() const { return !quantile_levels.empty(); }
   [[nodiscard]] std::int64_t ticks() const { return rows.steps + 1; }

@@ -1,7 +1,7 @@
 // The tape of a whole study, with the numbers that its inputs stand for.
 #pragma once
 
-#include <string_view>
+#include <string>
 #include <vector>
 
 #include "host/expression/tape.hpp"
@@ -17,7 +17,7 @@ struct SettingNumber {
 
 /// A node that must obey a setting's rule in every cell.
 struct Requirement {
-  std::string_view name;
+  std::string name;
   Rule rule;
   int node;
 };
@@ -26,6 +26,8 @@ struct Formulas {
   std::vector<Node> nodes;
   std::vector<SettingNumber> numbers;
   std::vector<std::vector<double>> schedules;
+  /// Long vectors of params and settings, long matrices, and data.
+  std::vector<Array> arrays;
   std::vector<Requirement> requirements;
 };
 

@@ -4,6 +4,7 @@
 
 #include "host/plan/requirements.hpp"
 #include "host/plan/stage_plan.hpp"
+#include "host/plan/table_values.hpp"
 #include "host/study/exits.hpp"
 #include "host/study/limits.hpp"
 #include "host/study/resolve.hpp"
@@ -65,6 +66,26 @@ void check_timed_table_of_stages(const Plan& plan) {
   }
 }
 
+int find_largest_batch(const Plan& plan) {
+  if (plan.recording.batch < 0) return 1;
+  const std::vector<double> sizes = tabulate(plan, {&plan.recording.batch, 1}, {0, plan.cells});
+  const Rule rule = find_setting("batch")->rule;
+  for (const double size : sizes) {
+    if (!rule.holds(size) || size != std::floor(size)) refuse_value("batch", fmt::to_string(size), rule.text);
+  }
+  const auto largest = static_cast<int>(std::ranges::max(sizes));
+  return plan.sampling.order == model::RowOrder::replace ? largest
+                                                         : std::min<int>(largest, static_cast<int>(plan.sampling.rows));
+}
+
+/// A sample's number takes the step's place in the address of its draws.
+void check_sample_numbers(const Plan& plan) {
+  const std::int64_t most_steps = (kMostSteps + 1 - plan.sampling.rows) / plan.largest_batch - 1;
+  if (plan.study.steps > most_steps)
+    refuse_value("steps", std::to_string(plan.study.steps),
+                 fmt::format("at most {} with batches of {}", most_steps, plan.largest_batch));
+}
+
 Plan plan_by_rules_of(const Study& study, int numerics) {
   Plan plan;
   plan.study = resolve(study);
@@ -80,6 +101,7 @@ Plan plan_by_rules_of(const Study& study, int numerics) {
   plan.trajectories = {study.first_trajectory, study.first_trajectory + study.trajectories};
   plan.rows = {study.steps, std::min(study.record_every, study.steps + 1)};
   if (!study.rare.empty()) plan.estimate_count = static_cast<int>(Estimate::count);
+  plan.largest_batch = find_largest_batch(plan);
   lay_out_histograms(plan);
   return plan;
 }
@@ -105,6 +127,7 @@ int Plan::final_words() const {
 Plan make_plan(const Study& study) {
   Plan plan = plan_by_rules_of(study, kNumericsVersion);
   check_column_names(plan);
+  check_sample_numbers(plan);
   if (!study.rare.empty()) check_timed_table_of_stages(plan);
   check_requirements(plan);
   return plan;

@@ -1,23 +1,11 @@
 #include "host/plan/program.hpp"
 
+#include <algorithm>
+#include <ranges>
+#include <set>
+
 namespace jostle {
 namespace {
-
-constexpr double kDrawCost = 0.6;
-
-double cost_of(Op op) {
-  switch (op) {
-    case Op::draw: return kDrawCost;
-    case Op::functor: return 4;
-    case Op::logaddexp:
-    case Op::pow: return 2.5;
-    case Op::div:
-    case Op::mod:
-    case Op::hypot:
-    case Op::sqrt: return 0.3;
-    default: return op >= Op::exp && op <= Op::tanh ? 1 : (op < Op::literal ? 0.05 : 0);
-  }
-}
 
 std::vector<int> each_of(const std::vector<Slot>& slots, int Slot::* member) {
   std::vector<int> nodes;
@@ -32,18 +20,32 @@ std::vector<int> Program::nexts() const { return each_of(slots, &Slot::next); }
 
 std::vector<int> Program::watched_slots() const {
   std::vector<int> watched;
-  for (int slot = 0; slot < state_size(); ++slot) {
-    if (slots[slot].is_watched) watched.push_back(slot);
+  for (const Slot& slot : slots) {
+    if (slot.is_watched) watched.append_range(std::views::iota(slot.first, slot.first + slot.length));
   }
   return watched;
 }
 
-double Program::cost() const {
-  double total = 0.1 * static_cast<double>(observed.size() + summed.size());
-  for (const Node& node : nodes) total += (node.depends & kOnStart) != 0 ? 0 : cost_of(node.op);
-  return total;
+int Program::slot_at(int first) const {
+  return static_cast<int>(std::ranges::lower_bound(slots, first, {}, &Slot::first) - slots.begin());
 }
 
-double Program::cost_without_draws() const { return cost() - kDrawCost * static_cast<double>(draws.size()); }
+std::vector<int> Program::outputs(bool has_row) const {
+  std::vector<int> all = exits;
+  all.append_range(summed);
+  if (has_row) all.append_range(observed);
+  all.append_range(nexts());
+  return all;
+}
+
+std::vector<int> Program::nodes_of_sample(int mean) const {
+  std::set<int> found;
+  for (std::vector<int> waiting{nodes[mean].operands[0]}; !waiting.empty();) {
+    const int id = waiting.back();
+    waiting.pop_back();
+    if (nodes[id].varies_by_sample() && found.insert(id).second) waiting.append_range(nodes[id].used());
+  }
+  return {found.begin(), found.end()};
+}
 
 }  // namespace jostle

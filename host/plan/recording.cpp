@@ -5,7 +5,7 @@
 #include <optional>
 
 #include "host/expression/algebra.hpp"
-#include "host/expression/derivative.hpp"
+#include "host/expression/gradient.hpp"
 #include "host/expression/nan_tests.hpp"
 #include "host/expression/reductions.hpp"
 #include "host/plan/rule.hpp"
@@ -48,17 +48,23 @@ std::optional<Value> score_of_condition(Value condition) {
 class Recorder {
  public:
   Recorder(Study& study, int numerics)
-      : study_(study), recording_{{}, numerics}, symbols_(study, recording_), dimensions_(recording_.dimensions) {}
+      : study_(study),
+        recording_{{}, numerics},
+        symbols_(study, recording_),
+        dimensions_(recording_.dimensions),
+        values_(value_count(dimensions_)) {}
 
   Recording record() && {
-    const Coordinates gradient = record_gradient();
-    symbols_.define("grad", gradient);
+    const Coordinates of_sample = record_gradient();
+    record_batch(of_sample);
+    const Coordinates gradient = define_means(Op::batch_mean, of_sample);
     recording_.gradient = ids_of(gradient);
     choose_default_noise();
     symbols_.define("g", with_weight_decay(clipped(with_noise(gradient))));
     record_rule(study_, symbols_, recording_);
     record_bounds();
     require_bias_correction_to_exist();
+    if (!study_.data.empty()) define_means(Op::data_mean, of_sample);
     record_observations();
     // Every study has these, and they must obey their rules even if its update does not read them.
     for (const char* name : {"lr", "beta"}) setting(name);
@@ -73,16 +79,15 @@ class Recorder {
   Value literal(double number) { return symbols_.tape().literal(number); }
 
   Coordinates record_gradient() {
-    const auto scope = [&] { return symbols_.scope({"x", "t", "z", "u", "steps"}); };
+    const auto scope = [&] { return symbols_.scope({"x", "t", "z", "u", "steps"}, Place::sample); };
     Coordinates gradient;
     if (!study_.loss.empty()) {
       const Value loss = symbols_.read_one(symbols_.syntax_of("loss", study_.loss), scope());
-      symbols_.define("loss", {algebra::fuse(loss)});
-      for (const Value x : symbols_.position())
-        gradient.push_back(algebra::fuse(algebra::derivative(loss, x, recording_.numerics)));
+      loss_ = algebra::fuse(loss);
+      gradient = algebra::gradient(loss, symbols_.position(), recording_.numerics);
     } else if (!study_.gradient.empty()) {
       gradient = bind(symbols_.syntax_of("gradient", study_.gradient), scope(), symbols_.tape()).entries;
-      if (std::ssize(gradient) != dimensions_) {
+      if (length_of(gradient) != dimensions_) {
         refuse("the study has {0} coordinates, so gradient must be a vector, or a list of {0} expressions",
                dimensions_);
       }
@@ -100,20 +105,50 @@ class Recorder {
     const Coordinates curvature = setting("curvature");
     const Coordinates& x = symbols_.position();
     Coordinates gradient;
+    if (dimensions_ > kMostWrittenOut) {
+      loss_ = algebra::dot_of({curvature[0] * x[0]}, x) * 0.5;
+      return {curvature[0] * x[0]};
+    }
     Value twice_loss;
     for (int i = 0; i < dimensions_; ++i) {
       gradient.push_back(curvature[i] * x[i]);
       twice_loss = i == 0 ? gradient[i] * x[i] : fma(gradient[i], x[i], twice_loss);
     }
-    symbols_.define("loss", {twice_loss * 0.5});
+    loss_ = twice_loss * 0.5;
+    return gradient;
+  }
+
+  void record_batch(const Coordinates& gradient) {
+    if (!study_.data.empty()) {
+      recording_.sampling = {
+          static_cast<model::u32>(study_.data.begin()->second.rows()),
+          takes_all_rows(study_) ? model::RowOrder::cyclic : static_cast<model::RowOrder>(study_.order)};
+    }
+    const Coordinates batch = setting("batch");
+    if (batch.empty()) return;
+    if (batch.front() != batch.back() || batch[0].length() > 1) refuse("batch is one number, and not a list");
+    if (!symbols_.has_samples()) return;
+    if (std::ranges::none_of(gradient, [](Value entry) { return entry.node().varies_by_sample(); }))
+      refuse("batch applies only to a loss or a gradient that uses data, z or u; additive noise is drawn once a step");
+    if (!has_batches_of_one(study_)) recording_.batch = batch[0].id;
+  }
+
+  /// Of `loss` and `grad`, over a batch or over all rows.
+  Coordinates define_means(Op mean, Coordinates gradient) {
+    if (loss_) symbols_.define("loss", {mean_of_samples(mean, *loss_)});
+    for (Value& entry : gradient) entry = mean_of_samples(mean, entry);
+    symbols_.define("grad", gradient);
     return gradient;
   }
 
   Value unit_noise(int i, const Coordinates& shape) {
-    if (study_.distribution == Distribution::normal) return symbols_.draw(Law::normal, Purpose::gradient_noise, i);
-    const Value u = symbols_.draw(Law::uniform, Purpose::gradient_noise, i);
+    const auto draw = [&](Law law, Purpose purpose) {
+      return symbols_.draw(law, purpose, i, value_length(dimensions_));
+    };
+    if (study_.distribution == Distribution::normal) return draw(Law::normal, Purpose::gradient_noise);
+    const Value u = draw(Law::uniform, Purpose::gradient_noise);
     if (study_.distribution == Distribution::uniform) return model::centred_uniform(u);
-    const Value radius = symbols_.draw(Law::uniform, Purpose::gradient_noise_radius, i);
+    const Value radius = draw(Law::uniform, Purpose::gradient_noise_radius);
     return study_.distribution == Distribution::student ? model::student(shape[i], u, radius)
                                                         : model::stable(shape[i], u, radius);
   }
@@ -126,15 +161,14 @@ class Recorder {
     }
     for (std::size_t i = 0; i < reaches_gradient.size(); ++i) {
       const auto [law, stream] = recording_.draws[i];
-      const model::u32 index =
-          stream - model::stream_of(law == Law::normal ? Purpose::normal_draw : Purpose::uniform_draw, 0);
+      const int index = model::coordinate_of(stream);
       const char* name = law == Law::normal ? "z" : "u";
       if (!reaches_gradient[i]) recording_.idle_draws.push_back(index == 0 ? name : fmt::format("{}[{}]", name, index));
     }
     if (is_given(study_, "noise")) return;
     const std::shared_ptr<const Syntax> rule = rule_of(study_);
     const bool own_draws = recording_.draws.size() > (recording_.numerics > 1 ? recording_.idle_draws.size() : 0) ||
-                           rule->find(Token::Kind::name, "z") != nullptr ||
+                           !study_.data.empty() || rule->find(Token::Kind::name, "z") != nullptr ||
                            rule->find(Token::Kind::name, "u") != nullptr;
     if (own_draws && study_.distribution != Distribution::normal)
       refuse("distribution shapes the additive noise, so set noise too");
@@ -145,16 +179,18 @@ class Recorder {
     if (!is_given(study_, "noise")) return gradient;
     const Coordinates noise = setting("noise");
     const Coordinates shape = setting(study_.distribution == Distribution::student ? "dof" : "alpha");
-    for (int i = 0; i < dimensions_; ++i) gradient[i] = fma(noise[i], unit_noise(i, shape), gradient[i]);
+    for (int i = 0; i < values_; ++i) gradient[i] = fma(noise[i], unit_noise(i, shape), gradient[i]);
     return gradient;
   }
 
   Coordinates clipped(Coordinates g) {
     const Coordinates clip = setting("clip");
     if (clip.empty()) return g;
-    if (clip.front() != clip.back()) refuse("clip limits the whole gradient's norm, so it is one value and not a list");
+    if (clip.front() != clip.back() || clip[0].length() > 1)
+      refuse("clip limits the whole gradient's norm, so it is one value and not a list");
     if (dimensions_ == 1) return {min(max(g[0], -clip[0]), clip[0])};
     const auto sum_of_squares = [&] {
+      if (dimensions_ > kMostWrittenOut) return algebra::dot_of(g, g);
       Value squares = g[0] * g[0];
       for (int i = 1; i < dimensions_; ++i) squares = fma(g[i], g[i], squares);
       return squares;
@@ -177,21 +213,21 @@ class Recorder {
   Coordinates with_weight_decay(Coordinates g) {
     const Coordinates decay = setting("weight_decay");
     if (decay.empty() || rule_reads_setting(study_, "weight_decay")) return g;
-    for (int i = 0; i < dimensions_; ++i) g[i] = fma(decay[i], symbols_.position()[i], g[i]);
+    for (int i = 0; i < values_; ++i) g[i] = fma(decay[i], symbols_.position()[i], g[i]);
     return g;
   }
 
   void require_bias_correction_to_exist() {
     if (!is_adam_or_adamw(study_)) return;
     constexpr Rule kAdamBeta{"below 1 for Adam", 0, kLargestBelowOne};
-    for (const Value beta : setting("beta")) recording_.requirements.push_back({"beta", kAdamBeta, beta.id});
+    for (const Value beta : setting("beta")) symbols_.require("beta", kAdamBeta, beta);
   }
 
   void record_bounds() {
     if (!study_.bounds) return;
-    const Value low = symbols_.number(study_.bounds->low, -1);
-    const Value high = symbols_.number(study_.bounds->high, -1);
-    for (int& next : std::span(recording_.next).first(dimensions_)) next = min(max({low.tape, next}, low), high).id;
+    const Value low = symbols_.number(study_.bounds->low);
+    const Value high = symbols_.number(study_.bounds->high);
+    for (int& next : std::span(recording_.next).first(values_)) next = min(max({low.tape, next}, low), high).id;
   }
 
   void record_named(const char* option, const std::vector<NamedExpression>& entries, const Scope& scope,
@@ -200,27 +236,33 @@ class Recorder {
       const Syntax& syntax = symbols_.syntax_of(option, expression.empty() ? name : expression);
       const Coordinates values =
           syntax.is_list ? Coordinates{symbols_.read_one(syntax, scope)} : symbols_.read(syntax, scope).entries;
+      const int length = length_of(values);
+      if (std::ssize(names) + length > kMostObservables) {
+        refuse("{} passes the limit of {} entries{}", option, kMostObservables,
+               length > kMostWrittenOut ? "; take a slice or a norm, or keep the final states" : "");
+      }
       const std::string stem = expression.empty() && syntax.tokens.size() > 1 ? "(" + name + ")" : name;
-      for (std::size_t i = 0; i < values.size(); ++i) {
-        const std::string entry = values.size() == 1 ? name : fmt::format("{}[{}]", stem, i);
+      for (int i = 0; i < length; ++i) {
+        const std::string entry = length == 1 ? name : fmt::format("{}[{}]", stem, i);
         if (std::ranges::count(names, entry) > 0) refuse("{} names '{}' twice", option, excerpt(entry));
-        if (names.size() == kMostObservables) refuse("{} passes the limit of {} entries", option, kMostObservables);
         names.push_back(entry);
-        const Value value = algebra::fuse(values[i]);
+        const Value value = algebra::fuse(slice_of(values, i, 1)[0]);
         nodes.push_back((recording_.numerics > 1 ? with_nan_passing_tests(value) : value).id);
       }
     }
   }
 
   void record_observations() {
-    if (study_.observe.empty()) observe_x_and_v();
-    if (study_.observe.empty() && study_.average.empty() && study_.stop.empty()) return;
+    const bool is_long = dimensions_ > kMostWrittenOut;
+    if (study_.observe.empty() && !is_long) observe_x_and_v();
+    if (study_.observe.empty() && !is_long && study_.average.empty() && study_.stop.empty()) return;
     std::vector<std::string> names;
     for (const Variable& variable : recording_.variables) names.push_back(variable.name);
     names.insert(names.end(), {"t", "loss", "grad", "g", "steps"});
     std::ranges::move(symbols_.given_settings(), std::back_inserter(names));
     const Scope scope = symbols_.scope(std::move(names));
-    record_named("observe", study_.observe, scope, recording_.observable_names, recording_.observables);
+    record_named("observe", study_.observe.empty() && is_long ? default_observables_of_long_vector() : study_.observe,
+                 scope, recording_.observable_names, recording_.observables);
     record_named("average", study_.average, scope, recording_.average_names, recording_.averages);
     for (const auto& [name, condition] : exits_of(study_))
       recording_.exits.push_back(algebra::fuse(symbols_.read_one(symbols_.syntax_of("stop", condition), scope)).id);
@@ -248,6 +290,15 @@ class Recorder {
           "and test that");
   }
 
+  [[nodiscard]] std::vector<NamedExpression> default_observables_of_long_vector() const {
+    std::vector<NamedExpression> entries;
+    if (loss_) entries.push_back({"loss"});
+    if (recording_.has_v()) entries.push_back({"speed", "norm(v)"});
+    if (entries.empty())
+      refuse("this study has neither a loss nor v to observe by default, so give observe, such as norm(x)");
+    return entries;
+  }
+
   void observe_x_and_v() {
     for (const Variable& variable : std::span(recording_.variables).first(recording_.has_v() ? 2 : 1)) {
       for (int i = 0; i < dimensions_; ++i) {
@@ -262,9 +313,22 @@ class Recorder {
   Recording recording_;
   Symbols symbols_;
   int dimensions_;
+  /// How many stand for x.
+  int values_;
+  /// Of one sample.
+  std::optional<Value> loss_;
 };
 
 }  // namespace
+
+Value Recording::add_state(Tape& tape, int length) {
+  const Node last = tape.nodes()[state.back()];
+  const Value added = tape.input(Op::state, last.index + last.length, kOnState, length);
+  state.push_back(added.id);
+  start.push_back(spread(tape.literal(0), length).id);
+  next.push_back(added.id);
+  return added;
+}
 
 Recording record(Study& study, int numerics) { return Recorder(study, numerics).record(); }
 

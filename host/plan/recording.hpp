@@ -8,6 +8,7 @@
 
 #include "host/plan/formulas.hpp"
 #include "jostle/model/noise.hpp"
+#include "jostle/model/sampling.hpp"
 #include "jostle/study.hpp"
 #include "jostle/version.hpp"
 
@@ -16,6 +17,7 @@ namespace jostle {
 /// A named part of the state.
 struct Variable {
   std::string name;
+  /// Where its numbers are in a state table.
   int first_slot, size;
 };
 
@@ -28,7 +30,8 @@ struct Recording : Formulas {
   int dimensions = 1;
   /// x, then v if the rule has one, then a preset's own, then the user's.
   std::vector<Variable> variables;
-  std::vector<int> start;
+  /// The inputs of kind Op::state, in order, of which a long vector has one; and their starts.
+  std::vector<int> state, start;
   /// The literal 0.
   int zero = -1;
   /// The state after the update.
@@ -39,12 +42,20 @@ struct Recording : Formulas {
   std::vector<int> observables, averages;
   std::vector<std::string> observable_names, average_names;
   std::vector<int> gradient;
+  /// The size of a batch, or -1 if that is always 1.
+  int batch = -1;
+  model::Sampling sampling;
   /// By name, each coordinate of the settings that the study has.
   std::map<std::string, std::vector<int>, std::less<>> settings;
   /// Those of the user's draws, such as z[1], that do not reach the gradient.
   std::vector<std::string> idle_draws;
 
-  [[nodiscard]] bool starts_infinite(std::size_t slot) const { return std::isinf(nodes[start[slot]].literal); }
+  [[nodiscard]] bool starts_infinite(std::size_t slot) const {
+    const Node& node = nodes[start[slot]];
+    return std::isinf((node.op == Op::spread ? nodes[node.operands[0]] : node).literal);
+  }
+  /// A further part of the state, which starts at 0 and stays as it is until its `next` is set.
+  Value add_state(Tape& tape, int length = 1);
   [[nodiscard]] bool has_v() const { return variables.size() > 1 && variables[1].name == "v"; }
 };
 

@@ -23,10 +23,10 @@ class RuleRecorder {
     // A state becomes a vector when it is assigned one, which may make others vectors too.
     while (!run_statements()) continue;
     for (const State& state : states_) {
-      const Coordinates start = spread(*state.start_syntax, state.start, state.slots.size());
+      const Coordinates start = spread(*state.start_syntax, state.start, state.length);
       const Coordinates& next = state.belongs_to_rule ? locals_.at(state.name).entries : state.slots;
-      recording_.variables.push_back(
-          {state.name, static_cast<int>(recording_.start.size()), static_cast<int>(start.size())});
+      recording_.variables.push_back({state.name, state.slots[0].node().index, state.length});
+      for (const Value value : state.slots) recording_.state.push_back(value.id);
       for (const Value value : start) recording_.start.push_back(value.id);
       for (const Value value : next) recording_.next.push_back(value.id);
       symbols_.define(state.name, state.slots);
@@ -39,23 +39,26 @@ class RuleRecorder {
     std::string name;
     Quantity start;
     const Syntax* start_syntax;
-    bool is_vector;
+    int length;
     /// A preset does not see the user's states.
     bool belongs_to_rule = true;
     Coordinates slots{};
   };
 
   void add_variables() {
+    const int dimensions = recording_.dimensions;
     Coordinates x = symbols_.setting("x0");
     const Coordinates spread = symbols_.setting("x0_spread");
     for (int i = 0; i < std::ssize(spread); ++i)
-      x[i] = fma(spread[i], symbols_.draw(model::Law::normal, model::Purpose::start, i), x[i]);
-    states_.push_back({"x", {std::move(x)}, rule_.get(), true});
+      x[i] =
+          fma(spread[i], symbols_.draw(model::Law::normal, model::Purpose::start, i, value_length(dimensions)), x[i]);
+    states_.push_back({"x", {jostle::spread(std::move(x), dimensions)}, rule_.get(), dimensions});
     Coordinates v = symbols_.setting("v0");
-    if (rule_->find(Kind::assignment, "v") != nullptr) states_.push_back({"v", {std::move(v)}, rule_.get(), true});
+    if (rule_->find(Kind::assignment, "v") != nullptr)
+      states_.push_back({"v", {std::move(v)}, rule_.get(), dimensions});
     if (preset_ != nullptr) {
       for (const std::string_view name : preset_->state)
-        states_.push_back({std::string(name), {{symbols_.tape().literal(0)}}, rule_.get(), true});
+        states_.push_back({std::string(name), {{symbols_.tape().literal(0)}}, rule_.get(), dimensions});
     }
     for (const auto& [name, start] : study_.state) add_users_state(name, start.empty() ? "0" : start);
   }
@@ -64,7 +67,10 @@ class RuleRecorder {
     Tape& tape = symbols_.tape();
     return with_inputs(with_state(value, states_.front().start.entries), [&](Value input) {
       if (input.is(Op::time)) return tape.literal(0);
-      return input.is(Op::draw) ? tape.input(Op::start_draw, input.node().index, kOnStart) : input;
+      const Node node = input.node();
+      return node.op == Op::draw && !node.varies_by_sample()
+                 ? tape.input(Op::start_draw, node.index, kOnStart, node.length)
+                 : input;
     });
   }
 
@@ -78,10 +84,10 @@ class RuleRecorder {
       if ((entry.node().depends & (kOnTime | kOnState)) != 0)
         refuse("the state {} cannot start from a functor, or from a schedule that is given as an array", name);
     }
-    const bool is_indexed =
-        std::ranges::any_of(rule_->tokens, [&](const Token& token) { return token.text == name && token.index; });
-    const bool is_vector = start.entries.size() > 1 || is_indexed;
-    states_.push_back({name, std::move(start), &syntax, is_vector, preset_ == nullptr});
+    const bool is_indexed = std::ranges::any_of(
+        rule_->tokens, [&](const Token& token) { return token.text == name && (token.index || token.slice_end); });
+    const int length = start.length() == 1 && is_indexed ? recording_.dimensions : start.length();
+    states_.push_back({name, std::move(start), &syntax, length, preset_ == nullptr});
   }
 
   void check_targets() const {
@@ -101,8 +107,11 @@ class RuleRecorder {
     locals_.clear();
     int slot = 0;
     for (State& state : states_) {
-      state.slots.resize(state.is_vector ? recording_.dimensions : 1);
-      for (Value& value : state.slots) value = symbols_.tape().input(Op::state, slot++, kOnState);
+      state.slots.resize(value_count(state.length));
+      for (Value& value : state.slots) {
+        value = symbols_.tape().input(Op::state, slot, kOnState, value_length(state.length));
+        slot += value.length();
+      }
       if (state.belongs_to_rule) locals_[state.name] = {state.slots};
     }
     std::vector<std::string> names = symbols_.given_settings();
@@ -119,9 +128,7 @@ class RuleRecorder {
     };
     scope.assign = [this](const Token& token, Quantity value) { assign(token, std::move(value)); };
     bind(*rule_, scope, symbols_.tape());
-    return std::ranges::all_of(states_, [&](const State& state) {
-      return !state.is_vector || std::ssize(state.slots) == recording_.dimensions;
-    });
+    return std::ranges::all_of(states_, [&](const State& state) { return length_of(state.slots) == state.length; });
   }
 
   [[nodiscard]] bool is_local(const std::string& name) const {
@@ -140,32 +147,34 @@ class RuleRecorder {
 
   void assign(const Token& token, Quantity value) {
     for (Value& entry : value.entries) entry = algebra::fuse(entry);
-    if (token.index) {
-      if (value.entries.size() > 1)
-        rule_->refuse_at(token.offset,
-                         fmt::format("{}[{}] is one number, and is assigned a vector", token.text, *token.index));
-      if (!locals_.contains(token.text))
-        rule_->refuse_at(token.offset, fmt::format("give {0} a value before its entries, as in {0} = 0", token.text));
-      Quantity& whole = locals_.at(token.text);
-      whole = {spread(*rule_, whole, recording_.dimensions)};
-      std::ignore = indexed(*rule_, token, whole);
-      whole.entries[*token.index] = value.entries.front();
-      return;
-    }
+    if (token.index || token.slice_end) return assign_part(token, std::move(value));
     const auto state = std::ranges::find_if(
         states_, [&](const State& each) { return each.belongs_to_rule && each.name == token.text; });
     if (state != states_.end()) {
-      state->is_vector |= value.entries.size() > 1;
-      if (state->is_vector) value = {spread(*rule_, std::move(value), recording_.dimensions)};
+      if (state->length == 1 && token.text != "x" && token.text != "v") state->length = value.length();
+      value = {spread(*rule_, std::move(value), state->length, token.offset)};
     }
     locals_[token.text] = std::move(value);
+  }
+
+  void assign_part(const Token& token, Quantity value) {
+    if (!token.is_slice && value.length() > 1)
+      rule_->refuse_at(token.offset,
+                       fmt::format("{}[{}] is one number, and is assigned a vector", token.text, *token.index));
+    if (!locals_.contains(token.text))
+      rule_->refuse_at(token.offset, fmt::format("give {0} a value before its entries, as in {0} = 0", token.text));
+    Quantity& whole = locals_.at(token.text);
+    if (whole.length() == 1) whole = {spread(*rule_, whole, recording_.dimensions)};
+    const Span part = picked_by(*rule_, token, whole.length());
+    whole = {with_slice(whole.entries, static_cast<int>(part.begin),
+                        spread(*rule_, std::move(value), static_cast<int>(part.size()), token.offset))};
   }
 
   void check_statements_matter() const {
     for (auto token = rule_->tokens.begin(); token != rule_->tokens.end(); ++token) {
       if (token->kind != Kind::assignment || std::ranges::count(states_, token->text, &State::name) > 0) continue;
       const auto reads_it = [&](const Token& later) {
-        return later.text == token->text && (later.kind == Kind::name || later.index);
+        return later.text == token->text && (later.kind == Kind::name || later.has_brackets());
       };
       if (std::none_of(token + 1, rule_->tokens.end(), reads_it)) {
         rule_->refuse_at(token->offset, fmt::format("{0} is assigned and then never read; to keep it from one step to "

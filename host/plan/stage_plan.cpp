@@ -13,13 +13,13 @@ StagePlan::StagePlan(const Plan& plan)
       rare_exit(rare_exit_of(plan.study)),
       level_exit(static_cast<int>(plan.exits.size()) + 1) {
   Tape tape(recording.nodes);
-  const Value step = tape.input(Op::state, plan.state_size(), kOnState);
-  const Value level = tape.input(Op::state, level_slot, kOnState);
-  const Value best = tape.input(Op::state, best_slot, kOnState);
   const Value score{&tape, recording.score};
-  recording.next.insert(recording.next.end(), {(step + 1).id, level.id, select(less(best, score), score, best).id,
-                                               tape.input(Op::state, ancestor_slot, kOnState).id});
-  recording.start.resize(recording.next.size(), recording.zero);
+  const Value step = recording.add_state(tape);
+  recording.next.back() = (step + 1).id;
+  const Value level = recording.add_state(tape);
+  const Value best = recording.add_state(tape);
+  recording.next.back() = select(less(best, score), score, best).id;
+  recording.add_state(tape);
   recording.exits.push_back(tape.record(Op::less_equal, tape.literal(static_cast<double>(study.steps)), step).id);
   recording.exits.push_back(tape.record(Op::less_equal, level, score).id);
   // A stage never reaches a row, but every program has a column.

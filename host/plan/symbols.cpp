@@ -1,8 +1,11 @@
 #include "host/plan/symbols.hpp"
 
 #include <algorithm>
+#include <numeric>
 
 #include "host/expression/algebra.hpp"
+#include "host/expression/reductions.hpp"
+#include "host/plan/dimensions.hpp"
 #include "host/study/limits.hpp"
 #include "host/study/resolve.hpp"
 #include "host/support/suggestion.hpp"
@@ -13,42 +16,27 @@ namespace jostle {
 
 using model::Purpose;
 
-Symbols::Symbols(const Study& study, Recording& recording) : study_(study), recording_(recording) {
-  int& dimensions = recording.dimensions;
-  for (const auto& [option, text] : expressions_of(study)) count_coordinates(syntax_of(option, text));
-  for (const StudyOption& option : study_option_table()) {
-    const auto* field = std::get_if<SettingField>(&option.field);
-    if (field == nullptr) continue;
-    const Parameter::Value& value = (study.*field->member).value();
-    if (const auto* list = std::get_if<std::vector<double>>(&value)) {
-      if (list->size() > kMostDimensions) {
-        refuse("{} lists {} values, one for each coordinate, and the limit is {} coordinates{}", option.about.name,
-               list->size(), kMostDimensions, field->in_time ? "; for one at each step, use a Schedule" : "");
-      }
-      dimensions = std::max(dimensions, static_cast<int>(list->size()));
+Symbols::Symbols(const Study& study, Recording& recording)
+    : study_(study), recording_(recording), has_samples_(!study.data.empty() || !has_batches_of_one(study)) {
+  const int dimensions = recording.dimensions = find_dimensions(
+      study,
+      [this](std::string_view option, const std::string& text) -> const Syntax& { return syntax_of(option, text); });
+  for (const auto& [key, syntax] : parsed_) {
+    for (const Token& token : syntax.tokens) {
+      if (token.kind == Token::Kind::name) mentioned_.insert(token.text);
     }
   }
-  if (study.dimensions > 0) {
-    if (dimensions > study.dimensions)
-      refuse("dimensions is {}, and the study's lists and indices need {}", study.dimensions, dimensions);
-    if (study.functor && study.functor->dimensions != study.dimensions)
-      refuse("dimensions is {}, and the functor has {}", study.dimensions, study.functor->dimensions);
-    dimensions = static_cast<int>(study.dimensions);
+  for (const auto& [name, param] : study.param) {
+    const auto* value = std::get_if<double>(&param.value());
+    params_[name] =
+        value == nullptr ? std::nullopt : std::optional<Quantity>({{constants_.number(*value, axis_of(study, name))}});
   }
-  if (study.functor) {
-    if (dimensions > study.functor->dimensions) {
-      refuse("the study has {} coordinates, and its functor has {}", dimensions, study.functor->dimensions);
-    }
-    dimensions = study.functor->dimensions;
-  }
-  if (dimensions > kMostDimensions)
-    refuse("the study has {} coordinates; the limit is {}", dimensions, kMostDimensions);
-
-  for (const auto& [name, value] : study.param) params_[name] = number(value, axis_of(study, name));
   for (const Axis& axis : study.sweep) {
-    if (!is_given(study, axis.name)) params_.try_emplace(axis.name, number(0, axis_of(study, axis.name)));
+    if (!is_given(study, axis.name))
+      params_.try_emplace(axis.name, Quantity{{constants_.number(0, axis_of(study, axis.name))}});
   }
-  for (int i = 0; i < dimensions; ++i) defined_["x"].push_back(tape_.input(Op::state, i, kOnState));
+  for (int i = 0; i < value_count(dimensions); ++i)
+    defined_["x"].push_back(tape_.input(Op::state, i, kOnState, value_length(dimensions)));
 }
 
 const Syntax& Symbols::syntax_of(std::string_view option, const std::string& text) {
@@ -57,32 +45,22 @@ const Syntax& Symbols::syntax_of(std::string_view option, const std::string& tex
   return parsed_.at(key);
 }
 
-void Symbols::count_coordinates(const Syntax& syntax) {
-  recording_.dimensions = std::max(recording_.dimensions, syntax.entries);
-  for (const Token& token : syntax.tokens) {
-    if (token.kind == Token::Kind::name) mentioned_.insert(token.text);
-    if (token.text != "x" || !token.index) continue;
-    if (*token.index >= kMostDimensions) {
-      syntax.refuse_at(token.offset,
-                       fmt::format("the limit is {} coordinates, x[0] to x[{}]", kMostDimensions, kMostDimensions - 1));
-    }
-    recording_.dimensions = std::max(recording_.dimensions, *token.index + 1);
-  }
-}
-
-Value Symbols::draw(model::Law law, model::Purpose purpose, int index) {
+Value Symbols::draw(model::Law law, model::Purpose purpose, int index, int length) {
   std::vector<model::Draw>& draws = recording_.draws;
   const model::u32 stream = model::stream_of(purpose, index);
   const auto position = std::ranges::find(draws, stream, &model::Draw::stream) - draws.begin();
   if (position == std::ssize(draws)) draws.push_back({law, stream});
   const bool of_start =
       purpose == Purpose::start || purpose == Purpose::normal_in_start || purpose == Purpose::uniform_in_start;
-  return tape_.input(of_start ? Op::start_draw : Op::draw, static_cast<int>(position), of_start ? kOnStart : kOnDraws);
+  const bool of_sample = has_samples_ && (purpose == Purpose::normal_draw || purpose == Purpose::uniform_draw);
+  return tape_.input(of_start ? Op::start_draw : Op::draw, static_cast<int>(position),
+                     of_start ? kOnStart : kOnDraws | (of_sample ? kOnSample : 0), length);
 }
 
-Value Symbols::number(double value, int axis) {
-  recording_.numbers.push_back({value, axis});
-  return tape_.input(Op::setting, static_cast<int>(recording_.numbers.size()) - 1, axis >= 0 ? kOnCell : 0);
+void Symbols::require(std::string_view name, Rule rule, Value value) {
+  if (value.node().varies_by_trajectory()) return;
+  if (value.length() == 1) return recording_.requirements.push_back({std::string(name), rule, value.id});
+  for (const Op extreme : {Op::smallest, Op::largest}) require(name, rule, algebra::reduce(extreme, value));
 }
 
 void Symbols::check_length(std::string_view option, std::size_t entries) const {
@@ -93,14 +71,17 @@ void Symbols::check_length(std::string_view option, std::size_t entries) const {
 
 Coordinates Symbols::values_of(std::string_view name, const SettingField& field) {
   const Parameter::Value& value = (study_.*field.member).value();
-  const auto everywhere = [&](Value one) { return Coordinates(recording_.dimensions, one); };
-  if (const int axis = axis_of(study_, name); axis >= 0) return everywhere(number(0, axis));
-  if (const auto* plain = std::get_if<double>(&value)) return everywhere(number(*plain, -1));
+  const auto everywhere = [&](Value one) { return Coordinates(value_count(recording_.dimensions), one); };
+  if (const int axis = axis_of(study_, name); axis >= 0) return everywhere(constants_.number(0, axis));
+  if (name == "batch" && takes_all_rows(study_))
+    return everywhere(number(static_cast<double>(study_.data.begin()->second.rows())));
+  if (const auto* plain = std::get_if<double>(&value)) return everywhere(number(*plain));
   if (const auto* list = std::get_if<std::vector<double>>(&value)) {
     check_length(name, list->size());
-    Coordinates values;
-    for (const double entry : *list) values.push_back(number(entry, -1));
-    return values;
+    const auto bad = std::ranges::find_if_not(*list, [](double entry) { return std::isfinite(entry); });
+    if (bad != list->end() && list->size() > kMostWrittenOut)
+      refuse_value(fmt::format("entry {} of {}", bad - list->begin(), name), fmt::to_string(*bad), "a finite number");
+    return constants_.vector(*list);
   }
   if (const auto* schedule = std::get_if<Parameter::Schedule>(&value)) {
     if (!field.in_time) refuse("{} cannot be a schedule; lr, beta, noise and temperature can", name);
@@ -118,8 +99,9 @@ Coordinates Symbols::values_of(std::string_view name, const SettingField& field)
   if (field.in_position) names.emplace_back("x");
   if (field.is_start) names.insert(names.end(), {"z", "u"});
   const Syntax& syntax = syntax_of(name, std::get<std::string>(value));
-  return spread(syntax, read(syntax, scope(std::move(names), field.is_start ? Place::start : Place::gradient)),
-                recording_.dimensions);
+  const Quantity found = read(syntax, scope(std::move(names), field.is_start ? Place::start : Place::elsewhere));
+  return found.length() == 1 && !found.bare_draw ? everywhere(found.entries[0])
+                                                 : spread(syntax, found, recording_.dimensions);
 }
 
 Coordinates Symbols::setting(const std::string& name) {
@@ -140,8 +122,7 @@ Coordinates Symbols::setting(const std::string& name) {
       refuse("{} cannot change with t, and it uses a setting that does", name);
     if ((node.depends & kOnState) != 0 && !field.in_position)
       refuse("{} cannot change with x, and it uses a setting that does", name);
-    if (!node.varies_by_trajectory())
-      recording_.requirements.push_back({find_study_option(name)->about.name, field.rule, value.id});
+    require(find_study_option(name)->about.name, field.rule, value);
     recording_.settings[name].push_back(value.id);
   }
   return values;
@@ -159,24 +140,54 @@ std::vector<std::string> Symbols::given_settings() const {
 Quantity Symbols::look_up_draw(const Syntax& syntax, const Token& token, Place place) {
   const bool normal = token.text == "z";
   Purpose purpose = normal ? Purpose::normal_in_rule : Purpose::uniform_in_rule;
-  if (place == Place::gradient) purpose = normal ? Purpose::normal_draw : Purpose::uniform_draw;
+  if (place == Place::sample) purpose = normal ? Purpose::normal_draw : Purpose::uniform_draw;
   if (place == Place::start) purpose = normal ? Purpose::normal_in_start : Purpose::uniform_in_start;
-  const int first = token.index.value_or(0);
-  if (first >= kMostDraws)
-    syntax.refuse_at(token.offset, fmt::format("the limit is {} draws of each kind", kMostDraws));
+  // There are as many as are asked for, but an open end is that of x.
+  const bool counts_from_end = token.index.value_or(0) < 0 || token.slice_end.value_or(0) < 0;
+  const bool ends_with_x = counts_from_end || (token.is_slice && !token.slice_end);
+  const Span picked = token.has_brackets()
+                          ? picked_by(syntax, token, ends_with_x ? recording_.dimensions : kMostDimensions)
+                          : Span{0, 1};
+  const auto length = static_cast<int>(picked.size());
   Quantity draws;
-  for (int i = 0; i < (token.every_entry ? recording_.dimensions : 1); ++i)
-    draws.entries.push_back(draw(normal ? model::Law::normal : model::Law::uniform, purpose, first + i));
-  if (!token.index && !token.every_entry) draws.bare_draw = token.offset;
+  for (int i = 0; i < value_count(length); ++i) {
+    draws.entries.push_back(draw(normal ? model::Law::normal : model::Law::uniform, purpose,
+                                 static_cast<int>(picked.begin) + i, value_length(length)));
+  }
+  if (!token.has_brackets()) draws.bare_draw = token.offset;
   return draws;
+}
+
+void Symbols::refuse_circle(const Syntax& syntax, const Token& token) const {
+  const auto first = std::ranges::find(being_read_, token.text);
+  if (first == being_read_.end()) return;
+  syntax.refuse_at(token.offset, fmt::format("the {} go round in a circle: {} uses {}",
+                                             params_.contains(token.text) ? "params" : "settings",
+                                             fmt::join(first, being_read_.end(), " uses "), token.text));
+}
+
+Quantity Symbols::param(const Syntax& syntax, const Token& token) {
+  std::optional<Quantity>& known = params_.at(token.text);
+  if (known) return *known;
+  const Param::Value& value = study_.param.at(token.text).value();
+  if (const auto* array = std::get_if<Array>(&value)) return known.emplace(constants_.of_param(*array));
+  refuse_circle(syntax, token);
+  being_read_.push_back(token.text);
+  Quantity found = bind(syntax_of("param", std::get<std::string>(value)), scope({}), tape_);
+  being_read_.pop_back();
+  constexpr Rule kFinite{"finite", std::numeric_limits<double>::lowest(), std::numeric_limits<double>::max()};
+  for (Value& entry : found.entries) {
+    entry = algebra::fuse(entry);
+    require("param " + token.text, kFinite, entry);
+    // So it gives the bits that an array of its values would.
+    entry = algebra::opaque(entry);
+  }
+  return known.emplace(found);
 }
 
 Quantity Symbols::look_up_setting(const Syntax& syntax, const Token& token, Place place) {
   const std::string& name = token.text;
-  if (const auto first = std::ranges::find(being_read_, name); first != being_read_.end()) {
-    syntax.refuse_at(token.offset, fmt::format("the settings go round in a circle: {} uses {}",
-                                               fmt::join(first, being_read_.end(), " uses "), name));
-  }
+  refuse_circle(syntax, token);
   Coordinates values = setting(name);
   if (place != Place::start &&
       std::ranges::any_of(values, [](Value value) { return (value.node().depends & kOnStart) != 0; })) {
@@ -191,8 +202,8 @@ Quantity Symbols::look_up_setting(const Syntax& syntax, const Token& token, Plac
                      "param in both places, and for the start a state, as in start=x");
   }
   const bool is_one_number = std::ranges::count(values, values.front()) == std::ssize(values);
-  if (is_one_number && !token.index && !token.every_entry) values.resize(1);
-  return indexed(syntax, token, {std::move(values)});
+  if (is_one_number && !token.has_brackets()) return {{values.front()}};
+  return indexed(syntax, token, {spread(std::move(values), recording_.dimensions)});
 }
 
 const Coordinates& Symbols::definition(const Syntax& syntax, const Token& token) const {
@@ -205,16 +216,28 @@ Quantity Symbols::look_up(const Syntax& syntax, const Token& token, Place place)
   const std::string& name = token.text;
   if (name == "z" || name == "u") return look_up_draw(syntax, token, place);
   if (name == "t" || (params_.contains(name) && place != Place::preset)) {
-    if (token.index || token.every_entry) syntax.refuse_at(token.offset, name + " is one number, and takes no index");
-    return {{name == "t" ? tape_.input(Op::time, 0, kOnTime) : params_.at(name)}};
+    const Quantity whole = name == "t" ? Quantity{{tape_.input(Op::time, 0, kOnTime)}} : param(syntax, token);
+    if (token.has_brackets() && !whole.matrix && whole.length() == 1)
+      syntax.refuse_at(token.offset, name + " is one number, and takes no index");
+    return indexed(syntax, token, whole);
+  }
+  if (study_.data.contains(name) && place != Place::preset) {
+    if (place != Place::sample)
+      syntax.refuse_at(token.offset, name + " is a row of data, which only the loss or the gradient can use");
+    return indexed(syntax, token, {constants_.row_of(study_.data.at(name))});
+  }
+  if (name == "i" && !defined_.contains(name)) {
+    std::vector<double> indices(recording_.dimensions);
+    std::ranges::iota(indices, 0);
+    define(name, constants_.vector(indices));
   }
   if (is_given(study_, name)) return look_up_setting(syntax, token, place);
-  if (name == "steps" && !defined_.contains(name)) define(name, {number(static_cast<double>(study_.steps), -1)});
+  if (name == "steps" && !defined_.contains(name)) define(name, {number(static_cast<double>(study_.steps))});
   return indexed(syntax, token, {definition(syntax, token)});
 }
 
 Quantity Symbols::at_point(const Syntax& syntax, const Token& token, const Quantity& point) {
-  Coordinates x = spread(syntax, point, recording_.dimensions);
+  Coordinates x = spread(syntax, point, recording_.dimensions, token.offset);
   for (Value& entry : x) entry = algebra::fuse(entry);
   Quantity values{definition(syntax, token)};
   if (study_.functor && x != position())
@@ -238,28 +261,33 @@ Scope Symbols::scope(std::vector<std::string> names, Place place) {
   for (const auto& [name, value] : params_) {
     if (std::ranges::count(names, name) == 0) names.push_back(name);
   }
+  for (const auto& [name, array] : study_.data) names.push_back(name);
+  if (!std::ranges::contains(names, "i")) names.emplace_back("i");
   scope.names = std::move(names);
   return scope;
 }
 
 Quantity Symbols::read(const Syntax& syntax, const Scope& scope) {
   Quantity value = bind(syntax, scope, tape_);
-  if (syntax.is_list) check_length(syntax.option, value.entries.size());
+  if (syntax.is_list) check_length(syntax.option, value.length());
   return value;
 }
 
 Value Symbols::read_one(const Syntax& syntax, const Scope& scope) {
   if (syntax.is_list) syntax.refuse_at(syntax.text.find('['), "this takes one expression, not a list");
   const Quantity value = read(syntax, scope);
-  if (value.entries.size() > 1) {
+  if (value.length() > 1) {
     syntax.refuse_at(0, fmt::format("this must be one number, and it has one for each of the {} coordinates; reduce "
                                     "it with sum, mean, dot or norm, or write x[0] to x[{}]",
-                                    value.entries.size(), value.entries.size() - 1));
+                                    value.length(), value.length() - 1));
   }
   return value.entries.front();
 }
 
 void Symbols::check_all_params_used() const {
+  for (const auto& [name, array] : study_.data) {
+    if (!mentioned_.contains(name)) refuse("data {} is in neither the loss nor the gradient", name);
+  }
   for (const auto& [name, value] : params_) {
     if (mentioned_.contains(name)) continue;
     if (study_.param.contains(name)) refuse("param {} is in none of the study's expressions", name);

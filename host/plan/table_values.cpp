@@ -1,7 +1,9 @@
 #include "host/plan/table_values.hpp"
 
 #include <algorithm>
+#include <map>
 
+#include "host/expression/whole_vectors.hpp"
 #include "host/plan/requirements.hpp"
 
 namespace jostle {
@@ -31,7 +33,42 @@ void fill_input(const Ensemble& ensemble, const Node& node, std::span<const Lane
   }
 }
 
+/// A number that is taken from a long vector. No such vector changes with t.
+void fill_from_vector(const Ensemble& ensemble, int id, std::span<const Lane> lanes, double* out, ApplyToLanes apply) {
+  const bool varies = ensemble.formulas.nodes[id].depends != 0;
+  for (std::size_t i = 0; i < lanes.size(); ++i) {
+    const bool is_new = i == 0 || (varies && lanes[i].cell != lanes[i - 1].cell);
+    out[i] = is_new ? entries_of(ensemble, id, lanes[i].cell, apply)[0] : out[i - 1];
+  }
+}
+
 }  // namespace
+
+std::vector<double> entries_of(const Ensemble& ensemble, int vector, std::int64_t cell, ApplyToLanes apply) {
+  const Formulas& formulas = ensemble.formulas;
+  std::map<int, std::vector<double>> values;
+  for (const int id : needed_by(formulas.nodes, {&vector, 1})) {
+    const Node& node = formulas.nodes[id];
+    std::vector<double>& out = values[id] = std::vector<double>(node.length);
+    if (node.op == Op::array) {
+      std::ranges::copy(formulas.arrays[node.index].values(), out.begin());
+    } else if (node.used().empty()) {
+      fill_input(ensemble, node, std::array{Lane{cell, 0}}, out.data());
+    } else if (model::works_by_entry(node.op)) {
+      std::array<std::vector<double>, 3> in;
+      for (std::size_t i = 0; i < in.size(); ++i) {
+        in.at(i) = values[node.operands.at(i < node.used().size() ? i : 0)];
+        in.at(i).resize(node.length, double{in.at(i)[0]});
+      }
+      apply(node.op, out.data(), in[0].data(), in[1].data(), in[2].data(), node.length);
+    } else {
+      const bool has_matrix = node.op == Op::matrix_product || node.op == Op::transposed_product;
+      evaluate_whole<double>(node, values[node.operands[0]],
+                             has_matrix ? formulas.arrays[node.index].values() : values[node.operands[1]], out);
+    }
+  }
+  return std::move(values[vector]);
+}
 
 std::vector<double> tabulate(const Ensemble& ensemble, std::span<const int> nodes, Span cells, Span ticks,
                              ApplyToLanes apply) {
@@ -55,8 +92,10 @@ std::vector<double> tabulate(const Ensemble& ensemble, std::span<const int> node
     }
     for (const int id : order) {
       const Node& node = tape[id];
-      if (node.used().empty()) {
-        fill_input(ensemble, node, lanes, values[id]);
+      if (node.length > 1) continue;
+      if (!model::works_by_entry(node.op)) {
+        node.used().empty() ? fill_input(ensemble, node, lanes, values[id])
+                            : fill_from_vector(ensemble, id, lanes, values[id], apply);
         continue;
       }
       const auto operand = [&](int i) { return node.operands.at(i) < 0 ? nullptr : values[node.operands.at(i)]; };

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "host/expression/vectors.hpp"
 #include "host/study/update_rule.hpp"
 #include "host/support/text.hpp"
 
@@ -11,7 +12,7 @@ void check_all_states_used(const Plan& plan, const Execution& execution) {
   const Study& study = plan.study;
   const Recording& recording = plan.recording;
   if ((study.state.empty() && study.update.empty()) || execution.keep_final || !execution.final.empty()) return;
-  std::vector<int> outputs(recording.next.begin(), recording.next.begin() + recording.dimensions);
+  std::vector<int> outputs(recording.next.begin(), recording.next.begin() + value_count(recording.dimensions));
   outputs.insert(outputs.end(), recording.observables.begin(), recording.observables.end());
   outputs.insert(outputs.end(), recording.averages.begin(), recording.averages.end());
   outputs.insert(outputs.end(), recording.exits.begin(), recording.exits.end());
@@ -20,10 +21,10 @@ void check_all_states_used(const Plan& plan, const Execution& execution) {
   for (std::size_t seen = 0; seen < outputs.size();) {
     seen = outputs.size();
     for (const int id : needed_by(recording.nodes, outputs)) {
-      const Node& node = recording.nodes[id];
-      if (node.op != Op::state || used[node.index]) continue;
-      used[node.index] = true;
-      outputs.push_back(recording.next[node.index]);
+      if (recording.nodes[id].op != Op::state) continue;
+      const auto slot = std::ranges::find(recording.state, id) - recording.state.begin();
+      if (!used[slot]) outputs.push_back(recording.next[slot]);
+      used[slot] = true;
     }
   }
   // A state that is always assigned before it is read is used through its next value.
@@ -33,8 +34,9 @@ void check_all_states_used(const Plan& plan, const Execution& execution) {
   for (const Variable& variable :
        std::span(recording.variables)
            .last(study.update.empty() ? study.state.size() : recording.variables.size() - 1)) {
-    const auto first = used.begin() + variable.first_slot;
-    if (std::count(first, first + variable.size, true) > 0) continue;
+    const auto is_first = [&](int id) { return recording.nodes[id].index == variable.first_slot; };
+    const auto first = used.begin() + (std::ranges::find_if(recording.state, is_first) - recording.state.begin());
+    if (std::count(first, first + value_count(variable.size), true) > 0) continue;
     const std::string problem =
         fmt::format("the state {} is never used: x does not depend on it, and nothing observes it", variable.name);
     const std::shared_ptr<const Syntax> rule = rule_of(study);

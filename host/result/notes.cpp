@@ -25,7 +25,13 @@ std::int64_t cells_with_any(const std::vector<std::int64_t>& counts) {
 
 /// The least and the greatest value of a setting that does not change with t.
 Interval extremes_of(const Plan& plan, const std::string& setting) {
-  const auto [low, high] = std::ranges::minmax(tabulate(plan, plan.recording.settings.at(setting), {0, plan.cells}));
+  std::vector<double> values;
+  for (const int id : plan.recording.settings.at(setting)) {
+    if (plan.recording.nodes[id].length == 1) values.append_range(tabulate(plan, {&id, 1}, {0, plan.cells}));
+    for (std::int64_t cell = 0; cell < plan.cells && plan.recording.nodes[id].length > 1; ++cell)
+      values.append_range(entries_of(plan, id, cell));
+  }
+  const auto [low, high] = std::ranges::minmax(values);
   return {low, high};
 }
 
@@ -235,10 +241,12 @@ std::string on_coarse_bins(const Plan& plan, const Result& result) {
 
 bool has_randomness(const Plan& plan) {
   const bool silent = is_zero_everywhere(plan.study, "noise");
-  return !plan.start_draws.empty() || std::ranges::any_of(plan.draws, [&](model::Draw draw) {
-    const model::Purpose purpose = model::purpose_of(draw.stream);
-    return !silent || (purpose != model::Purpose::gradient_noise && purpose != model::Purpose::gradient_noise_radius);
-  });
+  const bool draws_rows = plan.sampling.rows > 1 && plan.sampling.order != model::RowOrder::cyclic;
+  return draws_rows || !plan.start_draws.empty() || std::ranges::any_of(plan.draws, [&](model::Draw draw) {
+           const model::Purpose purpose = model::purpose_of(draw.stream);
+           return !silent ||
+                  (purpose != model::Purpose::gradient_noise && purpose != model::Purpose::gradient_noise_radius);
+         });
 }
 
 std::string in_cells(const Plan& plan, std::int64_t cells) {

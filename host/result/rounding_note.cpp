@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "host/expression/vectors.hpp"
 #include "host/plan/table_values.hpp"
 #include "host/result/notes.hpp"
 #include "host/study/update_rule.hpp"
@@ -14,18 +15,20 @@ constexpr double kSpacing = 0x1p-23;
 /// A change of fewer spacings is mostly rounding.
 constexpr double kFewestSpacings = 4;
 
-/// Over the cells, half way through the run. It is 0 where the study has no such setting, or it depends on x.
+/// Over the cells, half way through the run. It is 0 where the study has no such setting, or it depends on x, or it is
+/// a long vector.
 std::vector<double> setting_of(const Plan& plan, std::string_view name, int coordinate) {
   const auto found = plan.recording.settings.find(name);
-  if (found == plan.recording.settings.end() || plan.recording.nodes[found->second[coordinate]].varies_by_trajectory())
-    return std::vector<double>(plan.cells);
+  if (found == plan.recording.settings.end()) return std::vector<double>(plan.cells);
+  const Node& node = plan.recording.nodes[found->second[coordinate]];
+  if (node.varies_by_trajectory() || node.length > 1) return std::vector<double>(plan.cells);
   return tabulate(plan, {&found->second[coordinate], 1}, {0, plan.cells},
                   {plan.study.steps / 2, plan.study.steps / 2 + 1});
 }
 
 Evidence::Sizes last_sizes(const Plan& plan, const Result& result, const Evidence& evidence, std::int64_t cell,
                            int coordinate) {
-  const std::size_t sampled = cell * plan.recording.dimensions + coordinate;
+  const std::size_t sampled = cell * value_count(plan.recording.dimensions) + coordinate;
   Evidence::Sizes sizes =
       sampled < evidence.sampled_sizes.size() ? evidence.sampled_sizes[sampled] : Evidence::Sizes{0, 0};
   const std::int64_t last = (cell + 1) * plan.rows.count() - 1;
@@ -57,7 +60,7 @@ std::string note_on_rounding(const Plan& plan, const Result& result, const Evide
     affected[cell] = true;
     if (std::ranges::count(swamped, what) == 0) swamped.push_back(what);
   };
-  for (int i = 0; i < plan.recording.dimensions; ++i) {
+  for (int i = 0; i < value_count(plan.recording.dimensions); ++i) {
     const auto of = [&](std::string_view name) { return setting_of(plan, name, i); };
     const std::vector<double> lr = of("lr"), noise = of("noise"), x0 = of("x0"), decay = of("weight_decay"),
                               beta = of("beta"), beta2 = of("beta2");

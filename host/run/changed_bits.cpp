@@ -101,7 +101,7 @@ std::string why_bits_have_changed(const Plan& plan, const Ledger& saved) {
   std::iota(cells.begin(), cells.end(), 0);
   std::ranges::stable_partition(cells, [&](std::int64_t cell) { return diverged[cell]; });
   // Both get the same ticks, so neither may run out of budget in a cell.
-  const double cost = Subtree::kSmallestSize * std::max(before.cost(), now.cost());
+  const double cost = static_cast<double>(now.smallest_subtree()) * std::max(before.cost(), now.cost());
   const auto ticks = std::clamp<std::int64_t>(static_cast<std::int64_t>(kBudget / cost) / plan.cells, 16,
                                               std::max<std::int64_t>(plan.ticks(), 16));
   cells.resize(std::clamp<std::int64_t>(static_cast<std::int64_t>(kBudget / cost) / ticks, 1, plan.cells));

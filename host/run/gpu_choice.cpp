@@ -4,7 +4,6 @@
 
 #include "host/backends/cuda/launch_shape.hpp"
 #include "host/backends/interface/slicing.hpp"
-#include "host/tally/subtree.hpp"
 
 namespace jostle {
 namespace {
@@ -28,7 +27,8 @@ const cuda::Device::Spec& good_card() {
 }  // namespace
 
 double seconds_on_cpu(const Ensemble& ensemble, double ticks, int threads) {
-  const double subtrees = ticks / static_cast<double>(ensemble.ticks()) / Subtree::kSmallestSize;
+  const double subtrees =
+      ticks / static_cast<double>(ensemble.ticks()) / static_cast<double>(ensemble.smallest_subtree());
   return ticks * cost_per_tick(ensemble) / (kCoreRate * std::clamp(subtrees, 1.0, threads + 0.0));
 }
 
@@ -36,7 +36,8 @@ double seconds_on_gpu(const Ensemble& ensemble, double ticks, const cuda::Device
   const double cost = cost_per_tick(ensemble, kCostOfAHistogram);
   const double slowdown = ensemble.single ? 1 : std::max(card.float64_slowdown / 2.0, 1.0);
   const double when_full = ticks / (kMultiprocessorRate * card.gpu.multiprocessors);
-  const double one_trajectory = static_cast<double>(ensemble.ticks()) / kLoneThreadRate;
+  const int team = ensemble.has_loops ? cuda::choose_team(ensemble, card.gpu.multiprocessors) : 1;
+  const double one_trajectory = static_cast<double>(ensemble.ticks()) / (kLoneThreadRate * team);
   const bool launches_at_each_tick = ensemble.functor && !cuda::has_precompiled_kernel(ensemble);
   const double launching = launches_at_each_tick ? 2 * kLaunchSeconds * static_cast<double>(ensemble.ticks()) : 0;
   return kCallSeconds + launching + cost * slowdown * std::max(when_full, one_trajectory);

@@ -89,8 +89,8 @@ class Reader {
   }
 
   Subtree subtree() {
-    const Subtree whole = Subtree::around(plan_.trajectories);
-    const Subtree read{number(0), static_cast<int>(number(Subtree::kLowestLevel, whole.level))};
+    const Subtree whole = Subtree::around(plan_.trajectories, plan_.lowest_level());
+    const Subtree read{number(0), static_cast<int>(number(plan_.lowest_level(), whole.level))};
     expect(read.start >> read.level << read.level == read.start && !intersect(read.span(), plan_.trajectories).empty());
     return read;
   }

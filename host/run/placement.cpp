@@ -8,6 +8,7 @@
 #include "host/backends/reference/reference_runner.hpp"
 #include "host/run/collective.hpp"
 #include "host/run/machine_share.hpp"
+#include "host/study/resolve.hpp"
 #include "host/support/machine.hpp"
 #include "host/support/text.hpp"
 
@@ -22,7 +23,7 @@ Runners on_threads(const Plan& plan, double ticks, int limit, std::string_view n
                    std::unique_ptr<Runner> (*make)(const Ensemble&)) {
   // Each thread needs one of the smallest subtrees to itself.
   const double subtrees = static_cast<double>(plan.cells) *
-                          static_cast<double>(divide_up(plan.trajectories.size(), Subtree::kSmallestSize) + 1);
+                          static_cast<double>(divide_up(plan.trajectories.size(), plan.smallest_subtree()) + 1);
   const double worthwhile = ticks * plan.cost() / (kCoreRate * kLeastThreadSeconds);
   const int threads = static_cast<int>(std::clamp(std::min(worthwhile, subtrees), 1.0, limit + 0.0));
   Runners runners{{}, fmt::format("{}{} thread{})", name, threads, threads == 1 ? "" : "s")};
@@ -218,6 +219,8 @@ Runners choose_runners(const Workload& workload, const Execution& execution, Com
     const Study& study = workload.plan.study;
     if (study.functor && study.functor->float64.on_host == nullptr)
       refuse("the functor of a study that was read from a file cannot be run; set functor again");
+    if (!has_values_of_data(study))
+      refuse("a study that was read from a file has only the checksums of its data; set data again");
     cards = placement.look_for_gpus(execution);
   });
   if (ranks.size() > 1) placement.keep_only(divide_among_local_ranks(ranks, cards));

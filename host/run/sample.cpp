@@ -1,7 +1,6 @@
 #include "host/run/sample.hpp"
 
 #include "host/backends/cpu/targets.hpp"
-#include "host/tally/subtree.hpp"
 #include "jostle/compiled_gradient.hpp"
 
 namespace jostle {
@@ -19,8 +18,8 @@ Sample::Sample(const Plan& plan, Recording recording, double budget, bool with_k
   plan_.compile();
   // A tally has every row, so a sample that is to give each tick's keys is cut to what its budget can reach.
   if (with_keys)
-    plan_.rows.steps =
-        std::min<std::int64_t>(plan.rows.steps, static_cast<std::int64_t>(budget / Subtree::kSmallestSize));
+    plan_.rows.steps = std::min<std::int64_t>(
+        plan.rows.steps, static_cast<std::int64_t>(budget / static_cast<double>(trajectories_in_a_sample(plan))));
   plan_.rows.every = with_keys ? 1 : plan_.ticks();
   runner_ = cpu::best_target().make_runner(plan_);
 }
@@ -36,7 +35,7 @@ bool Sample::run(std::int64_t cell, Span trajectories, std::int64_t end_tick, co
     if (on_keys) keys.resize(ticks.size() * plan_.observable_count() * trajectories.size());
     any_running = runner_->run({{cell, cell + 1}, trajectories, ticks, true}, tallies, keys) > 0;
     if (on_keys) on_keys(ticks, keys);
-    const std::int64_t lanes = std::max<std::int64_t>(trajectories.size(), Subtree::kSmallestSize);
+    const std::int64_t lanes = std::max<std::int64_t>(trajectories.size(), plan_.smallest_subtree());
     budget_ -= static_cast<double>(lanes * std::max(ticks.size(), kTicksAtOnce / 4)) * plan_.cost();
     tick = ticks.end;
   } while (any_running && tick < end_tick && has_budget());
@@ -47,8 +46,15 @@ bool Sample::run(std::int64_t cell, Span trajectories, std::int64_t end_tick, co
 
 bool Sample::can_run(const Plan& plan) { return !plan.study.functor || plan.study.functor->float64.on_host != nullptr; }
 
+std::int64_t trajectories_in_a_sample(const Plan& plan) {
+  constexpr double kMostCost = 1 << 12;
+  constexpr double kMost = 1 << model::kSinglePrecisionLevels;
+  return std::llround(plan.has_loops ? std::clamp(kMostCost / plan.cost(), 1.0, kMost) : kMost);
+}
+
 Span first_trajectories(const Plan& plan) {
-  return intersect(plan.trajectories, {plan.trajectories.begin, plan.trajectories.begin + Subtree::kSmallestSize});
+  return intersect(plan.trajectories,
+                   {plan.trajectories.begin, plan.trajectories.begin + trajectories_in_a_sample(plan)});
 }
 
 }  // namespace jostle

@@ -35,6 +35,7 @@ class Sample {
 };
 
 /// The first of the study's trajectories, as many as one tile or two hold.
+std::int64_t trajectories_in_a_sample(const Plan& plan);
 Span first_trajectories(const Plan& plan);
 
 }  // namespace jostle

@@ -31,7 +31,7 @@ std::int64_t cell_in_turn(const Task& task, Span walkers, std::int64_t turn) {
 /// Of values that lie kWalkers apart in the tree, from the index `first`.
 Moments merged(std::span<const double> values, std::int64_t first) {
   if (values.size() == 1) return model::leaf(values[0], true);
-  const Subtree whole = Subtree::around({first, first + (std::ssize(values) - 1) * kWalkers + 1});
+  const Subtree whole = Subtree::around({first, first + (std::ssize(values) - 1) * kWalkers + 1}, 0);
   const std::int64_t lower = divide_up(whole.upper().start - first, kWalkers);
   return model::merge(merged(values.first(lower), first), merged(values.subspan(lower), first + lower * kWalkers));
 }

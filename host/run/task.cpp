@@ -39,7 +39,7 @@ double Task::width(const Plan& plan) const {
 }
 
 bool Task::spans_several_blocks(const Plan& plan) const {
-  return Subtree::around(trajectories(plan)).level > Subtree::kLowestLevel;
+  return Subtree::around(trajectories(plan), 0).level > plan.lowest_level();
 }
 
 Task Task::split_cells(const Plan& plan, std::int64_t kept) {
@@ -58,7 +58,7 @@ Task Task::split_cells(const Plan& plan, std::int64_t kept) {
 Task Task::split_trajectories(const Plan& plan) {
   start_any_splitting_again(plan, *this);
   const std::int64_t before = trajectories(plan).size();
-  subtree = Subtree::around(trajectories(plan));
+  subtree = Subtree::around(trajectories(plan), 0);
   Task rest{cells, subtree.upper(), tick};
   subtree = subtree.lower();
   if (tick == 0) return rest;
@@ -77,19 +77,19 @@ Task Task::split_trajectories(const Plan& plan) {
 double Ledger::ticks_left(const Plan& plan) const { return ticks_left_in(plan, pending); }
 
 Span share_of(const Plan& plan, Shard shard) {
-  const std::int64_t first = plan.trajectories.begin >> Subtree::kLowestLevel;
-  const std::int64_t blocks = ((plan.trajectories.end - 1) >> Subtree::kLowestLevel) + 1 - first;
+  const std::int64_t first = plan.trajectories.begin >> plan.lowest_level();
+  const std::int64_t blocks = ((plan.trajectories.end - 1) >> plan.lowest_level()) + 1 - first;
   const auto edge = [&](std::int64_t i) {
     const std::int64_t block = first + blocks / shard.count * i + divide_up(blocks % shard.count * i, shard.count);
     return block == first + blocks ? plan.trajectories.end
-                                   : std::max(block << Subtree::kLowestLevel, plan.trajectories.begin);
+                                   : std::max(block << plan.lowest_level(), plan.trajectories.begin);
   };
   return {edge(shard.index), edge(shard.index + 1)};
 }
 
 std::vector<Task> tasks_for(const Plan& plan, Span trajectories) {
   std::vector<Task> tasks;
-  cover(plan, Subtree::around(plan.trajectories), trajectories, tasks);
+  cover(plan, Subtree::around(plan.trajectories, plan.lowest_level()), trajectories, tasks);
   return tasks;
 }
 

@@ -22,6 +22,11 @@ struct ToJson {
     const bool finite = std::ranges::all_of(values, [](double value) { return std::isfinite(value); });
     return finite ? Json(values) : Json(fmt::format("[{}]", fmt::join(values, ",")));
   }
+  Json operator()(const std::map<std::string, Array>& data) const {
+    Json tables;
+    for (const auto& [name, array] : data) tables[name] = {{"shape", array.shape()}, {"checksum", array.checksum()}};
+    return tables;
+  }
   Json operator()(const auto& value) const { return value; }
 };
 
@@ -34,7 +39,8 @@ Json functor_json(const CompiledGradient& functor) {
 std::shared_ptr<const CompiledGradient> functor_from(const Json& json) {
   const std::string bytes = from_base64(json.at("bytes").get<std::string>());
   const auto raw = std::as_bytes(std::span(bytes));
-  check_count("the functor's dimensions", {nullptr, 1, kMostDimensions}, json.at("dimensions").get<std::int64_t>());
+  check_count("the functor's dimensions", {nullptr, 1, kMostFunctorDimensions},
+              json.at("dimensions").get<std::int64_t>());
   return std::make_shared<CompiledGradient>(
       CompiledGradient{json.at("name"), json.at("dimensions"), {raw.begin(), raw.end()}, {}, {}});
 }
@@ -66,6 +72,9 @@ Study study_from_json(const Json& json) {
   for (const auto& [name, value] : json.get_ref<const Json::object_t&>()) {
     if (name == "functor") {
       study.functor = functor_from(value);
+    } else if (name == "data") {
+      for (const auto& [table, about] : value.items())
+        study.data.emplace(table, Array::without_values(about.at("shape"), about.at("checksum")));
     } else if (value.is_object()) {
       set_parameter(study, name, Parameter::schedule(value.at("schedule")));
     } else if (value.is_array() && value.at(0).is_string()) {

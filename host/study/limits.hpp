@@ -15,8 +15,13 @@ constexpr std::int64_t kMostCells = 10'000'000;
 constexpr std::int64_t kMostBins = 1'000'000;
 constexpr std::int64_t kMostReplayed = 10'000'000;
 constexpr std::int64_t kMostShards = 1'000'000;
-constexpr int kMostDimensions = 16;
-constexpr int kMostDraws = 64;
+constexpr int kMostDimensions = 1 << 20;
+constexpr int kMostFunctorDimensions = 16;
+/// A batch's size stays exact in single precision.
+constexpr std::int64_t kMostDataRows = 1 << 24;
+constexpr std::int64_t kMostArrayEntries = 1 << 30;
+/// A stored study holds these whole, as text.
+constexpr std::int64_t kMostParamEntries = 1 << 24;
 constexpr int kMostStates = 32;
 /// All names fit the header of a .npy file.
 constexpr int kLongestStateName = 100;

@@ -27,10 +27,12 @@ constexpr Rule kPositive{"a finite number above 0", Limits::denorm_min(), Limits
 constexpr Rule kLimit{"a number above 0, or inf", Limits::denorm_min(), Limits::infinity()};
 constexpr Rule kFraction{"a number from 0 to 1", 0, 1};
 constexpr Rule kBelowOne{"a number from 0 to below 1", 0, kLargestBelowOne};
+constexpr Rule kBatchSize{"a whole number from 1 to 16777216, or all", 1, kMostDataRows};
 constexpr Rule kStableIndex{"a number above 0 and at most 2", Limits::denorm_min(), 2};
 
 constexpr std::array<Text, 2> kPrecisions{"double", "single"};
 constexpr std::array<Text, 4> kDistributions{"normal", "uniform", "student", "stable"};
+constexpr std::array<Text, 4> kOrders{"replace", "reshuffle", "once", "cyclic"};
 constexpr std::array<Text, 4> kBackends{"auto", "reference", "cpu", "cuda"};
 
 // The text given to an OtherField is refused by throwing BadText, and set_option() adds the option's name.
@@ -116,6 +118,16 @@ constexpr OtherField kParams{[](Study& s, Text text, [[maybe_unused]] Text optio
                              },
                              kEntries<&Study::param, read_param>.get};
 
+constexpr OtherField kData{[](Study& s, Text text, [[maybe_unused]] Text option) {
+                             const auto [name, array] = read_data(text);
+                             s.data.insert_or_assign(name, array);
+                           },
+                           [](const Study& s) { return s.data.empty() ? OptionValue{} : OptionValue{s.data}; }};
+
+constexpr OtherField kOrder{kChoice<&Study::order, kOrders>.set, [](const Study& s) {
+                              return s.order == Order::replace ? OptionValue{} : kChoice<&Study::order, kOrders>.get(s);
+                            }};
+
 constexpr OtherField kSeed{[](Study& s, Text text, [[maybe_unused]] Text option) {
                              const auto seed = read_whole(text);
                              if (!seed) throw BadText{"a whole number from 0 to 18446744073709551615, written out"};
@@ -136,7 +148,7 @@ constexpr StudyOption kStudyOptions[] = {
     {{"lr", "VALUE", "0.05", "Learning rate; may be a schedule in t"}, SettingField{&Study::lr, kNotNegative, true}},
     {{"beta", "VALUE", "0.9", "Momentum, or Adam's beta 1; may be a schedule in t"},
      SettingField{&Study::beta, kFraction, true}},
-    {{"noise", "VALUE", "0.5, or 0 if the gradient or the rule uses z or u",
+    {{"noise", "VALUE", "0.5, or 0 if the gradient or the rule uses z, u or data",
       "Scale of the additive gradient noise; may use t and x"},
      SettingField{&Study::noise, kNotNegative, true, true}},
     {{"x0", "VALUE", "5", "Starting position; may use z and u"},
@@ -155,7 +167,8 @@ constexpr StudyOption kStudyOptions[] = {
      kChoice<&Study::precision, kPrecisions>},
     {{"loss", "EXPR", "", "A loss in x, which is differentiated for you"}, kExpression<&Study::loss>},
     {{"gradient", "EXPR", "", "The gradient itself, or a list [g0,g1,...]"}, kExpression<&Study::gradient>},
-    {{"param", "NAME=NUMBER", "", "A named constant for expressions", Kind::repeated}, kParams},
+    {{"param", "NAME=VALUE", "", "A named constant: a number, a list, @FILE, or an expression in i", Kind::repeated},
+     kParams},
     {{"x0_spread", "VALUE", "0", "Standard deviation of a Gaussian start"},
      SettingField{&Study::x0_spread, kNotNegative}},
     {{"optimizer", "", "momentum", "A built-in update rule"}, kOptimizer},
@@ -190,13 +203,18 @@ constexpr StudyOption kStudyOptions[] = {
     {{"state", "NAME=START", "", "A variable that is kept from step to step", Kind::repeated},
      kEntries<&Study::state, read_named_expression>},
     {{"update", "RULE", "", "Your own update rule, such as 'v = beta*v + g; x -= lr*v'", Kind::repeated}, kUpdate},
-    {{"dimensions", "COUNT", "what the lists and indices need", "Length of x"}, kDimensions},
+    {{"dimensions", "COUNT", "what the arrays and indices need", "Length of x"}, kDimensions},
     {{"temperature", "VALUE", "1", "For langevin and baoab; may be a schedule in t"},
      SettingField{&Study::temperature, kNotNegative, true}},
     {{"friction", "VALUE", "1", "For baoab"}, SettingField{&Study::friction, kNotNegative}},
     {{"rare", "EXIT", "", "Estimate this exit's probability by splitting, however small it is"}, kRare},
     {{"score", "EXPR", "a-b, for an exit a>=b", "For rare: how near a trajectory is to the exit"},
      kExpression<&Study::score>},
+    {{"data", "NAME=FILE[:COLUMN[:LAST]]", "", "A .npy or CSV table; in the loss, the name is one row", Kind::repeated},
+     kData},
+    {{"batch", "VALUE", "1", "Samples that each gradient is the mean of, or all"},
+     SettingField{&Study::batch, kBatchSize}},
+    {{"order", "replace|reshuffle|once|cyclic", "replace", "How batches take the rows of the data"}, kOrder},
 };
 
 struct ExecutionOption {
@@ -240,7 +258,7 @@ void set_field(const StudyOption& option, Study& study, Text text) {
   if (const auto* setting = std::get_if<SettingField>(&option.field)) {
     const bool decimal_comma = read_number(split(text, ',').front()) && !read_number(text);
     if (decimal_comma) throw BadText{"one number, with a point for decimals, or a list in brackets such as [1,2]"};
-    study.*setting->member = Parameter(std::string(text));
+    study.*setting->member = trim(text).starts_with('@') ? Parameter(read_vector_file(text)) : std::string(text);
   } else if (const auto* count = std::get_if<CountField>(&option.field)) {
     study.*count->member = read_count(text, count->least, count->most);
   } else {

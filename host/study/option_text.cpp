@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <ranges>
 
 #include "host/expression/bind.hpp"
 #include "host/study/limits.hpp"
@@ -49,6 +50,24 @@ std::optional<std::uint64_t> read_whole_constant(Text text) {
   const double value = read_constant(text).value_or(-1);
   if (value < 0 || value >= 0x1p53 || value != std::floor(value)) return std::nullopt;
   return static_cast<std::uint64_t>(value);
+}
+
+/// Written [[a, b], [c, d]].
+Array read_matrix(Text rows) {
+  std::vector<double> values;
+  Array::Shape shape{0, 0};
+  for (rows = trim(without_brackets(rows)); !rows.empty(); ++shape[0]) {
+    const std::size_t end = std::min(rows.find(']'), rows.size() - 1) + 1;
+    const std::optional<std::vector<double>> row = try_numbers(rows.substr(0, end));
+    if (!rows.starts_with('[') || !row) refuse("row {} of the matrix is not numbers in brackets", shape[0]);
+    if (shape[0] > 0 && row->size() != shape[1])
+      refuse("row {} of the matrix has {} numbers, and row 0 has {}", shape[0], row->size(), shape[1]);
+    shape[1] = row->size();
+    values.append_range(*row);
+    rows = trim(rows.substr(end));
+    if (rows.starts_with(',')) rows = trim(rows.substr(1));
+  }
+  return {values, shape};
 }
 
 struct Range {
@@ -109,11 +128,24 @@ Interval read_interval(Text text) {
   return {number_or_throw(parts[0], kRule), number_or_throw(parts[1], kRule)};
 }
 
-std::pair<const std::string, double> read_param(Text text) {
-  constexpr const char* kRule = "written NAME=NUMBER";
+std::pair<const std::string, Param> read_param(Text text) {
   const auto sides = split_assignment(text);
-  if (!sides) throw BadText{kRule};
-  return {std::string(sides->first), number_or_throw(sides->second, kRule)};
+  if (!sides || sides->second.empty()) throw BadText{"written NAME=VALUE"};
+  return {std::string(sides->first), std::string(sides->second)};
+}
+
+std::pair<std::string, Array> read_data(Text text) {
+  const std::size_t sign = text.find('=');
+  if (sign == Text::npos || trim(text.substr(sign + 1)).empty()) throw BadText{"written NAME=FILE"};
+  const Text source = trim(text.substr(sign + 1));
+  return {std::string(trim(text.substr(0, sign))), Array::read(source.substr(source.starts_with('@') ? 1 : 0))};
+}
+
+std::vector<double> read_vector_file(Text text) {
+  const Array array = Array::read(trim(text).substr(1));
+  if (array.rows() > 1 && array.columns() > 1)
+    throw BadText{fmt::format("a vector, and this has {} rows of {}", array.rows(), array.columns())};
+  return {array.values().begin(), array.values().end()};
 }
 
 NamedExpression read_named_expression(Text text) {
@@ -152,8 +184,16 @@ HistogramSpec read_histogram(Text text) {
 
 std::string to_text(Interval interval) { return fmt::format("{}:{}", interval.low, interval.high); }
 
-std::string to_text(const std::pair<const std::string, double>& param) {
-  return fmt::format("{}={}", param.first, param.second);
+std::string to_text(const std::pair<const std::string, Param>& param) {
+  const auto& [name, value] = param;
+  if (const auto* text = std::get_if<std::string>(&value.value())) return name + "=" + *text;
+  const auto* array = std::get_if<Array>(&value.value());
+  if (array == nullptr) return fmt::format("{}={}", name, std::get<double>(value.value()));
+  if (array->shape().size() == 1) return fmt::format("{}=[{}]", name, fmt::join(array->values(), ","));
+  std::vector<std::string> rows;
+  for (const auto row : array->values() | std::views::chunk(array->columns()))
+    rows.push_back(fmt::to_string(fmt::join(row.begin(), row.end(), ",")));
+  return fmt::format("{}=[[{}]]", name, fmt::join(rows, "],["));
 }
 
 std::string to_text(const NamedExpression& named) {
@@ -174,6 +214,18 @@ Parameter::Value Parameter::from_text(const std::string& text) {
     if (std::optional<std::vector<double>> numbers = try_numbers(text, read_number)) return std::move(*numbers);
   }
   return std::string(trim(text));
+}
+
+Param::Value Param::from_text(const std::string& whole) {
+  const StandardFloatMode mode;
+  const Text text = trim(whole);
+  if (text.starts_with('@')) return Array::read(text.substr(1));
+  if (text.starts_with('[') && text.ends_with(']')) {
+    if (trim(text.substr(1)).starts_with('[')) return read_matrix(text);
+    if (const std::optional<std::vector<double>> numbers = try_numbers(text)) return Array(*numbers);
+  }
+  if (const std::optional<double> number = read_constant(text)) return *number;
+  return std::string(text);
 }
 
 Shard parse_shard(Text text) {

@@ -26,13 +26,16 @@ Devices read_devices(std::string_view text);
 std::vector<double> read_numbers(std::string_view text);
 
 Interval read_interval(std::string_view text);
-std::pair<const std::string, double> read_param(std::string_view text);
+std::pair<const std::string, Param> read_param(std::string_view text);
+std::pair<std::string, Array> read_data(std::string_view text);
+/// Of a text that begins with @.
+std::vector<double> read_vector_file(std::string_view text);
 NamedExpression read_named_expression(std::string_view text);
 Axis read_axis(std::string_view text);
 HistogramSpec read_histogram(std::string_view text);
 
 std::string to_text(Interval interval);
-std::string to_text(const std::pair<const std::string, double>& param);
+std::string to_text(const std::pair<const std::string, Param>& param);
 std::string to_text(const NamedExpression& named);
 std::string to_text(const Axis& axis);
 std::string to_text(const HistogramSpec& histogram);

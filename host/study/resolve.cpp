@@ -32,10 +32,33 @@ void check_param_name(std::string_view option, const std::string& name) {
 void check_params(const Study& study) {
   for (const auto& [name, value] : study.param) {
     check_param_name("param", name);
-    if (!std::isfinite(value)) refuse_value("param " + name, fmt::to_string(value), "a finite number");
+    if (const auto* number = std::get_if<double>(&value.value()); number != nullptr && !std::isfinite(*number))
+      refuse_value("param " + name, fmt::to_string(*number), "a finite number");
+    if (const auto* array = std::get_if<Array>(&value.value())) {
+      check_count("the size of param " + name, {nullptr, 1, kMostParamEntries}, std::ssize(array->values()));
+      check_count("the length of param " + name, {nullptr, 1, kMostDimensions},
+                  static_cast<std::int64_t>(array->rows()));
+    }
     if (name == "noise" || is_given(study, name)) {
       refuse("param cannot name '{}', which is a setting of this study", name);
     }
+  }
+}
+
+void check_data(const Study& study) {
+  if (study.data.empty() && (study.order != Order::replace || takes_all_rows(study)))
+    refuse("{} applies only to a study with data", takes_all_rows(study) ? "a batch of all" : "order");
+  if (study.data.empty()) return;
+  if (study.loss.empty() && study.gradient.empty()) refuse("data needs a loss or a gradient that uses it");
+  if (takes_all_rows(study) && study.order != Order::replace && study.order != Order::cyclic)
+    refuse("a batch of all takes the rows as they stand, so it has no order");
+  const auto& [first_name, first] = *study.data.begin();
+  for (const auto& [name, array] : study.data) {
+    check_param_name("data", name);
+    if (name == "noise" || is_given(study, name) || study.param.contains(name) || axis_of(study, name) >= 0)
+      refuse("data cannot name '{}', which is a setting or a param of this study", name);
+    if (array.rows() != first.rows())
+      refuse("data {} has {} rows, and {} has {}", first_name, first.rows(), name, array.rows());
   }
 }
 
@@ -51,6 +74,8 @@ void check_axis(const Study& study, const Axis& axis) {
     if (!std::isfinite(value) && (setting == nullptr || !setting->rule.holds(value)))
       refuse_value("swept " + excerpt(axis.name), fmt::to_string(value), "a finite number");
   }
+  if (study.param.contains(axis.name) && !std::holds_alternative<double>(study.param.at(axis.name).value()))
+    refuse("{} is swept, and is also an array or an expression; sweep a number that it is made from", axis.name);
   if (setting == nullptr) return check_param_name("sweep", axis.name);
   const Parameter& own = study.*setting->member;
   if (own.is_set() && !std::holds_alternative<double>(own.value())) {
@@ -152,6 +177,8 @@ void check_rare(const Study& study) {
                  fmt::format("at least {} under rare, whose standard error needs {} repeats of {} walkers",
                              kFewestRepeats * kWalkers, kFewestRepeats, kWalkers));
   }
+  if (study.order != Order::replace)
+    refuse("under rare, copies of a walker go on with new rows, so order must be replace");
   if (study.precision == Precision::float32 && study.steps > kMostRareStepsInSingle)
     refuse_value("steps", std::to_string(study.steps),
                  fmt::format("at most {} under rare in single precision", kMostRareStepsInSingle));
@@ -166,6 +193,8 @@ std::string where_it_applies_instead(const Study& study, std::string_view name) 
     const bool built_in = study.loss.empty() && study.gradient.empty() && !study.functor;
     return built_in ? "" : "the built-in loss; with your own, use a param";
   }
+  // A sweep of this name that the expressions read is a param, unless the study shows otherwise.
+  if (name == "batch") return study.batch.is_set() || !study.data.empty() || !is_mentioned(study, name) ? "" : "data";
   if (name == "dof" || name == "alpha") {
     const Distribution law = name == "dof" ? Distribution::student : Distribution::stable;
     if (study.distribution == law) return {};
@@ -245,6 +274,7 @@ Study resolve(Study study) {
   check_sweep(study);
   check_params(study);
   complete_model(study);
+  check_data(study);
   check_states(study);
   check_statistics(study);
   check_exits(study);
@@ -256,9 +286,12 @@ std::vector<std::pair<std::string_view, std::string>> expressions_of(const Study
   std::vector<std::pair<std::string_view, std::string>> texts;
   for (const StudyOption& option : study_option_table()) {
     const auto* field = std::get_if<SettingField>(&option.field);
-    if (field == nullptr) continue;
+    if (field == nullptr || (field->member == &Study::batch && takes_all_rows(study))) continue;
     if (const auto* text = std::get_if<std::string>(&(study.*field->member).value()))
       texts.emplace_back(option.about.name, *text);
+  }
+  for (const auto& [name, value] : study.param) {
+    if (const auto* text = std::get_if<std::string>(&value.value())) texts.emplace_back("param", *text);
   }
   for (const auto& [option, text] : {std::pair("loss", &study.loss),
                                      {"gradient", &study.gradient},
@@ -286,6 +319,19 @@ bool is_mentioned(const Study& study, std::string_view name) {
       return token.text == name && token.kind != Token::Kind::assignment;
     });
   });
+}
+
+bool has_values_of_data(const Study& study) {
+  return std::ranges::none_of(study.data, [](const auto& entry) { return entry.second.values().empty(); });
+}
+
+bool takes_all_rows(const Study& study) {
+  const auto* text = std::get_if<std::string>(&study.batch.value());
+  return text != nullptr && lower_case(*text) == "all";
+}
+
+bool has_batches_of_one(const Study& study) {
+  return !is_given(study, "batch") || (study.batch == Parameter(1) && axis_of(study, "batch") < 0);
 }
 
 int axis_of(const Study& study, std::string_view name) {
@@ -317,6 +363,7 @@ std::string_view meaning_of_taken_name(const Study& study, const std::string& na
   if (is_reserved(name) || built_in.contains(name)) return "built in";
   if (is_given(study, name) || name == "noise") return "a setting of this study";
   if (study.param.contains(name)) return "a param";
+  if (study.data.contains(name)) return "data";
   return axis_of(study, name) >= 0 ? "swept, and so a param" : "";
 }
 

@@ -15,6 +15,10 @@ Study resolve(Study study);
 std::vector<std::pair<std::string_view, std::string>> expressions_of(const Study& study);
 Syntax parse_option(std::string_view option, std::string_view text);
 
+bool has_values_of_data(const Study& study);
+bool takes_all_rows(const Study& study);
+bool has_batches_of_one(const Study& study);
+
 /// The axis that sweeps this setting or param, or -1.
 int axis_of(const Study& study, std::string_view name);
 

@@ -12,7 +12,8 @@ namespace {
 
 /// A result's study has the defaults filled in, and running it again is no mistake.
 bool has_value_of_its_own(const Study& study, const Axis& axis) {
-  if (study.param.contains(axis.name)) return std::ranges::count(axis.values, study.param.at(axis.name)) == 0;
+  if (study.param.contains(axis.name))
+    return std::ranges::none_of(axis.values, [&](Param value) { return value == study.param.at(axis.name); });
   const SettingField* setting = find_setting(axis.name);
   return setting != nullptr && (study.*setting->member).is_set() && study.*setting->member != Study{}.*setting->member;
 }

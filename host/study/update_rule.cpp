@@ -46,9 +46,9 @@ std::shared_ptr<const Syntax> rule_of(const Study& study) {
 bool rule_reads_setting(const Study& study, std::string_view name) {
   const std::shared_ptr<const Syntax> rule = rule_of(study);
   if (rule->find(Token::Kind::name, name) == nullptr) return false;
-  return study.update.empty() ||
-         (rule->find(Token::Kind::assignment, name) == nullptr && !study.param.contains(std::string(name)) &&
-          std::ranges::count(study.state, name, &NamedExpression::name) == 0);
+  return study.update.empty() || (rule->find(Token::Kind::assignment, name) == nullptr &&
+                                  !study.param.contains(std::string(name)) && !study.data.contains(std::string(name)) &&
+                                  std::ranges::count(study.state, name, &NamedExpression::name) == 0);
 }
 
 std::vector<std::string_view> optimizers_using(std::string_view option) {

@@ -139,11 +139,15 @@ std::string read_opening(const fs::path& path, std::size_t bytes) {
   return opening;
 }
 
-std::string read_file(const fs::path& path) {
+void check_readable(const fs::path& path) {
   std::error_code error;
   if (fs::is_directory(path, error)) refuse("cannot read {}: it is a folder", path.string());
+  if (::access(path.c_str(), R_OK) != 0) refuse("cannot read {}: {}", path.string(), last_error());
+}
+
+std::string read_file(const fs::path& path) {
+  check_readable(path);
   const std::ifstream file(path, std::ios::binary);
-  if (!file) refuse("cannot read {}: {}", path.string(), last_error());
   std::ostringstream text;
   text << file.rdbuf();
   return std::move(text).str();

@@ -78,6 +78,7 @@ std::string read_opening(const std::filesystem::path& path, std::size_t bytes);
 
 /// These throw InvalidInput.
 std::string read_file(const std::filesystem::path& path);
+void check_readable(const std::filesystem::path& path);
 void check_writable(const std::filesystem::path& path);
 
 std::string lower_extension(const std::filesystem::path& path);

@@ -18,8 +18,9 @@ void Forest::add(std::int64_t cell, Root root, MergeNodes merge_nodes) {
     if (!sibling) return;
     // Merging outside the lock lets many threads do it at once.
     if (sibling->subtree.start < root.subtree.start) std::swap(root, *sibling);
-    root.tally.merge_with(std::move(sibling->tally), merge_nodes);
     root.subtree = root.subtree.parent();
+    const bool is_in_float32 = ensemble_->single && root.subtree.level <= model::kSinglePrecisionLevels;
+    root.tally.merge_with(std::move(sibling->tally), merge_nodes, is_in_float32 ? ensemble_->columns() : 0);
   }
 }
 

@@ -21,7 +21,9 @@ class Forest {
   };
 
   explicit Forest(const Ensemble& ensemble)
-      : ensemble_(&ensemble), whole_(Subtree::around(ensemble.trajectories)), roots_(ensemble.cells) {}
+      : ensemble_(&ensemble),
+        whole_(Subtree::around(ensemble.trajectories, ensemble.lowest_level())),
+        roots_(ensemble.cells) {}
 
   using CellSink = std::function<void(std::int64_t cell, const Tally&)>;
 

@@ -9,17 +9,13 @@ namespace jostle {
 
 /// An aligned range of 2^level trajectory indices: one node of the tree that defines every statistic.
 struct Subtree {
-  /// Work is never divided below this level, so all float32 merges happen inside one back end.
-  static constexpr int kLowestLevel = 8;
-  static constexpr int kSmallestSize = 1 << kLowestLevel;
-
   std::int64_t start = 0;
-  int level = kLowestLevel;
+  int level = 0;
 
-  /// The smallest that holds these indices.
-  static Subtree around(Span indices) {
+  /// The smallest that holds these indices, of those from this level up.
+  static Subtree around(Span indices, int lowest_level) {
     const auto differing = static_cast<std::uint64_t>(indices.begin ^ (indices.end - 1));
-    const int level = std::max(kLowestLevel, static_cast<int>(std::bit_width(differing)));
+    const int level = std::max(lowest_level, static_cast<int>(std::bit_width(differing)));
     return {indices.begin >> level << level, level};
   }
 

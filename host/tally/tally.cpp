@@ -11,8 +11,10 @@ Tally::Tally(const Ensemble& ensemble)
       counters(ensemble.rows.count() * ensemble.counters_per_row()),
       sketches(ensemble.has_quantiles() ? ensemble.columns() : 0) {}
 
-void Tally::merge_with(Tally upper, MergeNodes merge_nodes) {
-  merge_nodes(moments.data(), upper.moments.data(), std::ssize(moments));
+void Tally::merge_with(Tally upper, MergeNodes merge_nodes, std::int64_t in_float32) {
+  for (std::int64_t i = 0; i < in_float32; ++i)
+    moments[i] = model::merge_at_level(moments[i], upper.moments[i], 0, true);
+  merge_nodes(moments.data() + in_float32, upper.moments.data() + in_float32, std::ssize(moments) - in_float32);
   for (std::size_t i = 0; i < counters.size(); ++i) counters[i] += upper.counters[i];
   for (std::size_t i = 0; i < sketches.size(); ++i)
     sketches[i] = merge(std::move(sketches[i]), std::move(upper.sketches[i]));

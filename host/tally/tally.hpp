@@ -27,8 +27,8 @@ struct Tally {
   /// [row][observable][level]. Files of numerics version 1 have these in place of the sketches of a finished cell.
   std::vector<double> quantiles;
 
-  /// Becomes the parent of this subtree and its upper sibling.
-  void merge_with(Tally upper, MergeNodes merge_nodes);
+  /// Becomes the parent of this subtree and its upper sibling. That many of the first moments merge in float32.
+  void merge_with(Tally upper, MergeNodes merge_nodes, std::int64_t in_float32 = 0);
   /// For rows that have all of the cell's trajectories.
   void thin_sketches(const Ensemble& ensemble, Span rows);
 };

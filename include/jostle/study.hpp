@@ -13,6 +13,7 @@
 #include <vector>
 
 #include "jostle/api.hpp"
+#include "jostle/array.hpp"
 
 namespace jostle {
 
@@ -55,6 +56,42 @@ class JOSTLE_API Parameter {
   Value value_;
 };
 
+/// A named constant: a number, an array, or an expression of `i` and other params.
+class JOSTLE_API Param {
+ public:
+  using Value = std::variant<double, std::string, Array>;
+
+  Param() = default;
+  template <class Number>
+    requires std::is_arithmetic_v<Number>
+  Param(Number number) : value_(static_cast<double>(number)) {}
+  Param(Array array) : value_(std::move(array)) {}
+  Param(const std::vector<double>& vector) : value_(Array(vector)) {}
+  /// As on the command line: "0.5", "1/(i+1)", "[1,2]", "[[1,0],[0,1]]" or "@s.npy".
+  template <std::convertible_to<std::string> Text>
+  Param(const Text& text) : value_(from_text(text)) {}
+
+  /// These throw std::bad_variant_access unless it is one number.
+  operator const double&() const { return std::get<double>(value_); }
+  operator double&() { return std::get<double>(value_); }
+
+  [[nodiscard]] const Value& value() const { return value_; }
+  template <std::same_as<Param> Other>
+  bool operator==(const Other& other) const {
+    return value_ == other.value_;
+  }
+
+ private:
+  static Value from_text(const std::string& text);
+  Value value_;
+};
+
+struct Params : std::map<std::string, Param> {
+  using map::map;
+  template <std::same_as<double> Number>
+  Params(const std::map<std::string, Number>& numbers) : map(numbers.begin(), numbers.end()) {}
+};
+
 enum class Precision : std::uint8_t { float64, float32 };
 enum class Optimizer : std::uint8_t {
   momentum,
@@ -70,6 +107,7 @@ enum class Optimizer : std::uint8_t {
   baoab
 };
 enum class Distribution : std::uint8_t { normal, uniform, student, stable };
+enum class Order : std::uint8_t { replace, reshuffle, once, cyclic };
 
 struct Interval {
   double low = 0;
@@ -95,7 +133,7 @@ JOSTLE_API std::vector<double> log_range(double first, double last, std::int64_t
 struct HistogramSpec {
   /// The name of an observable.
   std::string name;
-  /// If absent, each cell takes its range from a pilot run of trajectories 0 to 4095.
+  /// If absent, each cell takes its range from a pilot run of trajectories 0 to 4095, or 0 to 63 above 16 coordinates.
   std::optional<Interval> range{};
   std::int64_t bins = 64;
   bool log = false;
@@ -124,7 +162,7 @@ struct Study {
   std::string loss{};
   std::string gradient{};
   std::shared_ptr<const CompiledGradient> functor{};
-  std::map<std::string, double> param{};
+  Params param{};
   Parameter x0_spread{};
 
   Optimizer optimizer = Optimizer::momentum;
@@ -164,6 +202,12 @@ struct Study {
   std::string rare{};
   /// How near a trajectory is to that exit. If empty, it follows from the exit's comparison.
   std::string score{};
+
+  /// In the loss and the gradient, each name is one row. All have the same number of rows.
+  std::map<std::string, Array> data{};
+  /// The samples that each gradient is the mean of: a whole number, or "all". If not set: 1.
+  Parameter batch{};
+  Order order = Order::replace;
 };
 
 }  // namespace jostle

@@ -24,61 +24,76 @@ HWY_INLINE auto leading_words(const Real* values) {
 
 /// By their leading 32 bits, so it may say no to values just inside. Without a `least`, signs do not matter.
 template <class Real>
-HWY_INLINE bool are_all_within(const Real* values, Real least, Real limit) {
+HWY_INLINE bool are_all_within(const Real* values, int count, Real least, Real limit) {
   const hn::ScalableTag<u32> tag;
   const auto compared_bits = Set(tag, least > 0 ? ~u32{0} : ~u32{0} >> 1);
   auto furthest = Zero(tag);
-  JOSTLE_UNROLL
-  for (int i = 0; i < kWidth<Real>; i += hn::MaxLanes(tag))
+  for (int i = 0; i < count; i += hn::MaxLanes(tag))
     furthest = Max(furthest, Sub(And(leading_words(values + i), compared_bits), Set(tag, leading_bits(least))));
   return AllTrue(tag, Lt(furthest, Set(tag, leading_bits(limit) - leading_bits(least))));
 }
 
+template <class Real>
+constexpr int kLanesOfACall = kBytesOfACall / sizeof(Real);
+
+template <class Real>
+HWY_INLINE void map_lanes(Real* out, int count, auto compute) {
+  for (int first = 0; first < count; first += kLanesOfACall<Real>) {
+    for_lanes_interleaved<kLanesOfACall<Real>>(
+        [&](int i) JOSTLE_INLINE_LAMBDA { return compute(std::ptrdiff_t{first} + i); },
+        [&](int i, Real value) JOSTLE_INLINE_LAMBDA { out[std::ptrdiff_t{first} + i] = value; });
+  }
+}
+
 /// In two loops, so that the second does not wait for the divisions.
 template <class Real>
-HWY_INLINE void log_of_normal_numbers(Real* out, const Real* values) {
+HWY_INLINE void log_of_normal_numbers(Real* out, const Real* values, int count) {
   Tile<Real> exponent, f, s;
-  for (int i = 0; i < kWidth<Real>; ++i) {
+  for (int i = 0; i < count / kLanesOfACall<Real> * kLanesOfACall<Real>; ++i) {
     math::detail::Logarithm<Real> parts = math::detail::split_for_log(values[i], Real(0));
     exponent.at[i] = parts.exponent;
     f.at[i] = parts.f;
     s.at[i] = parts.s;
   }
-  for_lanes_interleaved<kWidth<Real>>(
-      [&](int i) JOSTLE_INLINE_LAMBDA { return math::detail::join(exponent.at[i], f.at[i], s.at[i]).high; },
-      [&](int i, Real value) JOSTLE_INLINE_LAMBDA { out[i] = value; });
+  map_lanes(out, count, [&](std::ptrdiff_t i) JOSTLE_INLINE_LAMBDA {
+    return math::detail::join(exponent.at[i], f.at[i], s.at[i]).high;
+  });
 }
 
-/// The output may be one of the operands.
+/// Of whole groups of lanes, and at most a tile. The output may be one of the operands.
 template <Op kOp, class Real>
-void apply_to_tile(Real* out, const Real* a, const Real* b, const Real* c) {
-  const auto store = [&](int i, Real value) JOSTLE_INLINE_LAMBDA { out[i] = value; };
-  const auto map = [&](auto function) JOSTLE_INLINE_LAMBDA {
-    for_lanes_interleaved<kWidth<Real>>([&](int i) JOSTLE_INLINE_LAMBDA { return function(a[i]); }, store);
-  };
+void apply_to_tile(Real* out, const Real* a, const Real* b, const Real* c, int count) {
   if constexpr (kOp == Op::exp) {
-    if (are_all_within<Real>(a, 0, model::by_precision<Real>(700, 80)))
-      return map([](Real x) JOSTLE_INLINE_LAMBDA { return math::exp_of_moderate(x); });
+    if (are_all_within<Real>(a, count, 0, model::by_precision<Real>(700, 80)))
+      return map_lanes(out, count, [&](std::ptrdiff_t i) JOSTLE_INLINE_LAMBDA { return math::exp_of_moderate(a[i]); });
   } else if constexpr (kOp == Op::log) {
-    if (are_all_within(a, std::numeric_limits<Real>::min(), math::infinity<Real>()))
-      return log_of_normal_numbers(out, a);
+    if (are_all_within(a, count, std::numeric_limits<Real>::min(), math::infinity<Real>()))
+      return log_of_normal_numbers(out, a, count);
   } else if constexpr (kOp == Op::sin_pi) {
-    if (are_all_within<Real>(a, 0, math::start_of_peak<Real>()))
-      return map([](Real x) JOSTLE_INLINE_LAMBDA { return math::sin_pi_below_peak(x); });
+    if (are_all_within<Real>(a, count, 0, math::start_of_peak<Real>()))
+      return map_lanes(out, count,
+                       [&](std::ptrdiff_t i) JOSTLE_INLINE_LAMBDA { return math::sin_pi_below_peak(a[i]); });
   }
-  const auto compute = [&](int i) JOSTLE_INLINE_LAMBDA {
+  map_lanes(out, count, [&](std::ptrdiff_t i) JOSTLE_INLINE_LAMBDA {
     return model::apply<kOp, Real>(a[i], model::operand_count(kOp) > 1 ? b[i] : 0,
                                    model::operand_count(kOp) > 2 ? c[i] : 0);
-  };
-  for_lanes_interleaved<kWidth<Real>>(compute, store);
+  });
 }
 
 template <class Real>
-void apply(Op op, Real* out, const Real* a, const Real* b, const Real* c) {
+void apply(Op op, Real* out, const Real* a, const Real* b, const Real* c, int count = kWidth<Real>) {
   static constexpr auto kFunctions = []<std::size_t... kOps>(std::index_sequence<kOps...>) {
     return std::array{&apply_to_tile<static_cast<Op>(kOps), Real>...};
   }(std::make_index_sequence<model::kOperationCount>{});
-  kFunctions[static_cast<std::size_t>(op)](out, a, b, c);
+  kFunctions[static_cast<std::size_t>(op)](out, a, b, c, count);
+}
+
+/// It runs on to the end of a group of lanes.
+template <class Real>
+void apply_to_padded(Op op, Real* out, const Real* a, const Real* b, const Real* c, int count) {
+  count = static_cast<int>(divide_up(count, kLanesOfACall<Real>)) * kLanesOfACall<Real>;
+  for (int first = 0; first < count; first += kWidth<Real>)
+    apply(op, out + first, a + first, b + first, c + first, std::min(count - first, kWidth<Real>));
 }
 
 void apply_to_lanes(Op op, double* out, const double* a, const double* b, const double* c, int count) {

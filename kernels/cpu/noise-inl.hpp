@@ -15,50 +15,43 @@ HWY_INLINE WordVector swapped_high_products(WordVector v, WordVector factor) {
 }
 #endif
 
-/// One stream of a tile's trajectories, with the part of Philox that is the same for all blocks worked out.
-template <class Real>
-class TileStream {
- public:
-  using Words = std::array<Tile<Real, u32>, model::kStepsPerBlock>;
+struct FourWords {
+  hn::Vec<hn::ScalableTag<u32>> a, b, c, d;
+};
 
-  /// Each lane's index is the first plus its offset, and all must have the same high word.
-  void open(u64 seed, u64 first_trajectory, const u32* offsets, u32 stream) {
-    seed_ = seed;
-    high_ = static_cast<u32>((first_trajectory + offsets[0]) >> 32);
+template <class Real>
+using TileWords = std::array<Tile<Real, u32>, model::kStepsPerBlock>;
+
+/// All but the first two rounds of Philox, on a tile.
+class LaterRounds {
+ public:
+  void set_seed(u64 seed) {
     for (u32 round = 0; round < model::kPhiloxRounds; ++round) {
       keys_[round][0] = static_cast<u32>(seed) + round * model::kPhiloxKeyStep0;
       keys_[round][1] = static_cast<u32>(seed >> 32) + round * model::kPhiloxKeyStep1;
     }
-    const auto first = static_cast<u32>(first_trajectory);
-    JOSTLE_VECTORISE
-    for (int i = 0; i < kWidth<Real>; ++i) {
-      const model::Words part = model::trajectory_part(seed, first + offsets[i], stream);
-      a_[i] = part.a;
-      c_[i] = part.c;
-      d_[i] = part.d;
-    }
   }
 
-#if HWY_TARGET == HWY_SCALAR
-  void draw(u32 block, Words& words) const {
-    const model::Words common = model::block_part(seed_, high_, block);
-    for (int i = 0; i < kWidth<Real>; ++i) {
-      model::Words w = model::after_two_rounds({a_[i], 0, c_[i], d_[i]}, common);
-      for (u32 round = 2; round < model::kPhiloxRounds; ++round) w = model::philox_round(w, seed_, round);
-      words[0].at[i] = w.a;
-      words[1].at[i] = w.b;
-      words[2].at[i] = w.c;
-      words[3].at[i] = w.d;
-    }
-  }
-#else
-  /// The remaining rounds. Left to the vectoriser, Philox spends most of its time on shuffles.
-  HWY_NOINLINE void draw(u32 block, Words& words) const {
+  /// `start(position)` gives the four words of a vector of lanes.
+  template <class Real>
+  HWY_INLINE void run(auto start, TileWords<Real>& words) const {
     const hn::ScalableTag<u32> tag;
+#if HWY_TARGET == HWY_SCALAR
+    for (int i = 0; i < kWidth<Real>; ++i) {
+      const auto [a, b, c, d] = start(i);
+      model::Words w{GetLane(a), GetLane(b), GetLane(c), GetLane(d)};
+      for (u32 round = 2; round < model::kPhiloxRounds; ++round)
+        w = model::philox_round(w, u64{keys_[0][1]} << 32 | keys_[0][0], round);
+      Store(Set(tag, w.a), tag, words[0].at + i);
+      Store(Set(tag, w.b), tag, words[1].at + i);
+      Store(Set(tag, w.c), tag, words[2].at + i);
+      Store(Set(tag, w.d), tag, words[3].at + i);
+    }
+#else
+    // Left to the vectoriser, Philox spends most of its time on shuffles.
     constexpr int kLanes = hn::MaxLanes(tag);
     // Independent chains of multiplies. On AVX2 some spill, which costs less than waiting.
     constexpr int kWays = 4;
-    const model::Words common = model::block_part(seed_, high_, block);
     const auto first_factor = Set(tag, model::kPhiloxMultiplier0);
     const auto second_factor = Set(tag, model::kPhiloxMultiplier1);
 
@@ -67,10 +60,11 @@ class TileStream {
       WordVector a[kWays], b[kWays], c[kWays], d[kWays];
       JOSTLE_UNROLL
       for (int way = 0; way < kWays; ++way) {
-        a[way] = Xor(Load(tag, a_ + position + way * kLanes), Set(tag, common.a));
-        b[way] = Set(tag, common.b);
-        c[way] = Xor(Load(tag, c_ + position + way * kLanes), Set(tag, common.c));
-        d[way] = swap_middles(Load(tag, d_ + position + way * kLanes));
+        const FourWords first = start(position + way * kLanes);
+        a[way] = first.a;
+        b[way] = swap_middles(first.b);
+        c[way] = first.c;
+        d[way] = swap_middles(first.d);
       }
       JOSTLE_UNROLL
       for (int round = 2; round < model::kPhiloxRounds; ++round) {
@@ -92,20 +86,52 @@ class TileStream {
         Store(swap_middles(d[way]), tag, &words[3].at[position + way * kLanes]);
       }
     }
-  }
 #endif
+  }
+
+ private:
+  u32 keys_[model::kPhiloxRounds][2]{};
+};
+
+/// One stream of a tile's trajectories, with the part of Philox that is the same for all blocks worked out.
+template <class Real>
+class TileStream {
+ public:
+  /// Each lane's index is the first plus its offset, and all must have the same high word.
+  void open(u64 seed, u64 first_trajectory, const u32* offsets, u32 stream) {
+    seed_ = seed;
+    high_ = static_cast<u32>((first_trajectory + offsets[0]) >> 32);
+    rounds_.set_seed(seed);
+    const auto first = static_cast<u32>(first_trajectory);
+    JOSTLE_VECTORISE
+    for (int i = 0; i < kWidth<Real>; ++i) {
+      const model::Words part = model::trajectory_part(seed, first + offsets[i], stream);
+      a_[i] = part.a;
+      c_[i] = part.c;
+      d_[i] = part.d;
+    }
+  }
+
+  HWY_NOINLINE void draw(u32 block, TileWords<Real>& words) const {
+    const hn::ScalableTag<u32> tag;
+    const model::Words common = model::block_part(seed_, high_, block);
+    const auto start = [&](int i) JOSTLE_INLINE_LAMBDA {
+      return FourWords{Xor(Load(tag, a_ + i), Set(tag, common.a)), Set(tag, common.b),
+                       Xor(Load(tag, c_ + i), Set(tag, common.c)), Load(tag, d_ + i)};
+    };
+    rounds_.run<Real>(start, words);
+  }
 
  private:
   alignas(64) u32 a_[kWidth<Real>]{}, c_[kWidth<Real>]{}, d_[kWidth<Real>]{};
-  u32 keys_[model::kPhiloxRounds][2]{};
+  LaterRounds rounds_;
   u64 seed_ = 0;
   u32 high_ = 0;
 };
 
 /// model::draw_block in two loops. As one, its chain of dependent operations is too long for iterations to overlap.
-template <class Element, class Real>
-HWY_INLINE void make_normals(const typename TileStream<Real>::Words& words, Tile<Real>* HWY_RESTRICT out,
-                             std::ptrdiff_t stride) {
+template <class Real, class Element>
+HWY_INLINE void make_normals(const TileWords<Real>& words, Element* HWY_RESTRICT out, std::ptrdiff_t stride) {
   Tile<Real, float> squares[2];
   for (int half = 0; half < 2; ++half) {
     for_lanes_interleaved<kWidth<Real>>(
@@ -113,29 +139,35 @@ HWY_INLINE void make_normals(const typename TileStream<Real>::Words& words, Tile
         [&](int i, float square) JOSTLE_INLINE_LAMBDA { squares[half].at[i] = square; });
   }
   for (int half = 0; half < 2; ++half, out += 2 * stride) {
-    auto* first = reinterpret_cast<Element*>(out[0].at);
-    auto* second = reinterpret_cast<Element*>(out[stride].at);
     for_lanes_interleaved<kWidth<Real>>(
         [&](int i) JOSTLE_INLINE_LAMBDA { return model::normal_pair(squares[half].at[i], words[2 * half + 1].at[i]); },
         [&](int i, model::NormalPair pair) JOSTLE_INLINE_LAMBDA {
-          first[i] = pair.first;
-          second[i] = pair.second;
+          out[i] = pair.first;
+          out[stride + i] = pair.second;
         });
+  }
+}
+
+/// The four steps lie `stride` bytes apart.
+template <class Real>
+HWY_NOINLINE void make_draws(model::Law law, const TileWords<Real>& words, void* out, std::ptrdiff_t stride,
+                             bool as_floats) {
+  if (as_floats) return make_normals<Real>(words, static_cast<float*>(out), stride / sizeof(float));
+  if (law == model::Law::normal) return make_normals<Real>(words, static_cast<Real*>(out), stride / sizeof(Real));
+  for (int step = 0; step < model::kStepsPerBlock; ++step) {
+    Real* of_step = static_cast<Real*>(out) + step * stride / sizeof(Real);
+    JOSTLE_VECTORISE
+    for (int i = 0; i < kWidth<Real>; ++i) of_step[i] = model::uniform<Real>(words[step].at[i]);
   }
 }
 
 /// The four steps' tiles lie `stride` tiles apart.
 template <class Real>
-HWY_NOINLINE void draw_tiles(model::Law law, const TileStream<Real>& stream, u32 block, Tile<Real>* out,
-                             std::ptrdiff_t stride, bool as_floats = false) {
-  typename TileStream<Real>::Words words;
+HWY_INLINE void draw_tiles(model::Law law, const TileStream<Real>& stream, u32 block, Tile<Real>* out,
+                           std::ptrdiff_t stride, bool as_floats = false) {
+  TileWords<Real> words;
   stream.draw(block, words);
-  if (as_floats) return make_normals<float>(words, out, stride);
-  if (law == model::Law::normal) return make_normals<Real>(words, out, stride);
-  for (int step = 0; step < model::kStepsPerBlock; ++step) {
-    JOSTLE_VECTORISE
-    for (int i = 0; i < kWidth<Real>; ++i) out[step * stride].at[i] = model::uniform<Real>(words[step].at[i]);
-  }
+  make_draws<Real>(law, words, out, stride * kTileBytes, as_floats);
 }
 
 }  // namespace

@@ -237,6 +237,8 @@ class TileRunner final : public HostRunner {
 };
 
 std::unique_ptr<Runner> make_runner(const Ensemble& ensemble) {
+  if (ensemble.has_loops && ensemble.single) return std::make_unique<LoopRunner<float>>(ensemble);
+  if (ensemble.has_loops) return std::make_unique<LoopRunner<double>>(ensemble);
   if (ensemble.single) return std::make_unique<TileRunner<float>>(ensemble);
   return std::make_unique<TileRunner<double>>(ensemble);
 }

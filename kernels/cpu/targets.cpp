@@ -7,13 +7,16 @@
 #include <bit>
 #include <limits>
 #include <numeric>
+#include <ranges>
 #include <utility>
 #include <vector>
 
 #include "host/backends/cpu/compiler/tile_program.hpp"
+#include "host/backends/cpu/loops/stepper.hpp"
 #include "host/backends/interface/host_runner.hpp"
 #include "host/plan/table_values.hpp"
 #include "jostle/compiled_gradient.hpp"
+#include "jostle/model/reductions.hpp"
 
 /// Before a loop whose iterations are independent. Unrolling it first would keep g++ from vectorising it.
 #ifdef __clang__
@@ -40,6 +43,9 @@
 #include "kernels/cpu/cell_tile-inl.hpp"
 #include "kernels/cpu/value_counter-inl.hpp"
 #include "kernels/cpu/stepper-inl.hpp"
+#include "kernels/cpu/loop_draws-inl.hpp"
+#include "kernels/cpu/loop_sums-inl.hpp"
+#include "kernels/cpu/loop_runner-inl.hpp"
 #include "kernels/cpu/runner-inl.hpp"
 // clang-format on
 

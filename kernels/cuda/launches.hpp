@@ -25,6 +25,12 @@ constexpr int kWidestSpacing = 8;
 
 /// Among `values`, for a trajectory that has stopped. Its bytes are all alike, and no value has it.
 constexpr u64 kAbsentValue = ~u64{0};
+JOSTLE_INLINE u64 bits_of_value(double value) {
+  return model::bits_as<u64>(math::is_nan(value) ? math::not_a_number<double>() : value);
+}
+
+/// A thread holds up to this many entries of a long vector in registers.
+constexpr int kMostPrivateEntries = 8;
 
 /// A tile is the trajectories of one warp, and a group is its cells.
 struct StepLaunch {
@@ -70,6 +76,13 @@ struct StepLaunch {
   const model::BinRange* bin_ranges;
   /// [cell][row][observable][trajectory]
   u64* keys;
+
+  /// Of a kernel with loops, in which a team of threads has each survivor. Otherwise 0.
+  u32 threads_per_block;
+  /// Of Real: the data and the matrices, and the long vectors that the host computes.
+  const void *matrices, *arrays;
+  /// [survivor][byte], for what shared memory has no room for.
+  unsigned char* team_memory;
 
   union {
     double float64[kMostSharedValues];

@@ -8,6 +8,7 @@
 #include "jostle/model/noise.hpp"
 #include "jostle/model/operations.hpp"
 #include "kernels/cuda/histograms.hpp"
+#include "kernels/cuda/stored_draws.hpp"
 #include "kernels/cuda/warp_reducer.hpp"
 
 namespace jostle::cuda {
@@ -43,15 +44,6 @@ struct ModelDefaults {
     return model::philox_round(w, seed, round);
   }
 };
-
-/// Normal draws wait as the bits of floats, and uniform ones as their words: half the registers that float64 would
-/// take.
-static JOSTLE_DEVICE model::Words as_stored(model::Law law, model::Words words) {
-  if (law == model::Law::uniform) return words;
-  const model::Block<float> z = model::draw_block<float>(law, words);
-  return {model::bits_as<u32>(z.at[0]), model::bits_as<u32>(z.at[1]), model::bits_as<u32>(z.at[2]),
-          model::bits_as<u32>(z.at[3])};
-}
 
 static JOSTLE_DEVICE_CALL model::Words draw_out_of_line(u64 seed, u64 trajectory, model::Draw draw, u32 block) {
   return as_stored(draw.law, model::random_words(seed, trajectory, draw.stream, block));
@@ -422,8 +414,7 @@ class Thread {
     if (!is_running(0, 0)) return;
     u64* out = launch_.values + (place(0) * launch_.cells * launch_.row_count + row_in_slice(0)) * Model::kObservables;
     JOSTLE_UNROLL
-    for (int i = 0; i < Model::kObservables; ++i)
-      out[i] = model::bits_as<u64>(math::is_nan(values[i][0]) ? math::not_a_number<double>() : double{values[i][0]});
+    for (int i = 0; i < Model::kObservables; ++i) out[i] = bits_of_value(values[i][0]);
   }
 
   template <class Reducer>
@@ -495,10 +486,7 @@ class Thread {
     JOSTLE_UNROLL
     for (int k = 0; k < K; ++k) {
       JOSTLE_UNROLL
-      for (int i = 0; i < Model::kDraws; ++i) {
-        const bool is_normal = Model::draw(i).law == model::Law::normal;
-        draws[k][i] = is_normal ? model::bits_as<float>(words[k][i]) : model::uniform<Real>(words[k][i]);
-      }
+      for (int i = 0; i < Model::kDraws; ++i) draws[k][i] = draw_from_stored<Real>(Model::draw(i).law, words[k][i]);
     }
     if constexpr (kPace == Pace::any) {
       stop(t, draws);

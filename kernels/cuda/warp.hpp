@@ -8,11 +8,14 @@
 #define JOSTLE_DEVICE_CALL __device__ __noinline__
 #define JOSTLE_SHARED __shared__
 #define JOSTLE_KERNEL(blocks_per_multiprocessor) __global__ __launch_bounds__(128, blocks_per_multiprocessor)
+#define JOSTLE_TEAM_KERNEL(threads, blocks_per_multiprocessor) \
+  __global__ __launch_bounds__(threads, blocks_per_multiprocessor)
 #else
 #define JOSTLE_DEVICE inline
 #define JOSTLE_DEVICE_CALL inline
 #define JOSTLE_SHARED static thread_local
 #define JOSTLE_KERNEL(blocks_per_multiprocessor)
+#define JOSTLE_TEAM_KERNEL(threads, blocks_per_multiprocessor)
 #endif
 
 namespace jostle::cuda {
@@ -46,6 +49,21 @@ static JOSTLE_DEVICE Real from_lane_above(Real value, int distance) {
   return __shfl_down_sync(~0U, value, distance);
 }
 
+// These are of an aligned group of `size` threads: a power of two, and above a warp the whole block.
+static JOSTLE_DEVICE u32 mask_of_group(int size) {
+  return size == kWarpSize ? ~0U : ((1U << size) - 1) << (threadIdx.x % kWarpSize / size * size);
+}
+static JOSTLE_DEVICE void sync_group(int size) { size > kWarpSize ? __syncthreads() : __syncwarp(mask_of_group(size)); }
+static JOSTLE_DEVICE bool all_in_group(int size, bool holds) {
+  return (size > kWarpSize ? __syncthreads_and(static_cast<int>(holds))
+                           : __all_sync(mask_of_group(size), static_cast<int>(holds))) != 0;
+}
+/// Of no more than a warp.
+template <class Number>
+static JOSTLE_DEVICE Number from_member(int size, Number value, int member) {
+  return __shfl_sync(mask_of_group(size), value, member, size);
+}
+
 #else
 
 #pragma GCC visibility push(default)
@@ -56,7 +74,15 @@ bool all_in_warp(bool holds);
 u64 from_lane_above(u64 value, int distance);
 double from_lane_above(double value, int distance);
 float from_lane_above(float value, int distance);
+void sync_group(int size);
+bool all_in_group(int size, bool holds);
+double double_from_member(int size, double value, int member);
 #pragma GCC visibility pop
+
+template <class Number>
+static JOSTLE_DEVICE Number from_member(int size, Number value, int member) {
+  return static_cast<Number>(double_from_member(size, value, member));
+}
 
 // The emulator's lanes take turns.
 template <class Count>

@@ -32,6 +32,18 @@ void bind_options(nb::module_& module) {
            [](Request& request, std::string_view name, const InputArray<double>& values) {
              set_parameter(request.study, name, Parameter::schedule(to_vector(values)));
            })
+      .def("set_vector",
+           [](Request& request, std::string_view name, const InputArray<double>& values) {
+             set_parameter(request.study, name, to_vector(values));
+           })
+      .def("set_array",
+           [](Request& request, std::string_view option, const std::string& name,
+              const nb::ndarray<const double, nb::c_contig, nb::device::cpu>& values) {
+             const Array array({values.data(), values.size()},
+                               Array::Shape(values.shape_ptr(), values.shape_ptr() + values.ndim()));
+             if (option == "data") request.study.data.insert_or_assign(name, array);
+             if (option == "param") request.study.param[name] = array;
+           })
       .def("keep_final", [](Request& request) { request.execution.keep_final = true; })
       .def_rw("on_warning", &Request::on_warning)
       .def_ro("study", &Request::study);

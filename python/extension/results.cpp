@@ -93,6 +93,12 @@ nb::class_<Data> bind_record(nb::module_& module, const char* name) {
 
 void bind_study(nb::module_& module) {
   nb::class_<Axis>(module, "Axis").def_ro("name", &Axis::name).def_prop_ro("values", view_of(&Axis::values));
+  nb::class_<Array>(module, "Array")
+      .def_prop_ro("shape", &Array::shape)
+      .def_prop_ro("checksum", &Array::checksum)
+      .def_prop_ro("values", [](const Array& array) {
+        return nb::ndarray<nb::numpy, const double, nb::ndim<1>>(array.values().data(), {array.values().size()});
+      });
   nb::class_<Study>(module, "Study")
       .def_ro("trajectories", &Study::trajectories)
       .def_ro("first_trajectory", &Study::first_trajectory)
@@ -102,6 +108,13 @@ void bind_study(nb::module_& module) {
       .def_prop_ro("quantiles", view_of(&Study::quantiles))
       .def_prop_ro("shape", sweep_shape)
       .def("swept_value", swept_value)
+      .def_prop_ro("param",
+                   [](const Study& study) {
+                     std::map<std::string, Param::Value> values;
+                     for (const auto& [name, param] : study.param) values[name] = param.value();
+                     return values;
+                   })
+      .def_ro("data", &Study::data)
       .def("to_json", study_to_json);
 }
 

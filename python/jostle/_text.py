@@ -86,7 +86,7 @@ _WRITERS: dict[str, Callable[[str, Any], str]] = {
     "LO:HI": _bounds_text,
     "FILE": _path_text,
     "FILE.npy": _path_text,
-    "NAME=NUMBER": scalar_text,
+    "NAME=FILE[:COLUMN[:LAST]]": _path_text,
     "[NAME=]EXPR": scalar_text,
     "NAME[=LO:HI:BINS[:log]]": _bins_text,
 }

@@ -18,53 +18,76 @@
 namespace jostle::cuda {
 namespace {
 
-/// Each lane is a coroutine that runs until its next barrier.
-struct Warp {
+/// Each thread is a coroutine that runs until it waits at a barrier.
+struct Threads {
+  static constexpr std::size_t kMost = 1024, kStackBytes = 1 << 18;
+
   ucontext_t scheduler{};
-  std::array<ucontext_t, kWarpSize> lanes{};
-  std::vector<char> stacks = std::vector<char>(std::size_t{kWarpSize} << 18);
-  std::array<double, kWarpSize> offered{};
+  std::vector<ucontext_t> contexts{kMost};
+  std::unique_ptr<char[]> stacks = std::make_unique_for_overwrite<char[]>(kMost * kStackBytes);
+  std::array<double, kMost> offered{};
+  std::array<bool, kMost> has_finished{};
+  /// By a group's size and number.
+  std::map<std::pair<int, i64>, i64> arrivals;
+  bool has_moved = false;
   std::function<void()> body;
-  int finished = 0;
-  i64 thread = 0;
+  i64 thread = 0, block_size = kThreadsPerBlock;
 };
 
-thread_local Warp warp;
+thread_local Threads warp;
 
-void run_warp(i64 first_thread) {
-  const std::size_t stack_size = warp.stacks.size() / kWarpSize;
-  for (std::size_t lane = 0; lane < kWarpSize; ++lane) {
-    ucontext_t* context = &warp.lanes.at(lane);
+void run_together(i64 first_thread, int count) {
+  warp.arrivals.clear();
+  const auto place_of = [&](int i) { return (first_thread + i) % warp.block_size; };
+  for (int i = 0; i < count; ++i) {
+    ucontext_t* context = &warp.contexts[place_of(i)];
     getcontext(context);
-    context->uc_stack = {.ss_sp = &warp.stacks[lane * stack_size], .ss_size = stack_size};
+    context->uc_stack = {.ss_sp = &warp.stacks[i * Threads::kStackBytes], .ss_size = Threads::kStackBytes};
     context->uc_link = &warp.scheduler;
-    makecontext(context, [] { warp.body(), ++warp.finished; }, 0);
+    makecontext(context, [] { warp.body(), warp.has_finished.at(index_in_block()) = warp.has_moved = true; }, 0);
+    warp.has_finished.at(place_of(i)) = false;
   }
-  // Odd warps run their lanes backwards, so that a missing barrier shows whichever way the data flows.
-  const int order = first_thread / kWarpSize % 2 == 0 ? 0 : kWarpSize - 1;
-  for (warp.finished = 0; warp.finished == 0;) {
-    for (int i = 0; i < kWarpSize; ++i) {
+  // Every other time they run backwards, so that a missing barrier shows whichever way the data flows.
+  const int order = first_thread / count % 2 == 0 ? 0 : count - 1;
+  for (int running = count; running > 0;) {
+    warp.has_moved = false;
+    for (int i = 0; i < count; ++i) {
+      if (warp.has_finished.at(place_of(i ^ order))) continue;
       warp.thread = first_thread + (i ^ order);
-      swapcontext(&warp.scheduler, &warp.lanes.at(i ^ order));
+      swapcontext(&warp.scheduler, &warp.contexts[index_in_block()]);
+      running -= warp.has_finished.at(index_in_block()) ? 1 : 0;
     }
+    if (!warp.has_moved) throw std::logic_error("some threads left while others waited at a barrier");
   }
-  if (warp.finished != kWarpSize) throw std::logic_error("some lanes left while others waited at a barrier");
 }
 
-std::array<double, kWarpSize> exchange(double value) {
-  warp.offered.at(warp.thread % kWarpSize) = value;
-  sync_warp();
-  const std::array<double, kWarpSize> all = warp.offered;
-  sync_warp();
+std::vector<double> exchange(int size, double value) {
+  warp.offered.at(index_in_block()) = value;
+  sync_group(size);
+  const auto* first = warp.offered.begin() + i64{index_in_block()} / size * size;
+  std::vector<double> all(first, first + size);
+  sync_group(size);
   return all;
 }
 
 }  // namespace
 
-u32 block_index() { return static_cast<u32>(warp.thread / kThreadsPerBlock); }
-u32 index_in_block() { return static_cast<u32>(warp.thread % kThreadsPerBlock); }
-void sync_warp() { swapcontext(&warp.lanes.at(warp.thread % kWarpSize), &warp.scheduler); }
-bool all_in_warp(bool holds) { return std::ranges::count(exchange(holds ? 1 : 0), 0) == 0; }
+u32 block_index() { return static_cast<u32>(warp.thread / warp.block_size); }
+u32 index_in_block() { return static_cast<u32>(warp.thread % warp.block_size); }
+
+void sync_group(int size) {
+  i64& arrivals = warp.arrivals[{size, index_in_block() / size}];
+  const i64 all_arrived = (arrivals++ / size + 1) * size;
+  warp.has_moved = true;
+  do {
+    swapcontext(&warp.contexts[index_in_block()], &warp.scheduler);
+  } while (arrivals < all_arrived);
+}
+
+void sync_warp() { sync_group(kWarpSize); }
+bool all_in_group(int size, bool holds) { return !std::ranges::contains(exchange(size, holds ? 1 : 0), 0); }
+bool all_in_warp(bool holds) { return all_in_group(kWarpSize, holds); }
+double double_from_member(int size, double value, int member) { return exchange(size, value).at(member); }
 u64 from_lane_above(u64 value, int distance) {
   return model::bits_as<u64>(from_lane_above(model::bits_as<double>(value), distance));
 }
@@ -73,7 +96,7 @@ float from_lane_above(float value, int distance) {
 }
 double from_lane_above(double value, int distance) {
   const auto lane = static_cast<int>(warp.thread % kWarpSize);
-  return exchange(value).at(lane + distance < kWarpSize ? lane + distance : lane);
+  return double_from_member(kWarpSize, value, lane + distance < kWarpSize ? lane + distance : lane);
 }
 
 }  // namespace jostle::cuda
@@ -155,7 +178,12 @@ class EmulatedDevice final : public Device {
 
   void launch(Kernel kernel, std::int64_t threads, const StepLaunch& launch, const void* functor) override {
     warp.body = [&] { (*static_cast<const HostKernel*>(kernel))(launch, functor); };
-    for (i64 first = 0; first < in_whole_blocks(threads); first += kWarpSize) run_warp(first);
+    const auto block = static_cast<int>(launch.threads_per_block);
+    if (block > 0) warp.block_size = block;
+    for (i64 first = 0; first < (block > 0 ? threads : in_whole_blocks(threads));
+         first += block > 0 ? block : kWarpSize)
+      run_together(first, block > 0 ? block : kWarpSize);
+    warp.block_size = kThreadsPerBlock;
   }
 
   void fold(const FoldLaunch& fold) override {
@@ -170,7 +198,7 @@ class EmulatedDevice final : public Device {
 
   void sketch(const SketchLaunch& launch) override {
     warp.body = [&] { run_sketch_pass(launch); };
-    for (i64 first = 0; first < in_whole_blocks(launch.threads()); first += kWarpSize) run_warp(first);
+    for (i64 first = 0; first < in_whole_blocks(launch.threads()); first += kWarpSize) run_together(first, kWarpSize);
   }
 
  private:

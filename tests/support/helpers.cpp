@@ -14,11 +14,6 @@ bool is_set(const char* variable) {
   return std::getenv(variable) != nullptr && std::string(std::getenv(variable)) == "1";
 }
 
-template <class T>
-T pick(std::mt19937_64& random, const std::vector<T>& choices) {
-  return choices[random() % choices.size()];
-}
-
 }  // namespace
 
 std::string bytes_of(const Result& result) {

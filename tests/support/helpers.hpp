@@ -24,6 +24,11 @@ Result reference(const Study& study, Execution execution = {});
 /// From options as the command takes them: {"lr=0.1", "sweep=beta=0,0.9"}.
 Study study_of(const std::vector<std::string>& options);
 
+template <class T>
+T pick(std::mt19937_64& random, const std::vector<T>& choices) {
+  return choices[random() % choices.size()];
+}
+
 /// A study that draws on every feature, and is small enough for `reference`.
 Study random_study(std::mt19937_64& random);
 /// Of x, or of x[0] and x[1]. A smooth one is differentiable everywhere.

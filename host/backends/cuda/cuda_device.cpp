@@ -220,7 +220,8 @@ class CudaDevice final : public Device {
     const auto ticks = static_cast<double>(launch.end_tick - launch.first_tick);
     long_launch_queued_ |= ticks * std::max(static_cast<double>(threads), 2048.0) > kLongThreadTicks;
     // The built-in gradient is an empty struct, whose one byte may be anything.
-    start(kernel, threads, {&launch, functor != nullptr ? functor : &launch});
+    start(kernel, threads, {&launch, functor != nullptr ? functor : &launch},
+          launch.threads_per_block == 0 ? kThreadsPerBlock : launch.threads_per_block);
   }
 
   void fold(const FoldLaunch& fold) override { start(precompiled_fold(), fold.rows_out() * fold.columns, {&fold}); }
@@ -235,10 +236,11 @@ class CudaDevice final : public Device {
 
   void sketch(const SketchLaunch& launch) override { start(precompiled_sketch(), launch.threads(), {&launch}); }
 
-  void start(const void* kernel, std::int64_t threads, std::array<const void*, 2> arguments) {
+  void start(const void* kernel, std::int64_t threads, std::array<const void*, 2> arguments,
+             unsigned threads_per_block = kThreadsPerBlock) {
     const OnDevice on(gpu());
-    const auto blocks = static_cast<unsigned>((threads + kThreadsPerBlock - 1) / kThreadsPerBlock);
-    check(cudaLaunchKernel(kernel, blocks, kThreadsPerBlock, const_cast<void**>(arguments.data()), 0, stream_),
+    const auto blocks = static_cast<unsigned>((threads + threads_per_block - 1) / threads_per_block);
+    check(cudaLaunchKernel(kernel, blocks, threads_per_block, const_cast<void**>(arguments.data()), 0, stream_),
           "launching a kernel");
   }
 

@@ -37,6 +37,9 @@ class Device {
     sketching,
     survivors,
     selecting,
+    matrices,
+    arrays,
+    team_memory,
     count
   };
   /// Host memory that the card copies without the host's help. Each of two slices in flight has a turn of its own.

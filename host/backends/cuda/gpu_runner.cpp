@@ -12,6 +12,7 @@
 #include "host/backends/cuda/device.hpp"
 #include "host/backends/cuda/launch_shape.hpp"
 #include "host/backends/cuda/sketch_columns.hpp"
+#include "host/backends/cuda/team_inputs.hpp"
 #include "host/plan/table_values.hpp"
 #include "host/support/text.hpp"
 #include "kernels/cuda/warp.hpp"
@@ -82,6 +83,8 @@ class GpuRunner final : public Runner {
         shape_(is_always_packed_ ? Shape{1, 1}
                                  : choose_shape(ensemble, device_->spec().gpu.multiprocessors, precompiled_)) {
     using Which = CompiledGradient::Kernel;
+    if (ensemble.has_loops)
+      teams_ = std::make_unique<TeamInputs<Real>>(ensemble, choose_team(ensemble, device_->spec().gpu.multiprocessors));
     if (!precompiled_) {
       (is_always_packed_ ? packed_kernel_ : kernel_) =
           device_->compile(source_for(ensemble, device_->spec().gpu, with_keys));
@@ -99,19 +102,29 @@ class GpuRunner final : public Runner {
     const double slowdown = sizeof(Real) == sizeof(double) ? std::max(spec.float64_slowdown / 4.0, 1.0) : 1;
     const double per_thread = shape_.trajectories * shape_.cells;
     const double launches_per_tick = gradient_kernel_ != nullptr ? 32 : 1;
-    return {.work = 1.2e8 * spec.gpu.multiprocessors / slowdown / launches_per_tick,
-            .serial_work = 2e5 / slowdown / std::max(per_thread / 2, launches_per_tick),
-            .bytes = std::min(0x1p28, static_cast<double>(spec.gpu.memory_bytes) / 64),
-            .fill = 2048.0 * spec.gpu.multiprocessors * per_thread,
-            .cells_together = shape_.cells,
-            .trajectories_per_node = tile_size(),
-            .fewest_ticks = 12,
-            .pads_cells = true,
-            .trajectories_together = ensemble_.has_quantiles() ? 0x1p16 : 0,
-            .ticks_per_packing = can_be_packed_ ? 32.0 : 0};
+    Budget budget{.work = 1.2e8 * spec.gpu.multiprocessors / slowdown / launches_per_tick,
+                  .serial_work = 2e5 / slowdown / std::max(per_thread / 2, launches_per_tick),
+                  .bytes = std::min(0x1p28, static_cast<double>(spec.gpu.memory_bytes) / 64),
+                  .fill = 2048.0 * spec.gpu.multiprocessors * per_thread,
+                  .cells_together = shape_.cells,
+                  .trajectories_per_node = tile_size(),
+                  .fewest_ticks = 12,
+                  .pads_cells = true,
+                  .trajectories_together = ensemble_.has_quantiles() ? 0x1p16 : 0,
+                  .ticks_per_packing = can_be_packed_ ? 32.0 : 0};
+    if (!teams_) return budget;
+    const TeamLayout& layout = teams_->layout();
+    budget.serial_work *= layout.team;
+    // Several waves of blocks, so that little of the last is idle.
+    budget.fill *= 4.0 / layout.team;
+    budget.trajectories_per_node = sizeof(Moments64) / sizeof(u64);
+    budget.bytes_in_flight = static_cast<double>(
+        layout.global_bytes + sizeof(Real) * ArrayOffsets(ensemble_).entries_per_cell / ensemble_.trajectories.size());
+    return budget;
   }
 
   [[nodiscard]] std::unique_ptr<Runner> another_for(const Ensemble& other) const override {
+    if (teams_) teams_->forget_uploads();
     return make_runner(other, device_);
   }
   [[nodiscard]] bool may_fail() const override { return true; }
@@ -120,14 +133,15 @@ class GpuRunner final : public Runner {
   /// Keys have one buffer, which the next slice would overwrite, and under an exit the next depends on this one's
   /// survivors.
   bool queue(const Slice& slice) override {
-    if (with_keys_ || ensemble_.has_exit()) return false;
+    if (with_keys_ || can_be_packed_ || ensemble_.has_exit()) return false;
     start(slice, false);
     return true;
   }
 
   std::int64_t run(const Slice& slice, std::span<Tally> tallies, std::span<std::uint64_t> keys) override {
-    if (!should_pack(slice)) {
-      if (queued_.empty()) start(slice, false);
+    const bool is_packed = should_pack(slice);
+    if (!is_packed || !keys.empty()) {
+      if (queued_.empty()) start(slice, is_packed);
       return finish(slice, tallies, keys);
     }
     const double row_bytes = sizeof(u64) * static_cast<double>(width_of(slice) * ensemble_.observable_count());
@@ -135,6 +149,7 @@ class GpuRunner final : public Runner {
     do {
       part.ticks = first_ticks_with_rows(ensemble_, {part.ticks.begin, slice.ticks.end},
                                          std::llround(budget().bytes / row_bytes));
+      part.keep_state = slice.keep_state || part.ticks != slice.ticks;
       start(part, true);
       finish(part, tallies, {});
       part.ticks.begin = part.ticks.end;
@@ -162,7 +177,7 @@ class GpuRunner final : public Runner {
 
   bool should_pack(const Slice& slice) {
     if (!can_be_packed_) return false;
-    if (slice.ticks.begin == 0) survivors_ = width_of(slice);
+    if (slice.ticks.begin == 0 || !ensemble_.has_exit()) survivors_ = width_of(slice);
     if (survivors_ < 0) {
       const StateTable table = ensemble_.state_table(uploaded_state_.data(), slice.trajectories.size());
       survivors_ = 0;
@@ -175,12 +190,13 @@ class GpuRunner final : public Runner {
   }
 
   /// Each returns the table that is left to fold.
-  FoldLaunch step_survivors(StepLaunch launch) {
+  FoldLaunch step_survivors(StepLaunch launch, Span cells) {
     const std::int64_t width = launch.cells * launch.state.trajectories;
     const std::int64_t columns = launch.cells * launch.row_count * ensemble_.observable_count();
-    launch.values = filled<u64>(Buffer::nodes, columns * launch.state.trajectories, 0xff);
+    launch.values = filled<u64>(Buffer::nodes, columns * launch.state.trajectories, if_exit(0xff));
     launch.survivor_count = static_cast<u32>(survivors_);
-    launch.warps = static_cast<u32>(divide_up(survivors_, kWarpSize));
+    launch.warps = static_cast<u32>(divide_up(survivors_ * (teams_ ? teams_->layout().team : 1), kWarpSize));
+    if (teams_) teams_->add_to(launch, *device_, cells);
     if (survivors_ > 0 && survivors_ < width) {
       u32* list = filled<u32>(Buffer::survivors, width);
       device_->select_survivors(launch.state, launch.cells, list);
@@ -259,7 +275,7 @@ class GpuRunner final : public Runner {
     launch.keys =
         filled<u64>(Buffer::keys, with_keys_ ? cells * columns * slice.trajectories.size() : 0, if_exit(0xff));
 
-    const Folded rows = fold(is_packed ? step_survivors(launch) : step_tiles(launch), turn, Pinned::nodes);
+    const Folded rows = fold(is_packed ? step_survivors(launch, slice.cells) : step_tiles(launch), turn, Pinned::nodes);
     const Folded endings =
         fold({.endings = ensemble_.endings(launch.state),
               .first = slice.trajectories.begin,
@@ -378,8 +394,9 @@ class GpuRunner final : public Runner {
   }
 
   const Ensemble& ensemble_;
-  /// The device may still be reading this while a failed run is taken down, so it outlives the device.
+  /// The device may still be reading these while a failed run is taken down, so they outlive the device.
   std::vector<double> uploaded_state_;
+  std::unique_ptr<TeamInputs<Real>> teams_;
   std::shared_ptr<Device> device_;
   bool with_keys_;
   bool can_be_packed_, is_always_packed_;

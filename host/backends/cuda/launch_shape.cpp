@@ -35,11 +35,12 @@ bool has_precompiled_kernel(const Ensemble& ensemble, bool with_keys) {
 }
 
 bool can_be_packed(const Ensemble& ensemble, bool with_keys) {
-  return ensemble.has_exit() && !ensemble.functor && !with_keys;
+  return ensemble.has_loops || (ensemble.has_exit() && !ensemble.functor && !with_keys);
 }
 
 bool is_always_packed(const Ensemble& ensemble, bool with_keys) {
   constexpr int kFewRows = 32;
+  if (ensemble.has_loops) return true;
   return can_be_packed(ensemble, with_keys) && (ensemble.cells == 1 || ensemble.clock >= 0) &&
          ensemble.rows.every >= kFewRows;
 }
@@ -74,7 +75,7 @@ Shape choose_shape(const Ensemble& ensemble, int multiprocessors, bool precompil
   }
   const int values = program.state_size() + static_cast<int>(program.summed.size());
   const int most = std::clamp(
-      std::min(32 / values, static_cast<int>((ensemble.cells == 1 ? 6 : 12) / program.cost_without_draws())), 1, 16);
+      std::min(32 / values, static_cast<int>((ensemble.cells == 1 ? 6 : 12) / ensemble.cost_without_draws())), 1, 16);
   const int cells = cells_in_thread(ensemble, most);
   const int by_draws = 8 / std::max(static_cast<int>(program.draws.size()), 1);
   Shape shape{static_cast<int>(std::bit_floor(static_cast<unsigned>(std::max(std::min(most / cells, by_draws), 1)))),
@@ -84,7 +85,24 @@ Shape choose_shape(const Ensemble& ensemble, int multiprocessors, bool precompil
   return shape;
 }
 
+int choose_team(const Ensemble& ensemble, int multiprocessors) {
+  constexpr std::int64_t kUsualMost = 512;
+  constexpr std::int64_t kMost = 1024;
+  const std::int64_t longest = std::ranges::max(ensemble.nodes, {}, &Node::length).length;
+  if (const char* wanted = std::getenv("JOSTLE_TEAM")) return std::atoi(wanted);
+  std::int64_t team = std::min<std::int64_t>(std::bit_ceil<u64>(divide_up(longest, kMostPrivateEntries)), kUsualMost);
+  const double trajectories = static_cast<double>(ensemble.cells) * static_cast<double>(ensemble.trajectories.size());
+  // A team of several warps reduces through memory, which a short vector does not repay.
+  const std::int64_t largest = longest <= kMostPrivateEntries * kWarpSize ? kWarpSize : kMost;
+  while (team < std::min(longest, largest) &&
+         trajectories * static_cast<double>(team) < static_cast<double>(multiprocessors * kUsualMost))
+    team *= 2;
+  return static_cast<int>(team);
+}
+
 std::string source_for(const Ensemble& ensemble, const Gpu& gpu, bool with_keys) {
+  if (ensemble.has_loops)
+    return team_source(ensemble, choose_team(ensemble, gpu.multiprocessors), with_keys || ensemble.has_quantiles());
   if (has_precompiled_kernel(ensemble, with_keys)) return {};
   if (is_always_packed(ensemble, with_keys)) return packed_source_for(ensemble);
   return kernel_source(ensemble, choose_shape(ensemble, gpu.multiprocessors, false),

@@ -13,6 +13,9 @@ bool has_precompiled_kernel(const Ensemble& ensemble, bool with_keys = false);
 /// As much in each thread as its registers hold, but not so much that the card is left with too few threads.
 Shape choose_shape(const Ensemble& ensemble, int multiprocessors, bool precompiled);
 
+/// Of a program with loops: how many threads share a trajectory.
+int choose_team(const Ensemble& ensemble, int multiprocessors);
+
 /// The source that the study's kernel would be compiled from on this card; empty if it has a precompiled one.
 std::string source_for(const Ensemble& ensemble, const Gpu& gpu, bool with_keys);
 

@@ -6,12 +6,10 @@
 #include <utility>
 
 #include "host/tally/sketch.hpp"
-#include "host/tally/subtree.hpp"
 
 namespace jostle {
 namespace {
 
-constexpr double kFewestTrajectories = Subtree::kSmallestSize;
 constexpr std::int64_t kAnyNumberOfTrajectories = std::int64_t{1} << 62;
 constexpr double kLeastBytesPerTrajectory = 0.25;
 constexpr double kNodeBytes = sizeof(model::Moments<double>);
@@ -25,6 +23,8 @@ constexpr double kFewestTicksBetweenPackings = 16;
 constexpr double kFastestGrowthOfSlices = 4;
 /// With slices of this share of a mean life, six steps in seven are of use.
 constexpr double kLongestShareOfALife = 0.3;
+
+double fewest_trajectories(const Ensemble& ensemble) { return static_cast<double>(ensemble.smallest_subtree()); }
 
 /// What a slice holds for one row of one cell.
 double bytes_per_row(const Ensemble& ensemble, const Budget& budget, double trajectories, bool with_keys) {
@@ -44,7 +44,7 @@ double task_width(const Ensemble& ensemble, const Budget& budget, double share) 
   constexpr double kSomeTrajectories = 1 << 20;
   // The state is touched only between slices, so it may take more than they do.
   constexpr double kStateBudgets = 8;
-  const double state_bytes = sizeof(double) * static_cast<double>(ensemble.state_slots());
+  const double state_bytes = sizeof(double) * static_cast<double>(ensemble.state_slots()) + budget.bytes_in_flight;
   const double node_bytes = budget.trajectories_per_node == 0
                                 ? 0
                                 : static_cast<double>(ensemble.rows.count()) *
@@ -54,11 +54,11 @@ double task_width(const Ensemble& ensemble, const Budget& budget, double share) 
       budget.work / (cost_per_tick(ensemble) * static_cast<double>(ensemble.ticks())),
       budget.bytes / std::max(node_bytes, ensemble.ending_count() > 0 ? state_bytes : kLeastBytesPerTrajectory));
   const double to_share_draws =
-      ensemble.cells > 1
-          ? std::min(static_cast<double>(budget.cells_together) *
-                         std::max(kFewestTrajectories, ensemble.has_quantiles() ? 0 : budget.trajectories_together),
-                     share / 2)
-          : 0;
+      ensemble.cells > 1 ? std::min(static_cast<double>(budget.cells_together) *
+                                        std::max(fewest_trajectories(ensemble),
+                                                 ensemble.has_quantiles() ? 0 : budget.trajectories_together),
+                                    share / 2)
+                         : 0;
   const double efficient = std::max({std::min(in_one_slice, share / kTasksPerWorker), budget.fill, to_share_draws});
 
   // The keys of the shortest slice must fit.
@@ -67,16 +67,17 @@ double task_width(const Ensemble& ensemble, const Budget& budget, double share) 
                                      std::max(budget.fewest_ticks / static_cast<double>(ensemble.rows.every), 1.0)
                                : 0;
   const double fitting = budget.bytes / std::max(state_bytes / kStateBudgets, key_bytes);
-  return std::min(efficient, std::max(fitting, kFewestTrajectories));
+  return std::min(efficient, std::max(fitting, fewest_trajectories(ensemble)));
 }
 
 /// A task holds every row of its cells.
 double most_cells_in_task(const Ensemble& ensemble, const Budget& budget) {
   constexpr double kTallyBudgets = 32;
-  const double buckets = ensemble.has_quantiles()
-                             ? sketch_bytes(std::min(static_cast<double>(ensemble.trajectories.size()),
-                                                     std::max(budget.trajectories_together, kFewestTrajectories)))
-                             : 0;
+  const double buckets =
+      ensemble.has_quantiles()
+          ? sketch_bytes(std::min(static_cast<double>(ensemble.trajectories.size()),
+                                  std::max(budget.trajectories_together, fewest_trajectories(ensemble))))
+          : 0;
   const double row_bytes =
       bytes_per_row(ensemble, {}, 0, false) + buckets * static_cast<double>(ensemble.observable_count());
   const double fitting = std::min(kTallyBudgets * budget.bytes, kMostTallyBytes) /
@@ -96,11 +97,14 @@ TaskSize task_size(const Ensemble& ensemble, const Budget& budget, double share)
   const double width = task_width(ensemble, budget, share);
   const double most_cells = most_cells_in_task(ensemble, budget);
   const double together = std::min(most_cells, static_cast<double>(budget.cells_together));
-  const double worthwhile = std::min(budget.trajectories_together, share / together / 2);
+  // Twenty long trajectories must divide evenly, and subtrees come in powers of two.
+  const double tasks_per_share = ensemble.has_loops ? 4 : 2;
+  const double worthwhile = std::min(budget.trajectories_together, share / together / tasks_per_share);
   const auto all = static_cast<double>(ensemble.trajectories.size());
-  const double trajectories = power_of_two_below(std::max({width / together, kFewestTrajectories, worthwhile}));
-  double cells =
-      std::clamp(std::floor(width / std::max(std::min(trajectories, all), kFewestTrajectories)), 1.0, most_cells);
+  const double trajectories =
+      power_of_two_below(std::max({width / together, fewest_trajectories(ensemble), worthwhile}));
+  double cells = std::clamp(std::floor(width / std::max(std::min(trajectories, all), fewest_trajectories(ensemble))),
+                            1.0, most_cells);
   if (budget.pads_cells && cells > together && cells < static_cast<double>(ensemble.cells))
     cells -= std::fmod(cells, together);
   // A study that one task could hold may still straddle a boundary of the tree.
@@ -111,7 +115,8 @@ TaskSize task_size(const Ensemble& ensemble, const Budget& budget, double share)
 std::int64_t ticks_per_slice(const Ensemble& ensemble, const Budget& budget, std::int64_t cells,
                              std::int64_t trajectories, bool with_keys, double share_running) {
   const auto cell_count = static_cast<double>(cells);
-  const double width = cell_count * std::max(share_running * static_cast<double>(trajectories), kFewestTrajectories);
+  const double width =
+      cell_count * std::max(share_running * static_cast<double>(trajectories), fewest_trajectories(ensemble));
   const double row_bytes = cell_count * bytes_per_row(ensemble, budget, static_cast<double>(trajectories), with_keys);
   const double timed_bytes =
       8 * static_cast<double>(ensemble.timed.size()) * (ensemble.timed_varies_by_cell ? cell_count : 1);
@@ -152,7 +157,7 @@ void SlicePacer::note_survivors(Span ticks, std::int64_t survivors) {
   const auto now = static_cast<double>(survivors);
   const double before = std::exchange(survivors_, now);
   ticks_until_packing_ *= kFastestGrowthOfSlices;
-  if (now == before || now < kFewestTrajectories / 2) return;
+  if (now == before || now < fewest_trajectories(ensemble_) / 2) return;
   // In a slice of length L, idle lanes waste L / (2 life) of the work, and packing costs its ticks over L.
   const double life = static_cast<double>(ticks.size()) * (before + now) / 2 / (before - now);
   const double balanced = std::sqrt(2 * life * budget_.ticks_per_packing);

@@ -30,6 +30,8 @@ struct Budget {
   double trajectories_together = 0;
   /// What packing costs for each survivor, in ticks.
   double ticks_per_packing = 0;
+  /// What each trajectory of a slice needs beside its state.
+  double bytes_in_flight = 0;
   /// What making one takes, for a back end that does not hold every value.
   double most_bytes_per_sketch = std::numeric_limits<double>::infinity();
 };

@@ -5,9 +5,8 @@
 #include <cmath>
 
 #include "host/backends/interface/host_runner.hpp"
-#include "host/plan/table_values.hpp"
+#include "host/backends/reference/node_values.hpp"
 #include "host/tally/subtree.hpp"
-#include "jostle/compiled_gradient.hpp"
 
 namespace jostle {
 namespace {
@@ -23,14 +22,14 @@ class ReferenceCell {
         slice_(slice),
         cell_(cell - slice.cells.begin),
         rows_(ensemble.rows_in(slice.ticks)),
-        tables_(ensemble, {cell, cell + 1}, slice.ticks),
+        values_(ensemble, cell, slice.ticks),
         ranges_(ensemble.bin_ranges({cell, cell + 1})),
         table_(state),
         tally_(tally),
         keys_(keys) {}
 
   std::int64_t run() {
-    std::ranges::copy(merged(Subtree::around(slice_.trajectories)),
+    std::ranges::copy(merged(Subtree::around(slice_.trajectories, 0)),
                       tally_.moments.begin() + rows_.begin * ensemble_.observable_count());
     return survivors_;
   }
@@ -55,15 +54,17 @@ class ReferenceCell {
     if (!fresh && table_.stop_step(cell_, at) != StateTable::kRunning) return leaves;
 
     std::vector<double> sums(table_.sums);
-    if (fresh) evaluate_start(trajectory);
-    for (int i = 0; i < table_.model_slots; ++i)
-      state_[i] = fresh ? values_[ensemble_.slots[i].start] : table_.at(cell_, i, at);
+    if (fresh) {
+      values_.evaluate_all(start_nodes_, state_, trajectory, 0);
+      set_state(&Slot::start);
+    }
+    for (int i = 0; i < table_.model_slots && !fresh; ++i) state_[i] = table_.at(cell_, i, at);
     for (int i = 0; i < table_.sums && !fresh; ++i) sums[i] = table_.at(cell_, table_.model_slots + i, at);
     double stop_step = StateTable::kRunning;
     int exit = -1;
     std::int64_t row = rows_.begin;
     for (std::int64_t t = slice_.ticks.begin; t < slice_.ticks.end; ++t) {
-      evaluate_tick(trajectory, t);
+      values_.evaluate_all(t == ensemble_.rows.step_of(row) ? recorded_nodes_ : quiet_nodes_, state_, trajectory, t);
       exit = exit_that_holds();
       if (exit >= 0) {
         stop_step = static_cast<double>(t);
@@ -71,8 +72,7 @@ class ReferenceCell {
       }
       for (int i = 0; i < table_.sums && t >= ensemble_.first_summed_tick; ++i) sums[i] += values_[ensemble_.summed[i]];
       if (t == ensemble_.rows.step_of(row)) observe(row++, at, leaves);
-      for (int i = 0; i < table_.model_slots && t < ensemble_.rows.steps; ++i)
-        state_[i] = values_[ensemble_.slots[i].next];
+      if (t < ensemble_.rows.steps) set_state(&Slot::next);
     }
 
     const bool running = stop_step == StateTable::kRunning;
@@ -93,45 +93,8 @@ class ReferenceCell {
     return found == ensemble_.exits.end() ? -1 : static_cast<int>(found - ensemble_.exits.begin());
   }
 
-  [[nodiscard]] model::Block<Real> draw(model::Draw which, std::int64_t trajectory, std::int64_t t) const {
-    const auto block = static_cast<u32>(t / model::kStepsPerBlock);
-    return model::draw_block<Real>(which.law, model::random_words(ensemble_.seed, trajectory, which.stream, block));
-  }
-
-  void evaluate_start(std::int64_t trajectory) {
-    for (std::size_t i = 0; i < start_draws_.size(); ++i)
-      start_draws_[i] = draw(ensemble_.start_draws[i], trajectory, 0).at[0];
-    for (const int id : start_nodes_) values_[id] = value_of(ensemble_.nodes[id], 0);
-  }
-
-  void evaluate_tick(std::int64_t trajectory, std::int64_t t) {
-    for (std::size_t i = 0; i < draws_.size() && (t % model::kStepsPerBlock == 0 || t == slice_.ticks.begin); ++i) {
-      draws_[i] = draw(ensemble_.draws[i], trajectory, t);
-    }
-    if (const CompiledGradient* functor = ensemble_.functor.get()) {
-      functor->entries<Real>().on_host(functor->bytes.data(), state_.data(), nullptr, gradient_.data(), 1);
-    }
-    for (std::size_t id = 0; id < values_.size(); ++id) {
-      const Node& node = ensemble_.nodes[id];
-      values_[id] =
-          value_of(node, node.op == Op::timed && ensemble_.clock >= 0 ? std::llround(state_[ensemble_.clock]) : t);
-    }
-  }
-
-  [[nodiscard]] Real value_of(const Node& node, std::int64_t t) const {
-    const auto operand = [&](int id) { return id < 0 ? Real(0) : values_[id]; };
-    switch (node.op) {
-      case Op::literal: return static_cast<Real>(node.literal);
-      case Op::shared: return tables_.shared[node.index];
-      case Op::per_cell: return tables_.per_cell[node.index];
-      case Op::timed: return tables_.timed[(t - tables_.ticks.begin) * ensemble_.timed.size() + node.index];
-      case Op::state: return state_[node.index];
-      case Op::draw: return draws_[node.index].at[t % model::kStepsPerBlock];
-      case Op::start_draw: return start_draws_[node.index];
-      case Op::functor: return gradient_[node.index];
-      default:
-        return evaluate(node.op, operand(node.operands[0]), operand(node.operands[1]), operand(node.operands[2]));
-    }
+  void set_state(int Slot::* node) {
+    for (const Slot& slot : ensemble_.slots) std::ranges::copy(values_.entries(slot.*node), &state_[slot.first]);
   }
 
   void observe(std::int64_t row, std::int64_t at, Column& leaves) {
@@ -154,7 +117,7 @@ class ReferenceCell {
   const Slice& slice_;
   std::int64_t cell_;
   Span rows_;
-  TableValues<Real> tables_;
+  NodeValues<Real> values_;
   std::vector<model::BinRange> ranges_;
   StateTable table_;
   Tally& tally_;
@@ -163,10 +126,8 @@ class ReferenceCell {
   std::vector<int> watched_ = ensemble_.watched_slots();
   std::vector<int> start_nodes_ = needed_by(ensemble_.nodes, ensemble_.starts());
   std::vector<Real> state_ = std::vector<Real>(ensemble_.state_size());
-  std::vector<Real> gradient_ = std::vector<Real>(ensemble_.functor_size);
-  std::vector<Real> start_draws_ = std::vector<Real>(ensemble_.start_draws.size());
-  std::vector<Real> values_ = std::vector<Real>(ensemble_.nodes.size());
-  std::vector<model::Block<Real>> draws_ = std::vector<model::Block<Real>>(ensemble_.draws.size());
+  std::vector<int> quiet_nodes_ = needed_by(ensemble_.nodes, ensemble_.outputs(false));
+  std::vector<int> recorded_nodes_ = needed_by(ensemble_.nodes, ensemble_.outputs(true));
 };
 
 model::Moments<double> merged_ending(const Endings& endings, std::int64_t cell, int ending, Span held,
@@ -201,7 +162,7 @@ class ReferenceRunner final : public HostRunner {
   model::Moments<double> reduce_ending(const Endings& endings, std::int64_t cell, int ending,
                                        std::int64_t first) override {
     const Span held{first, first + endings.state.trajectories};
-    return merged_ending(endings, cell, ending, held, Subtree::around(held));
+    return merged_ending(endings, cell, ending, held, Subtree::around(held, 0));
   }
 
   std::int64_t advance(const Slice& slice, StateTable state, std::span<Tally> tallies, std::uint64_t* keys) override {

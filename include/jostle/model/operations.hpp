@@ -65,15 +65,34 @@ enum class Op : unsigned char {
   draw,
   start_draw,
   functor,
+  array,
+  datum,
   // The node with this index, hidden from the simplifier. No program has one.
   opaque,
+  // Of a whole vector or batch: one operand, and two for the last. host/expression/whole_vectors.hpp defines them.
+  spread,
+  window,
+  roll,
+  matrix_product,
+  transposed_product,
+  batch_mean,
+  data_mean,
+  sum,
+  smallest,
+  largest,
+  dot,
 };
 
 constexpr int kOperationCount = static_cast<int>(Op::literal);
 
 JOSTLE_INLINE constexpr int operand_count(Op op) {
+  if (op > Op::opaque) return op == Op::dot ? 2 : 1;
   return op < Op::add ? 1 : (op < Op::fma ? 2 : (op < Op::literal ? 3 : 0));
 }
+
+JOSTLE_INLINE constexpr bool works_by_entry(Op op) { return op < Op::literal; }
+JOSTLE_INLINE constexpr bool is_reduction(Op op) { return op >= Op::sum; }
+JOSTLE_INLINE constexpr bool is_mean_of_samples(Op op) { return op == Op::batch_mean || op == Op::data_mean; }
 
 JOSTLE_INLINE constexpr bool is_comparison(Op op) { return op >= Op::less && op <= Op::equal_or_nan; }
 

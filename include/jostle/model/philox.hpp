@@ -16,15 +16,23 @@ enum class Purpose : unsigned char {
   uniform_in_rule = 6,
   normal_in_start = 7,
   uniform_in_start = 8,
+  data_rows = 9,
   parents = 10,
   derived_seed = 11,
 };
 
 JOSTLE_INLINE constexpr u32 stream_of(Purpose purpose, int coordinate) {
-  return static_cast<u32>(purpose) * 256 + static_cast<u32>(coordinate);
+  return static_cast<u32>(coordinate) >> 8 << 16 | static_cast<u32>(purpose) << 8 |
+         (static_cast<u32>(coordinate) & 255);
 }
 
-JOSTLE_INLINE constexpr Purpose purpose_of(u32 stream) { return static_cast<Purpose>(stream / 256); }
+JOSTLE_INLINE constexpr Purpose purpose_of(u32 stream) { return static_cast<Purpose>(stream >> 8 & 255); }
+JOSTLE_INLINE constexpr int coordinate_of(u32 stream) { return static_cast<int>(stream >> 16 << 8 | (stream & 255)); }
+
+/// The stream of the same purpose, this many coordinates further on.
+JOSTLE_INLINE constexpr u32 stream_after(u32 stream, int coordinates) {
+  return stream_of(purpose_of(stream), coordinate_of(stream) + coordinates);
+}
 
 constexpr int kStepsPerBlock = 4;
 constexpr int kPhiloxRounds = 10;

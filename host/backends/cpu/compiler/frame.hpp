@@ -18,29 +18,41 @@ enum class Base : std::uint8_t {
   /// them.
   floats,
   broadcast,
+  /// A long vector, which a table of pointers finds for each pass, and one of normals that are left as float32.
+  entries,
+  float_entries,
   // Vectors for which there was no register
   spill,
   // Single numbers
   fixed,
   per_cell,
   timed,
+  /// Found as `entries` is.
+  number,
 };
-constexpr int kBaseCount = static_cast<int>(Base::timed) + 1;
+constexpr int kBaseCount = static_cast<int>(Base::number) + 1;
+
+/// The tables of pointers lie behind Base::entries, this many pointers apart, which spreads them over the cache.
+constexpr int kMostPasses = 128;
+constexpr int kPointerTableStride = kMostPasses + 8;
 
 struct Operand {
   Base base = Base::work;
   /// In bytes.
   std::int32_t offset = 0;
+  /// Of pointers, or -1.
+  int table = -1;
 
   static Operand tile(Base base, int index) { return {base, index * kTileBytes}; }
   [[nodiscard]] bool is_scalar() const { return base >= Base::fixed; }
+  [[nodiscard]] bool is_widened() const { return base == Base::floats || base == Base::float_entries; }
   auto operator<=>(const Operand&) const = default;
 };
 
 /// 0 for what is not a tile.
 constexpr int bytes_per_lane(Base base, int real_bytes) {
   if (base == Base::sums) return sizeof(double);
-  if (base == Base::floats) return sizeof(float);
+  if (base == Base::floats || base == Base::float_entries) return sizeof(float);
   return base < Base::spill ? real_bytes : 0;
 }
 
@@ -51,6 +63,8 @@ struct Frame {
   std::int64_t passes = 1;
   /// Where the first pass starts.
   std::int32_t first_lane = 0;
+  /// Of a loop over entries: how many, with its padding.
+  std::int64_t lanes = 0;
   /// A bit for each lane, counted from `exit_lane`, whose trajectory takes the exit with this number.
   std::uint32_t leaving = 0;
   std::int32_t exit_lane = 0, exit = 0;

@@ -13,7 +13,9 @@ namespace jostle::cpu {
 struct ChainLoop {
   std::span<const Instruction> chain;
   /// How far these move from one pass to the next.
-  int noise_bytes, timed_bytes;
+  int noise_bytes = 0, timed_bytes = 0;
+  /// If not 0, each pass is over a long vector in place of a tile, and takes no more bytes at a time than this.
+  int entry_bytes_at_once = 0;
 };
 
 struct MachineCode {

@@ -8,7 +8,6 @@
 namespace jostle::cpu {
 namespace {
 
-constexpr int kMostWays = 8;
 /// For the scalars that have no register of their own, and for a result beside its inputs.
 constexpr int kSpareRegisters = 2;
 
@@ -51,11 +50,11 @@ Pressure pressure_of(std::span<const Instruction> chain, const std::vector<std::
 /// When it runs out of registers, it gives up the value whose next use is furthest away.
 class Allocator {
  public:
-  Allocator(std::span<const Instruction> chain, const RegisterFile& file)
+  Allocator(std::span<const Instruction> chain, const RegisterFile& file, int most_ways)
       : chain_(chain), file_(file), holders_(file.vectors + file.masks, kFree) {
     const std::vector<std::vector<int>> readers = readers_in(chain);
     const Pressure pressure = pressure_of(chain, readers, file.masks == 0);
-    int& ways = placed_.ways = kMostWays;
+    int& ways = placed_.ways = most_ways;
     while (ways > 1 && (ways * pressure.vectors + kSpareRegisters > file.vectors || ways * pressure.masks > file.masks))
       ways /= 2;
     values_.resize(chain.size() * ways);
@@ -93,7 +92,7 @@ class Allocator {
   [[nodiscard]] Operand place_for(const Instruction& instruction, int way) const {
     const Operand first = instruction.place;
     const int lanes = file_.vector_bytes / file_.real_bytes;
-    return {first.base, first.offset + way * lanes * bytes_per_lane(first.base, file_.real_bytes)};
+    return {first.base, first.offset + way * lanes * bytes_per_lane(first.base, file_.real_bytes), first.table};
   }
 
   void make_scalars_resident(int room) {
@@ -148,7 +147,7 @@ class Allocator {
   [[nodiscard]] bool can_stay_in_memory(int id) const {
     const Value& value = values_[id];
     if (value.in_register >= 0 || value.uses.size() > 1 || is_mask(id)) return false;
-    return !value.memory.value().is_scalar() && value.memory->base != Base::floats;
+    return !value.memory.value().is_scalar() && !value.memory->is_widened();
   }
 
   void preserve_what_is_at(Operand tile, int way) {
@@ -241,8 +240,8 @@ class Allocator {
 
 }  // namespace
 
-PlacedChain allocate_registers(std::span<const Instruction> chain, const RegisterFile& file) {
-  return Allocator(chain, file).allocate();
+PlacedChain allocate_registers(std::span<const Instruction> chain, const RegisterFile& file, int most_ways) {
+  return Allocator(chain, file, most_ways).allocate();
 }
 
 }  // namespace jostle::cpu

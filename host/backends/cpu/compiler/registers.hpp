@@ -8,6 +8,8 @@
 
 namespace jostle::cpu {
 
+constexpr int kMostWays = 8;
+
 struct RegisterFile {
   int vector_bytes, real_bytes;
   int vectors;
@@ -34,6 +36,6 @@ struct PlacedChain {
   int spill_bytes = 0;
 };
 
-PlacedChain allocate_registers(std::span<const Instruction> chain, const RegisterFile& file);
+PlacedChain allocate_registers(std::span<const Instruction> chain, const RegisterFile& file, int most_ways);
 
 }  // namespace jostle::cpu

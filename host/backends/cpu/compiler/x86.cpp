@@ -40,7 +40,7 @@ class Assembler : public Xbyak::CodeGenerator {
     mov(lane_.cvt32(), field(dword, offsetof(Frame, first_lane)));
     for (const Base base : bases) {
       if (must_be_restored(base)) push(pointer(base));
-      mov(pointer(base), field(qword, offsetof(Frame, bases) + static_cast<std::size_t>(base) * sizeof(void*)));
+      mov(pointer(base), field(qword, offset_of(base)));
       if (bytes_per_lane(base) > 0) lea(pointer(base), ptr[pointer(base) + lane_ * bytes_per_lane(base)]);
     }
     load_resident(chain, false);
@@ -73,6 +73,42 @@ class Assembler : public Xbyak::CodeGenerator {
     return entry;
   }
 
+  /// The same for a chain over long vectors. Each pass takes the next pointer of each table.
+  std::size_t add_function_over_entries(const PlacedChain& chain) {
+    const std::size_t entry = getSize();
+    const std::array saved{rbx, rbp, r12, r13, r14, r15};
+    Label pass;
+    Label vectors;
+    for (const Reg64& held : saved) push(held);
+    for (const Base base : {Base::spill, Base::fixed}) mov(pointer(base), field(qword, offset_of(base)));
+    mov(tables_, field(qword, offset_of(Base::entries)));
+    table_registers_.clear();
+    load_resident(chain, false);
+    L(pass);
+    load_resident(chain, true);
+    std::vector spare{rsi, rdx, rbx, r9, r10, r12, r13, r14, r15};
+    for (const PlacedInstruction& instruction : chain.body) {
+      const int table = instruction.place.table;
+      if (table < 0 || spare.empty() || !table_registers_.emplace(table, spare.back()).second) continue;
+      mov(spare.back(), table_entry(table));
+      spare.pop_back();
+    }
+    xor_(lane_, lane_);
+    L(vectors);
+    for (const PlacedInstruction& instruction : chain.body) emit(instruction);
+    add(lane_, chain.ways * lanes_per_vector());
+    cmp(lane_, field(qword, offsetof(Frame, lanes)));
+    jb(vectors);
+    add(tables_, sizeof(void*));
+    dec(field(qword, offsetof(Frame, passes)));
+    jnz(pass);
+    xor_(eax, eax);
+    for (const Reg64& held : std::views::reverse(saved)) pop(held);
+    vzeroupper();
+    ret();
+    return entry;
+  }
+
  private:
   /// A test that some lane has met. Its code is out of the way, after the function's end.
   struct Exit {
@@ -96,7 +132,13 @@ class Assembler : public Xbyak::CodeGenerator {
 
   /// rax, rcx and rdx are left for exits.
   [[nodiscard]] Reg64 pointer(Base base) const {
-    return std::array{rsi, rbx, r9, r10, r15, r14, rbp, r11, r12, r13}.at(static_cast<std::size_t>(base));
+    return std::array{rsi, rbx, r9, r10, r15, r14, rax, rax, rbp, r11, r12, r13}.at(static_cast<std::size_t>(base));
+  }
+  static std::size_t offset_of(Base base) {
+    return offsetof(Frame, bases) + static_cast<std::size_t>(base) * sizeof(void*);
+  }
+  [[nodiscard]] Xbyak::Address table_entry(int table) const {
+    return qword[tables_ + sizeof(void*) * kPointerTableStride * table];
   }
   [[nodiscard]] bool must_be_restored(Base base) const {
     return pointer(base) == rbx || pointer(base) == rbp || pointer(base).getIdx() >= r12.getIdx();
@@ -106,8 +148,13 @@ class Assembler : public Xbyak::CodeGenerator {
   [[nodiscard]] Xbyak::Address field(const Xbyak::AddressFrame& size, std::size_t offset) const {
     return size[frame_ + offset];
   }
-  [[nodiscard]] Xbyak::Address memory(Operand place, int further = 0) const {
-    return ptr[pointer(place.base) + place.offset + further];
+  /// It may emit a load of rax, which the next instruction must use.
+  Xbyak::Address memory(Operand place, int further = 0) {
+    if (place.table < 0) return ptr[pointer(place.base) + place.offset + further];
+    const bool has_register = table_registers_.contains(place.table);
+    if (!has_register) mov(rax, table_entry(place.table));
+    const Reg64 first = has_register ? table_registers_.at(place.table) : rax;
+    return place.is_scalar() ? ptr[first] : ptr[first + lane_ * bytes_per_lane(place.base) + place.offset];
   }
   [[nodiscard]] Xbyak::Ymm vector(int number) const { return wide_ ? Xbyak::Zmm(number) : Xbyak::Ymm(number); }
   [[nodiscard]] bool is_opmask(int number) const { return number >= file_.vectors; }
@@ -117,9 +164,9 @@ class Assembler : public Xbyak::CodeGenerator {
     if (bytes != 0) add(pointer(base), bytes);
   }
 
-  void load_resident(const PlacedChain& chain, bool timed) {
+  void load_resident(const PlacedChain& chain, bool of_one_pass) {
     for (const PlacedInstruction& load : chain.resident_loads) {
-      if ((load.place.base == Base::timed) == timed) emit_load(load.out, load.place);
+      if ((load.place.base >= Base::timed) == of_one_pass) emit_load(load.out, load.place);
     }
   }
 
@@ -131,7 +178,7 @@ class Assembler : public Xbyak::CodeGenerator {
       case Opcode::move: return vmovaps(vector(out), vector(in[0]));
       case Opcode::store:
         return is_opmask(in[0]) ? kmovw(memory(instruction.place), opmask(in[0]))
-                                : vmovaps(memory(instruction.place), vector(in[0]));
+                                : vmovups(memory(instruction.place), vector(in[0]));
       case Opcode::add_to_sum: return emit_sum(instruction.place, vector(in[0]), vector(out));
       case Opcode::test_exit: return emit_test(instruction);
       case Opcode::fma: return emit_fma(instruction);
@@ -150,8 +197,8 @@ class Assembler : public Xbyak::CodeGenerator {
 
   void emit_load(int out, Operand place) {
     if (is_opmask(out)) return kmovw(opmask(out), memory(place));
-    if (place.base == Base::floats) return vcvtps2pd(vector(out), memory(place));
-    if (!place.is_scalar()) return vmovaps(vector(out), memory(place));
+    if (place.is_widened()) return vcvtps2pd(vector(out), memory(place));
+    if (!place.is_scalar()) return vmovups(vector(out), memory(place));
     single_ ? vbroadcastss(vector(out), memory(place)) : vbroadcastsd(vector(out), memory(place));
   }
 
@@ -194,7 +241,7 @@ class Assembler : public Xbyak::CodeGenerator {
 
   void emit_keep(const Xmm& out, int mask, Source value) {
     if (!wide_) return vandps(out, vector(mask), value);
-    single_ ? vmovaps(out | opmask(mask) | T_z, value) : vmovapd(out | opmask(mask) | T_z, value);
+    single_ ? vmovups(out | opmask(mask) | T_z, value) : vmovupd(out | opmask(mask) | T_z, value);
   }
 
   void emit_blend(const Xmm& out, int mask, const Xmm& without, Source with) {
@@ -301,7 +348,8 @@ class Assembler : public Xbyak::CodeGenerator {
     jmp(done);
   }
 
-  const Reg64 frame_ = rdi, lane_ = r8;
+  const Reg64 frame_ = rdi, lane_ = r8, tables_ = rcx;
+  std::map<int, Reg64> table_registers_;
   bool wide_, single_;
   RegisterFile file_;
   std::deque<Exit> exits_;
@@ -314,9 +362,10 @@ std::optional<MachineCode> assemble(std::span<const ChainLoop> loops, Instructio
   MachineCode code{.memory = assembler};
   std::vector<std::size_t> entries;
   for (const ChainLoop& loop : loops) {
-    const PlacedChain chain = allocate_registers(loop.chain, assembler->registers());
+    const int ways = loop.entry_bytes_at_once / assembler->registers().vector_bytes;
+    const PlacedChain chain = allocate_registers(loop.chain, assembler->registers(), ways == 0 ? kMostWays : ways);
     code.spill_bytes = std::max(code.spill_bytes, chain.spill_bytes);
-    entries.push_back(assembler->add_function(chain, loop));
+    entries.push_back(ways == 0 ? assembler->add_function(chain, loop) : assembler->add_function_over_entries(chain));
   }
   assembler->ready(Xbyak::CodeArray::PROTECT_RW);
   if (!assembler->setProtectModeRE(false)) return std::nullopt;

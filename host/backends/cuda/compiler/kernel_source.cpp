@@ -1,10 +1,6 @@
 #include "host/backends/cuda/compiler/kernel_source.hpp"
 
-#include <fmt/format.h>
-#include <fmt/ranges.h>
-
-#include <bit>
-
+#include "host/backends/cuda/compiler/source_text.hpp"
 #include "kernels/cuda/warp.hpp"
 
 namespace jostle::cuda {
@@ -17,11 +13,6 @@ constexpr int kMostUnrolledDraws = 12;
 /// In a long run a slow last block does not matter, and one slow warp does.
 constexpr std::int64_t kStepsOfALongRun = 256;
 
-/// By its bits, which no locale can change.
-std::string literal_text(double value) {
-  return fmt::format("static_cast<Real>(model::bits_as<double>({:#x}ULL))", std::bit_cast<std::uint64_t>(value));
-}
-
 std::string node_text(const Node& node) {
   switch (node.op) {
     case Op::literal: return literal_text(node.literal);
@@ -32,7 +23,7 @@ std::string node_text(const Node& node) {
     case Op::start_draw:
     case Op::draw: return fmt::format("in.draw[{}]", node.index);
     case Op::functor: return fmt::format("in.functor[{}]", node.index);
-    default: return fmt::format("model::apply<Op::{}>(n{})", name_of(node.op), fmt::join(node.used(), ", n"));
+    default: return operation_text(node);
   }
 }
 
@@ -49,28 +40,6 @@ std::string function_text(std::string_view name, const Program& program, const s
                      statements(program, outputs);
   for (std::size_t i = 0; i < outputs.size(); ++i) text += fmt::format("    out[{}] = n{};\n", i, outputs[i]);
   return text + "  }\n";
-}
-
-/// A function from 0, 1, 2... to these values, which folds away once its caller's loop is unrolled.
-template <class Entries, class Print>
-std::string table_text(std::string_view type, std::string_view name, const Entries& entries, Print print) {
-  std::string text = fmt::format("  static JOSTLE_DEVICE {} {}(int i) {{\n", type, name);
-  for (std::size_t i = 0; i < entries.size(); ++i)
-    text += fmt::format("    if (i == {}) return {};\n", i, print(entries[i]));
-  return text + "    return {};\n  }\n";
-}
-
-std::string draw_text(model::Draw draw) {
-  return fmt::format("{{model::Law::{}, {}}}", draw.law == model::Law::normal ? "normal" : "uniform", draw.stream);
-}
-
-std::string histogram_text(HistogramLayout layout) {
-  return fmt::format("{{{}, {}, {}, {}}}", layout.observable, layout.bins, layout.offset, layout.logarithmic);
-}
-
-template <class Number>
-std::string constant(std::string_view name, Number value) {
-  return fmt::format("  static constexpr {} {} = {};\n", std::is_same_v<Number, bool> ? "bool" : "int", name, value);
 }
 
 std::string exits_text(const Program& program) {
@@ -90,7 +59,7 @@ std::string kernel_source(const Ensemble& ensemble, Shape shape, bool with_keys,
   const Program& program = ensemble;
   const int per_thread = shape.trajectories * shape.cells;
   // A thread's cells share their draws.
-  const double cost = (program.cost() + program.cost_without_draws() * (shape.cells - 1)) * shape.trajectories;
+  const double cost = (ensemble.cost() + ensemble.cost_without_draws() * (shape.cells - 1)) * shape.trajectories;
   const bool every_step = ensemble.rows.every == 1;
   const auto draws = static_cast<int>(shape.trajectories * program.draws.size());
   const bool has_fast_loop = program.functor_size == 0 && cost <= kMostUnrolledCost;

@@ -11,4 +11,7 @@ namespace jostle::cuda {
 /// of the study's settings, so studies of one form share it.
 std::string kernel_source(const Ensemble& ensemble, Shape shape, bool with_keys, bool is_packed = false);
 
+/// The same for a program with loops, in which this many threads share each trajectory.
+std::string team_source(const Ensemble& ensemble, int team, bool with_keys);
+
 }  // namespace jostle::cuda

@@ -1,0 +1,172 @@
+// Draws and rows of data for a program with loops, in which any part of a counter may differ from lane to lane.
+HWY_BEFORE_NAMESPACE();
+namespace jostle::cpu::HWY_NAMESPACE {
+namespace {
+
+/// Gives the random words of successive tiles of lanes.
+template <class Real>
+class LaneWords {
+ public:
+  LaneWords(const DrawnLanes& lanes, u32 first_stream) : lanes_(lanes), first_stream_(first_stream) {
+    rounds_.set_seed(lanes.seed);
+  }
+
+  [[nodiscard]] std::ptrdiff_t count() const { return lanes_.blocks * std::ssize(lanes_.trajectories) * lanes_.length; }
+
+  HWY_NOINLINE void next_tile(TileWords<Real>& words) {
+    for (int filled = 0; filled < kWidth<Real>;)
+      filled += lanes_.length == 1 ? start_trajectories(filled) : start_entries(filled);
+    const hn::ScalableTag<u32> tag;
+    const auto start = [&](int i) JOSTLE_INLINE_LAMBDA {
+      return FourWords{Load(tag, a_ + i), Load(tag, b_ + i), Load(tag, c_ + i), Load(tag, d_ + i)};
+    };
+    rounds_.run<Real>(start, words);
+  }
+
+ private:
+  /// Loops run on to a multiple of this, so that they need no scalar end.
+  static constexpr int kAtOnce = hn::MaxLanes(hn::ScalableTag<u32>{});
+
+  HWY_INLINE void start_lane(int lane, model::Words trajectory_part, model::Words block_part) {
+    const model::Words words = model::after_two_rounds(trajectory_part, block_part);
+    a_[lane] = words.a;
+    b_[lane] = words.b;
+    c_[lane] = words.c;
+    d_[lane] = words.d;
+  }
+
+  HWY_INLINE void pass_trajectories(int count) {
+    trajectory_ += count;
+    if (trajectory_ < std::ssize(lanes_.trajectories)) return;
+    trajectory_ = 0;
+    ++block_;
+  }
+
+  /// These return how many lanes they filled.
+  HWY_INLINE int start_entries(int first_lane) {
+    const int count = std::min(lanes_.length - entry_, kWidth<Real> - first_lane);
+    const u64 seed = lanes_.seed;
+    const u64 trajectory = lanes_.trajectories[trajectory_];
+    const model::Words common = model::block_part(seed, static_cast<u32>(trajectory >> 32), block_);
+    const model::Purpose purpose = model::purpose_of(first_stream_);
+    const int coordinate = model::coordinate_of(first_stream_) + entry_;
+    JOSTLE_VECTORISE
+    for (int j = 0; j < (count + kAtOnce - 1) / kAtOnce * kAtOnce; ++j)
+      start_lane(first_lane + j,
+                 model::trajectory_part(seed, static_cast<u32>(trajectory), model::stream_of(purpose, coordinate + j)),
+                 common);
+    entry_ = entry_ + count == lanes_.length ? 0 : entry_ + count;
+    pass_trajectories(entry_ == 0 ? 1 : 0);
+    return count;
+  }
+
+  HWY_INLINE int start_trajectories(int first_lane) {
+    const int count = std::min(static_cast<int>(lanes_.trajectories.size()) - trajectory_, kWidth<Real> - first_lane);
+    const u64* indices = &lanes_.trajectories[trajectory_];
+    const u64 seed = lanes_.seed;
+    const u32 stream = first_stream_;
+    const u32 block = block_;
+    JOSTLE_VECTORISE
+    for (int i = 0; i < count; ++i) {
+      start_lane(first_lane + i, model::trajectory_part(seed, static_cast<u32>(indices[i]), stream),
+                 model::block_part(seed, static_cast<u32>(indices[i] >> 32), block));
+    }
+    pass_trajectories(count);
+    return count;
+  }
+
+  static constexpr int kRoom = kWidth<Real> + 16;
+  alignas(64) u32 a_[kRoom], b_[kRoom], c_[kRoom], d_[kRoom];
+  LaterRounds rounds_;
+  const DrawnLanes& lanes_;
+  u32 first_stream_, block_ = lanes_.first_block;
+  int trajectory_ = 0, entry_ = 0;
+};
+
+template <class Real>
+void draw_lanes(const DrawnLanes& lanes, model::Draw first_draw, bool as_floats, void* out) {
+  const std::ptrdiff_t bytes = as_floats ? sizeof(float) : sizeof(Real);
+  LaneWords<Real> source(lanes, first_draw.stream);
+  for (std::ptrdiff_t first = 0; first < source.count(); first += kWidth<Real>) {
+    TileWords<Real> words;
+    source.next_tile(words);
+    make_draws<Real>(first_draw.law, words, static_cast<char*>(out) + first * bytes, lanes.stride * bytes, as_floats);
+  }
+}
+
+std::int64_t sample_at(const DrawnLanes& lanes, int step, std::ptrdiff_t block) {
+  return (lanes.first_block + block) * model::kStepsPerBlock + step;
+}
+
+void find_rows_with_replacement(const DrawnLanes& lanes, u32 rows, u32* out) {
+  constexpr int kSize = kWidth<double>;
+  const std::ptrdiff_t size = std::ssize(lanes.trajectories);
+  LaneWords<double> source(lanes, model::kRowStream);
+  for (std::ptrdiff_t first = 0; first < source.count(); first += kSize) {
+    TileWords<double> words;
+    source.next_tile(words);
+    for (int step = 0; step < model::kStepsPerBlock; ++step) {
+      u32* found = out + step * lanes.stride + first;
+      int in_doubt = 0;
+      JOSTLE_VECTORISE
+      for (int i = 0; i < kSize; ++i) {
+        found[i] = model::wide_product(words[step].at[i], rows).high;
+        in_doubt |= model::needs_second_word(rows, words[step].at[i]) ? 1 : 0;
+      }
+      for (int i = 0; in_doubt != 0 && i < kSize; ++i) {
+        if (model::needs_second_word(rows, words[step].at[i]))
+          found[i] = model::row_with_replacement(rows, lanes.seed, lanes.trajectories[(first + i) % size],
+                                                 sample_at(lanes, step, (first + i) / size));
+      }
+    }
+  }
+}
+
+/// model::shuffled_row a round at a time, since one lane's rounds would wait for each other.
+void shuffle_tile(u32 rows, u64 seed, const TileWords<double>& counters, u32* positions) {
+  constexpr int kSize = kWidth<double>;
+  TileWords<double> keys = counters;
+  for (u32 round = 0; round < model::kPhiloxRounds + model::kShuffleRounds; ++round) {
+    JOSTLE_VECTORISE
+    for (int i = 0; i < kSize; ++i) {
+      model::Words key{keys[0].at[i], keys[1].at[i], keys[2].at[i], keys[3].at[i]};
+      if (round >= model::kPhiloxRounds) positions[i] = model::swap_or_not(rows, positions[i], key);
+      key = model::philox_round(key, seed, round);
+      keys[0].at[i] = key.a;
+      keys[1].at[i] = key.b;
+      keys[2].at[i] = key.c;
+      keys[3].at[i] = key.d;
+    }
+  }
+}
+
+void find_rows(const DrawnLanes& lanes, model::Sampling sampling, u32* out) {
+  if (sampling.order == model::RowOrder::replace) return find_rows_with_replacement(lanes, sampling.rows, out);
+  for (int step = 0; step < model::kStepsPerBlock; ++step) {
+    u32* tile = out + step * lanes.stride;
+    TileWords<double> counters{};
+    int lane = 0;
+    const auto finish_tile = [&] {
+      if (sampling.order != model::RowOrder::cyclic) shuffle_tile(sampling.rows, lanes.seed, counters, tile);
+      tile += std::exchange(lane, 0);
+    };
+    for (int block = 0; block < lanes.blocks; ++block) {
+      const std::int64_t sample = sample_at(lanes, step, block);
+      const auto position = static_cast<u32>(sample % sampling.rows);
+      const u32 shuffle = model::shuffle_of_sample(sampling, sample);
+      for (const u64 trajectory : lanes.trajectories) {
+        tile[lane] = position;
+        counters[0].at[lane] = shuffle;
+        counters[1].at[lane] = model::kShuffleStream;
+        counters[2].at[lane] = static_cast<u32>(trajectory);
+        counters[3].at[lane] = static_cast<u32>(trajectory >> 32);
+        if (++lane == kWidth<double>) finish_tile();
+      }
+    }
+    if (lane > 0) finish_tile();
+  }
+}
+
+}  // namespace
+}  // namespace jostle::cpu::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
