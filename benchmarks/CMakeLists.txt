@@ -15,7 +15,7 @@ target_compile_options(simd_peer_avx2 PRIVATE -O3 -march=x86-64-v3 -mtune=native
 target_compile_options(cpu_designs PRIVATE ${native} -ffp-contract=off -fno-math-errno -fopenmp-simd)
 
 find_path(MKL_INCLUDE mkl_vsl.h)
-find_library(MKL_RUNTIME NAMES mkl_rt libmkl_rt.so.2)
+find_library(MKL_RUNTIME NAMES mkl_rt libmkl_rt.so.3)
 if(MKL_INCLUDE AND MKL_RUNTIME)
   add_executable(mkl_peer peers/mkl_peer.cpp)
   target_compile_options(mkl_peer PRIVATE ${native} -ffast-math)

@@ -59,7 +59,10 @@ def beside_peers(backend: str, folder: Path, pattern: str) -> None:
             continue
         study["trajectories"] *= WIDER if on_gpu else 1
         rounds = [
-            (steps_per_second(study, backend, 2 if on_gpu else 5), peer_rates(sys.executable, PEERS / "study_peers.py", name))
+            (
+                steps_per_second(study, backend, 2 if on_gpu else 5),
+                peer_rates(sys.executable, PEERS / "study_peers.py", name),
+            )
             for _ in range(1 if on_gpu else 3)
         ]
         ours = max(rate for rate, _ in rounds)

@@ -10,9 +10,9 @@ int main() {
   const std::vector<double> rates = jostle::log_range(0.002, 1.5, 16);
   const jostle::Study study{.beta = 0,
                             .x0 = 1,
-                            .steps = 3000,
-                            .trajectories = 24,
-                            .record_every = 3000,
+                            .steps = 1500,
+                            .trajectories = 16,
+                            .record_every = 1500,
                             .loss = "(dot(sqrt(h)*z[:], x) + 0.5*z[32])^2/2",
                             .param = {{"h", "1/(i+1)"}},
                             .observe = {{"norm(x)"}},

@@ -1,7 +1,7 @@
 # What the scripts share. Source it.
 root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
 venv=$root/build/venv
-build_packages=(g++ cmake ninja-build ccache zlib1g-dev libhwy-dev libfmt-dev nlohmann-json3-dev tao-pegtl-dev
+build_packages=(g++ ninja-build ccache zlib1g-dev libhwy-dev libfmt-dev nlohmann-json3-dev tao-pegtl-dev
                 libcli11-dev libtomlplusplus-dev libxbyak-dev libcsv-dev)
 test_packages=(git libgtest-dev libgmock-dev libopenmpi-dev openmpi-bin python3-dev python3-venv)
 
@@ -33,6 +33,23 @@ make_venv() {
     "$venv/bin/pip" install --quiet --disable-pip-version-check -r "$requirements"
   done
 }
+
+# in_new_debian COMMAND
+# Runs it in the last commit, on a minimal Debian testing, which has GCC 16. CMake is this machine's own, since
+# Debian's is too old. It needs root or sudo.
+in_new_debian() (
+  install_packages debootstrap debian-archive-keyring git
+  local as_root=()
+  ((EUID == 0)) || as_root=(sudo)
+  system=$(mktemp -d)
+  trap '"${as_root[@]}" rm -rf --one-file-system "$system"' EXIT
+  chmod 755 "$system"
+  quietly "${as_root[@]}" debootstrap --variant=minbase forky "$system"
+  "${as_root[@]}" cp /etc/hosts "$system/etc/hosts"
+  "${as_root[@]}" cp -a "$(dirname "$(realpath "$(command -v cmake)")")/.." "$system/opt/cmake"
+  git -C "$root" archive --prefix=jostle/ HEAD | "${as_root[@]}" tar -x -C "$system"
+  "${as_root[@]}" chroot "$system" env -i HOME=/root PATH=/opt/cmake/bin:/usr/sbin:/usr/bin bash -ec "cd /jostle; $1"
+)
 
 # Shows a command's output only if it fails.
 quietly() {

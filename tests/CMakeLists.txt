@@ -1,7 +1,7 @@
 find_package(GTest QUIET CONFIG)
 if(NOT GTest_FOUND)
   set(INSTALL_GTEST OFF)
-  jostle_require(googletest 1.12 google/googletest release-1.12.1)
+  jostle_require(googletest 1.12 google/googletest v1.18.0)
 endif()
 
 file(GLOB sources CONFIGURE_DEPENDS *_test.cpp support/*.cpp)

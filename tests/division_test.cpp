@@ -12,7 +12,7 @@
 #include "host/run/ledger_bytes.hpp"
 #include "host/run/worker_pool.hpp"
 #include "host/support/file_io.hpp"
-#include "tests/support/helpers.hpp"
+#include "tests/support/vector_studies.hpp"
 
 namespace jostle::test {
 namespace {
@@ -59,8 +59,8 @@ TEST_P(Slices, OfAnyLengthGiveTheSameBits) {
 TEST_P(Slices, ResumeAnywhereAfterAnyPause) {
   std::mt19937_64 random(9);
   int paused_mid_trajectory = 0;
-  for (int i = 0; i < (compiles_each_study() ? 10 : 60); ++i) {
-    const Study study = random_study(random);
+  for (int i = 0; i < (compiles_each_study() ? 12 : 120); ++i) {
+    const Study study = i % 3 == 2 ? random_vector_study(random) : random_study(random);
     Plan plan = make_plan(study);
     plan.histogram_ranges = find_histogram_ranges(plan, {}, {});
     Ledger ledger{Forest(plan), tasks_for(plan, plan.trajectories)};

@@ -139,7 +139,7 @@ TEST(Mistakes, AreShownWithTheirColumn) {
       {"min(x)", "min takes 2 arguments, not 1"},
       {"0<x<1", "column 4: comparisons do not chain"},
       {"x[a]", "column 3: expected an index"},
-      {"x[16]", "the limit is 16 coordinates"},
+      {"x[1048576]", "the limit is 1048576 coordinates"},
       {"x[1]+x", "column 1: this must be one number, and it has one for each of the 2 coordinates"},
       {"exp", "exp is a function"},
       {"x\u22121", "column 2: write '-' for"},
@@ -151,7 +151,7 @@ TEST(Mistakes, AreShownWithTheirColumn) {
       {"2*math.pi", "leave out 'math.'"},
       {"1e999*x", "outside the range"},
       {"[x,x]", "not a list"},
-      {"z[64]", "the limit is 64 draws"},
+      {"z[1048576]", "the last index of z is 1048575"},
       {"v*x", "unknown name 'v'"},
       {"x\"); system(\"true", "column 2"}};
   for (const auto& mistake : mistakes) EXPECT_REFUSED(plan_of_loss(mistake.first), mistake.second);

@@ -5,8 +5,10 @@
 #include <numeric>
 #include <regex>
 
+#include "host/api/conclude.hpp"
 #include "host/backends/cuda/launch_shape.hpp"
 #include "host/plan/plan.hpp"
+#include "host/run/worker_pool.hpp"
 #include "jostle/model/noise.hpp"
 #include "tests/support/vector_studies.hpp"
 
@@ -100,7 +102,8 @@ TEST_P(Vectors, AreSummedInTheDefinedOrder) {
 }
 
 TEST_P(Vectors, OfRandomStudiesEqualReference) {
-  const int studies = (compiles_each_study() ? 16 : 120) * (is_long_run() ? 8 : 1);
+  const int studies =
+      (GetParam().ends_with("emulator") ? 6 : (GetParam() == "cuda" ? 30 : 120)) * (is_long_run() ? 8 : 1);
   std::mt19937_64 random(GetParam().size());
   for (int i = 0; i < studies; ++i) {
     const Study study = random_vector_study(random);
@@ -258,6 +261,20 @@ TEST(Vectors, DivideIntoShardsOfSingleTrajectories) {
   }
 }
 
+TEST(Vectors, KeepTheirRowsWhenATaskIsSplitPartWay) {
+  const Study study = study_of({"dimensions=17", "trajectories=600", "steps=9", "precision=single"});
+  const Plan plan = make_plan(study);
+  Task task{{0, 1}, Subtree::around(plan.trajectories, 0), 4, {}, {Tally(plan)}};
+  const std::unique_ptr<Runner> runner = cpu::best_target().make_runner(plan);
+  runner->run({task.cells, plan.trajectories, {0, 4}, true}, task.tallies, {});
+  task.state = runner->state();
+  Ledger ledger{Forest(plan)};
+  while (task.trajectories(plan).size() > 1) ledger.pending.push_back(task.split_trajectories(plan));
+  ledger.pending.push_back(std::move(task));
+  WorkerPool(plan).work(runners_on_target({plan, 0}, 1, cpu::best_target()).all, ledger, [] { return true; });
+  EXPECT_EQ(bytes_of(summarise(plan, ledger.done)), bytes_of(reference(study)));
+}
+
 TEST(Vectors, AreReplayedAsTheyRan) {
   const Study study = study_of({"dimensions=300", "trajectories=1", "first_trajectory=1000", "stop=x[0]<0"});
   const Result result = simulate(study);
@@ -302,6 +319,7 @@ TEST(VectorMistakes, AreNamedWithTheirPlace) {
       {{"dimensions=40", "param=h=1/i", "curvature=h"}, "param h is inf"},
       {{"param=p=q+i", "param=q=p", "curvature=p"}, "the params go round in a circle"},
       {{"param=p=i", "sweep=p=1,2", "curvature=p"}, "p is swept, and is also an array"},
+      {{"dimensions=3000", "stop=far=x[0]>9", "rare=far"}, "at most 4096 numbers"},
       {{"dimensions=1048577"}, "1048576"},
       {{"loss=x[1048576]"}, "the limit is 1048576 coordinates"}};
   for (const auto& mistake : mistakes) EXPECT_REFUSED(simulate(study_of(mistake.first)), mistake.second);

@@ -1,5 +1,5 @@
 # cmake -S . -B build -DCMAKE_PREFIX_PATH=where/jostle/is/installed
-cmake_minimum_required(VERSION 3.25)
+cmake_minimum_required(VERSION 4.4)
 project(consumer CXX)
 
 set(JOSTLE_SOURCE_DIR "" CACHE PATH "Build Jostle from this source tree instead of finding an installed one")

@@ -1,5 +1,5 @@
 # cmake -S . -B build -DCMAKE_PREFIX_PATH=where/jostle/is/installed
-cmake_minimum_required(VERSION 3.25)
+cmake_minimum_required(VERSION 4.4)
 project(functor CXX)
 
 find_package(jostle REQUIRED)

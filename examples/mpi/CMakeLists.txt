@@ -1,6 +1,6 @@
 # cmake -S . -B build -DCMAKE_PREFIX_PATH=where/jostle/is/installed
 # The test's launcher takes its flags from MPIEXEC_PREFLAGS, a list.
-cmake_minimum_required(VERSION 3.25)
+cmake_minimum_required(VERSION 4.4)
 project(mpi_study CXX)
 
 find_package(jostle REQUIRED COMPONENTS mpi)

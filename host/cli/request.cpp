@@ -4,6 +4,7 @@
 
 #include "host/cli/config.hpp"
 #include "host/support/file_io.hpp"
+#include "host/support/table_source.hpp"
 #include "host/support/text.hpp"
 
 namespace jostle::cli {
@@ -25,6 +26,10 @@ void set(Request& request, const std::string& name, const std::string& text) {
     request.trajectories.insert(request.trajectories.end(), indices.begin(), indices.end());
   } else {
     set_option(request.study, request.execution, name, text);
+    const bool has_name = name == "data" || name == "param";
+    const std::string_view value = trim(std::string_view(text).substr(has_name ? text.find('=') + 1 : 0));
+    if (name == "data" || value.starts_with('@'))
+      request.tables.push_back(TableSource(value.substr(value.starts_with('@') ? 1 : 0)).file);
   }
 }
 
@@ -83,6 +88,11 @@ Request understand(const Arguments& arguments) {
 void check_files(const Request& request, const Arguments& arguments) {
   std::vector<std::filesystem::path> needed = arguments.parts;
   needed.insert(needed.end(), {arguments.config, request.execution.checkpoint});
+  for (const std::filesystem::path& table : request.tables) {
+    const auto is_table = [&](const std::filesystem::path& file) { return is_same_file(file, table); };
+    if (std::ranges::any_of(request.files, is_table) || is_table(request.execution.final))
+      refuse("the study reads {}, which its output would overwrite; give the output another name", table.string());
+  }
   for (const std::filesystem::path& file : request.files) {
     if (std::ranges::any_of(needed, [&](const std::filesystem::path& other) { return is_same_file(file, other); })) {
       refuse("the output {} would overwrite a part, the checkpoint or the config file; give it another name",

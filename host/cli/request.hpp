@@ -9,6 +9,8 @@ struct Request {
   Study study;
   Execution execution;
   std::vector<std::filesystem::path> files;
+  /// That data, params and settings are read from.
+  std::vector<std::filesystem::path> tables;
   /// Absent if nothing goes to standard output.
   std::optional<Format> format;
   std::optional<Shard> shard;

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <map>
 
+#include "host/expression/tape.hpp"
 #include "host/study/limits.hpp"
 #include "host/study/resolve.hpp"
 #include "host/support/text.hpp"
@@ -126,7 +127,15 @@ int find_dimensions(const Study& study, const ParseOption& syntax_of) {
   for (const StudyOption& option : study_option_table()) {
     const auto* field = std::get_if<SettingField>(&option.field);
     const auto* list = field == nullptr ? nullptr : std::get_if<std::vector<double>>(&(study.*field->member).value());
-    if (list != nullptr) listed = std::max(listed, std::ssize(*list));
+    if (list == nullptr) continue;
+    listed = std::max(listed, std::ssize(*list));
+    const bool may_be_schedule = field->in_time && std::ssize(*list) == study.steps && study.steps > kMostWrittenOut;
+    if (may_be_schedule && study.dimensions == 0) {
+      refuse(
+          "{} lists {} values, as many as there are steps. For one at each step, use a Schedule; for that many "
+          "coordinates, give dimensions too",
+          option.about.name, list->size());
+    }
   }
   std::int64_t dimensions = std::max<std::int64_t>(listed, found.by_indices);
   if (listed == 0 && study.dimensions == 0) dimensions = std::max<std::int64_t>(dimensions, found.by_arrays);

@@ -57,7 +57,13 @@ void check_column_names(const Plan& plan) {
   }
 }
 
-void check_timed_table_of_stages(const Plan& plan) {
+void check_size_of_stages(const Plan& plan) {
+  constexpr int kMostStateOfAWalker = 4096;
+  if (plan.state_size() > kMostStateOfAWalker) {
+    refuse(
+        "under rare, thousands of walkers are in memory together, so a state has at most {} numbers; this one has {}",
+        kMostStateOfAWalker, plan.state_size());
+  }
   const int timed_count = StagePlan(plan).timed_count;
   const std::int64_t most_steps = timed_count == 0 ? kMostSteps : kMostRareTimedValues / timed_count;
   if (plan.study.steps > most_steps) {
@@ -128,7 +134,7 @@ Plan make_plan(const Study& study) {
   Plan plan = plan_by_rules_of(study, kNumericsVersion);
   check_column_names(plan);
   check_sample_numbers(plan);
-  if (!study.rare.empty()) check_timed_table_of_stages(plan);
+  if (!study.rare.empty()) check_size_of_stages(plan);
   check_requirements(plan);
   return plan;
 }

@@ -5,6 +5,7 @@
 #include "host/support/file_io.hpp"
 #include "host/support/float_mode.hpp"
 #include "host/support/suggestion.hpp"
+#include "host/support/table_source.hpp"
 #include "host/support/text.hpp"
 
 namespace jostle {
@@ -35,14 +36,7 @@ Array array_of_columns(std::span<const double> values, std::size_t columns) {
 
 Array Array::read(std::string_view source) {
   const StandardFloatMode mode;
-  // A file's own name may have colons too.
-  std::string_view name = trim(source);
-  std::vector<std::string_view> choice;
-  for (std::error_code unknown; choice.size() < 2 && name.contains(':') && !std::filesystem::exists(name, unknown);) {
-    choice.insert(choice.begin(), trim(name.substr(name.rfind(':') + 1)));
-    name = name.substr(0, name.rfind(':'));
-  }
-  const std::filesystem::path path(name);
+  const auto [path, choice] = TableSource(source);
   check_readable(path);
   try {
     return lower_extension(path) == ".npy" ? read_npy(path, choice) : read_csv(path, choice);

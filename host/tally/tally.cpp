@@ -12,8 +12,10 @@ Tally::Tally(const Ensemble& ensemble)
       sketches(ensemble.has_quantiles() ? ensemble.columns() : 0) {}
 
 void Tally::merge_with(Tally upper, MergeNodes merge_nodes, std::int64_t in_float32) {
-  for (std::int64_t i = 0; i < in_float32; ++i)
-    moments[i] = model::merge_at_level(moments[i], upper.moments[i], 0, true);
+  for (std::int64_t i = 0; i < in_float32; ++i) {
+    // Rows from before a task was split are those of a higher level, and must pass an empty side unrounded.
+    moments[i] = model::merge_at_level(moments[i], upper.moments[i], 0, upper.moments[i].count > 0);
+  }
   merge_nodes(moments.data() + in_float32, upper.moments.data() + in_float32, std::ssize(moments) - in_float32);
   for (std::size_t i = 0; i < counters.size(); ++i) counters[i] += upper.counters[i];
   for (std::size_t i = 0; i < sketches.size(); ++i)

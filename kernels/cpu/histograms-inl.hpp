@@ -30,7 +30,7 @@ template <class Real>
 HWY_INLINE bool find_counters_roughly(const Real* values, model::FixedPointBins grid, Tile<Real, int>& counter) {
   int unsettled = grid.is_fine_enough ? 0 : 1;
   for (int i = 0; i < kWidth<Real>; ++i) {
-    // g++ 12 keeps a const struct in memory, and then cannot vectorise the loop.
+    // g++ may keep a const struct in memory, and then cannot vectorise the loop.
     model::FixedPointBins::Found found = model::rough_linear_counter(values[i], grid);
     counter.at[i] = found.counter;
     unsettled |= found.is_settled ? 0 : 1;

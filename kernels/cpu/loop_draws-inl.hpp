@@ -122,48 +122,37 @@ void find_rows_with_replacement(const DrawnLanes& lanes, u32 rows, u32* out) {
   }
 }
 
-/// model::shuffled_row a round at a time, since one lane's rounds would wait for each other.
-void shuffle_tile(u32 rows, u64 seed, const TileWords<double>& counters, u32* positions) {
-  constexpr int kSize = kWidth<double>;
-  TileWords<double> keys = counters;
-  for (u32 round = 0; round < model::kPhiloxRounds + model::kShuffleRounds; ++round) {
+constexpr int kRowsAtOnce = 16;
+
+/// model::shuffled_row for some positions of one epoch, which share their keys. It runs on to the end of a group.
+void shuffle_positions(u32 rows, u64 seed, u64 trajectory, u32 epoch, u32* positions, int count) {
+  model::Words key = model::random_words(seed, trajectory, model::kShuffleStream, epoch);
+  for (u32 round = 0; round < model::kShuffleRounds; ++round) {
     JOSTLE_VECTORISE
-    for (int i = 0; i < kSize; ++i) {
-      model::Words key{keys[0].at[i], keys[1].at[i], keys[2].at[i], keys[3].at[i]};
-      if (round >= model::kPhiloxRounds) positions[i] = model::swap_or_not(rows, positions[i], key);
-      key = model::philox_round(key, seed, round);
-      keys[0].at[i] = key.a;
-      keys[1].at[i] = key.b;
-      keys[2].at[i] = key.c;
-      keys[3].at[i] = key.d;
-    }
+    for (int i = 0; i < (count + kRowsAtOnce - 1) / kRowsAtOnce * kRowsAtOnce; ++i)
+      positions[i] = model::swap_or_not(rows, positions[i], key);
+    key = model::next_shuffle_key(key, seed, round);
   }
 }
 
 void find_rows(const DrawnLanes& lanes, model::Sampling sampling, u32* out) {
   if (sampling.order == model::RowOrder::replace) return find_rows_with_replacement(lanes, sampling.rows, out);
-  for (int step = 0; step < model::kStepsPerBlock; ++step) {
-    u32* tile = out + step * lanes.stride;
-    TileWords<double> counters{};
-    int lane = 0;
-    const auto finish_tile = [&] {
-      if (sampling.order != model::RowOrder::cyclic) shuffle_tile(sampling.rows, lanes.seed, counters, tile);
-      tile += std::exchange(lane, 0);
-    };
-    for (int block = 0; block < lanes.blocks; ++block) {
-      const std::int64_t sample = sample_at(lanes, step, block);
-      const auto position = static_cast<u32>(sample % sampling.rows);
-      const u32 shuffle = model::shuffle_of_sample(sampling, sample);
-      for (const u64 trajectory : lanes.trajectories) {
-        tile[lane] = position;
-        counters[0].at[lane] = shuffle;
-        counters[1].at[lane] = model::kShuffleStream;
-        counters[2].at[lane] = static_cast<u32>(trajectory);
-        counters[3].at[lane] = static_cast<u32>(trajectory >> 32);
-        if (++lane == kWidth<double>) finish_tile();
-      }
+  constexpr int kMostAtOnce = 256;
+  const std::ptrdiff_t size = std::ssize(lanes.trajectories);
+  const int samples = lanes.blocks * model::kStepsPerBlock;
+  for (int done = 0, count = 0; done < samples; done += count) {
+    const std::int64_t first_sample = sample_at(lanes, 0, 0) + done;
+    const auto first_position = static_cast<u32>(first_sample % sampling.rows);
+    count = std::min({samples - done, static_cast<int>(sampling.rows - first_position), kMostAtOnce});
+    for (std::ptrdiff_t member = 0; member < size; ++member) {
+      alignas(64) u32 rows[kMostAtOnce];
+      std::iota(rows, rows + divide_up(count, kRowsAtOnce) * kRowsAtOnce, first_position);
+      if (sampling.order != model::RowOrder::cyclic)
+        shuffle_positions(sampling.rows, lanes.seed, lanes.trajectories[member],
+                          model::shuffle_of_sample(sampling, first_sample), rows, count);
+      for (u32 i = done; std::cmp_less(i, done + count); ++i)
+        out[i % model::kStepsPerBlock * lanes.stride + i / model::kStepsPerBlock * size + member] = rows[i - done];
     }
-    if (lane > 0) finish_tile();
   }
 }
 

@@ -55,7 +55,7 @@ class TileReducer {
   using Moments = model::Moments<Real>;
   static constexpr int kBatch = 32;
 
-  /// One array for each field: g++ 12 fuses interleaved arithmetic whatever -ffp-contract says.
+  /// One array for each field: g++ has fused interleaved arithmetic whatever -ffp-contract said.
   struct alignas(64) Nodes {
     Real count[kBatch * kColumns<Real>], mean[kBatch * kColumns<Real>], m2[kBatch * kColumns<Real>];
 

@@ -57,7 +57,10 @@ def test_a_bad_cell_is_refused_with_its_place(labels, message):
 
 def test_a_bad_npy_file_is_refused(tmp_path):
     path = tmp_path / "a.npy"
-    for array, message in ((FEATURES * 1j, "its type is '<c16'"), (np.where(FEATURES == 6, np.inf, 1), "row 0, column 6")):
+    for array, message in (
+        (FEATURES * 1j, "its type is '<c16'"),
+        (np.where(FEATURES == 6, np.inf, 1), "row 0, column 6"),
+    ):
         np.save(path, array)
         with pytest.raises(ValueError, match=message):
             losses(path)

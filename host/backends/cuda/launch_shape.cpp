@@ -89,7 +89,6 @@ int choose_team(const Ensemble& ensemble, int multiprocessors) {
   constexpr std::int64_t kUsualMost = 512;
   constexpr std::int64_t kMost = 1024;
   const std::int64_t longest = std::ranges::max(ensemble.nodes, {}, &Node::length).length;
-  if (const char* wanted = std::getenv("JOSTLE_TEAM")) return std::atoi(wanted);
   std::int64_t team = std::min<std::int64_t>(std::bit_ceil<u64>(divide_up(longest, kMostPrivateEntries)), kUsualMost);
   const double trajectories = static_cast<double>(ensemble.cells) * static_cast<double>(ensemble.trajectories.size());
   // A team of several warps reduces through memory, which a short vector does not repay.

@@ -62,12 +62,17 @@ JOSTLE_INLINE u32 swap_or_not(u32 rows, u32 row, Words key) {
   return static_cast<int>(coin) < 0 ? partner : row;
 }
 
-/// The row at a position of an epoch. Further rounds of Philox give each round of the shuffle its key.
+/// Further rounds of Philox give each round of the shuffle its key.
+JOSTLE_INLINE Words next_shuffle_key(Words key, u64 seed, u32 round) {
+  return philox_round(key, seed, kPhiloxRounds + round);
+}
+
+/// The row at a position of an epoch.
 JOSTLE_INLINE u32 shuffled_row(u32 rows, u64 seed, u64 trajectory, u32 epoch, u32 position) {
   Words key = random_words(seed, trajectory, kShuffleStream, epoch);
   for (u32 round = 0; round < kShuffleRounds; ++round) {
     position = swap_or_not(rows, position, key);
-    key = philox_round(key, seed, kPhiloxRounds + round);
+    key = next_shuffle_key(key, seed, round);
   }
   return position;
 }

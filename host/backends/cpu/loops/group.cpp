@@ -33,10 +33,12 @@ int Group<Real>::table_of(Located value, bool in_sample) {
   const auto [entry, is_new] =
       table_numbers_.try_emplace({value.buffer < 0 ? value.node : -1, value.buffer, in_sample}, tables_.size());
   if (!is_new) return entry->second;
-  tables_.push_back({value, in_sample});
-  if (value.buffer >= 0) return entry->second;
-  if (const Node& node = ensemble_.nodes[value.node]; node.op == Op::draw || node.op == Op::start_draw)
-    tables_.back().draws.emplace(node.length, is_left_as_floats(value.node) ? sizeof(float) : sizeof(Real));
+  Table& table = tables_.emplace_back(value.node, value.buffer, in_sample, stays_put(value));
+  if (table.stays_put) return entry->second;
+  const Node& node = ensemble_.nodes[value.node];
+  if (node.length == 1 && node.op != Op::timed) table.buffer = add_buffer({1, in_sample});
+  if (node.op == Op::draw || node.op == Op::start_draw)
+    table.draws.emplace(node.length, is_left_as_floats(value.node) ? sizeof(float) : sizeof(Real));
   return entry->second;
 }
 
@@ -64,12 +66,12 @@ double Group<Real>::bytes_of_instance(bool in_sample) const {
   double bytes = sizeof(Real);
   for (const Table& table : tables_) {
     if (table.in_sample != in_sample) continue;
-    if (table.value.buffer >= 0) {
-      const PassBuffer& buffer = buffers_[table.value.buffer];
+    if (table.buffer >= 0) {
+      const PassBuffer& buffer = buffers_[table.buffer];
       bytes += buffer.is_per_sample == in_sample ? static_cast<double>(sizeof(Real) * stride_of(buffer.length)) : 0;
     } else if (table.draws) {
       bytes += static_cast<double>(table.draws->bytes_per_trajectory() * (in_sample ? 1 : model::kStepsPerBlock));
-    } else if (const Node& node = ensemble_.nodes[table.value.node]; node.op == Op::datum) {
+    } else if (const Node& node = ensemble_.nodes[table.node]; node.op == Op::datum) {
       bytes += static_cast<double>(sizeof(Real) * node.length);
     }
   }
@@ -89,9 +91,9 @@ void Group<Real>::allocate() {
   capacity_ = static_cast<int>(std::bit_floor<unsigned>(fitting(false)));
   // Where a sample has long vectors, those of one trajectory should fill a pass, since they add to the same sums.
   if (most_instances_ < kMostPasses) capacity_ = std::clamp(most_instances_ / ensemble_.largest_batch, 1, capacity_);
-  // A matrix is read once for all of them.
+  // A matrix is read once for all of them, and so are rows that they take in the same order.
   constexpr int kSharingAMatrix = 4;
-  if (std::ranges::any_of(ensemble_.nodes, [](const Node& node) {
+  if (ensemble_.sampling.order == model::RowOrder::cyclic || std::ranges::any_of(ensemble_.nodes, [](const Node& node) {
         return node.op == Op::matrix_product || node.op == Op::transposed_product;
       }))
     capacity_ = std::max(capacity_, kSharingAMatrix);
@@ -125,7 +127,11 @@ void Group<Real>::go_to_cell(std::int64_t cell) {
     memory_.push_back(
         padded_zeros<Real>(stride_of(buffers_[(memory_.size() - buffers_.size()) % slots_].length) * capacity_));
   for (int table = 0; table < std::ssize(tables_); ++table) {
-    if (stays_put(tables_[table].value)) point(table);
+    if (tables_[table].buffer >= 0) {
+      point_at_buffer(table);
+    } else if (tables_[table].stays_put) {
+      refresh(table);
+    }
   }
   if (ensemble_.batch >= 0) batch_size_ = static_cast<int>(*address_of_number(ensemble_.batch));
 }
@@ -160,66 +166,85 @@ void Group<Real>::fill(int table, int samples, const auto& address_of) {
 }
 
 template <class Real>
-void Group<Real>::point(int table) {
-  const auto& [value, in_sample, draws] = tables_[table];
-  const int samples = in_sample ? most_samples_ : 1;
-  if (value.buffer >= 0) {
-    const std::ptrdiff_t stride = stride_of(buffers_[value.buffer].length);
-    const std::ptrdiff_t to_next_sample = buffers_[value.buffer].is_per_sample ? stride * size() : 0;
-    return fill(table, samples, [&](std::ptrdiff_t sample) {
-      return [stride, first = buffer(value.buffer) + sample * to_next_sample](std::ptrdiff_t trajectory) {
-        return first + trajectory * stride;
-      };
-    });
+void Group<Real>::take(int table, const auto& address_of) {
+  const int samples = tables_[table].in_sample ? samples_ : 1;
+  if (tables_[table].buffer < 0) return fill(table, samples, address_of);
+  Real* out = first(table);
+  const std::ptrdiff_t count = size();
+  for (std::ptrdiff_t sample = 0; sample < samples; ++sample, out += count) {
+    const auto of_sample = address_of(sample);
+    for (std::ptrdiff_t trajectory = 0; trajectory < count; ++trajectory) out[trajectory] = *of_sample(trajectory);
   }
-  const Node& node = ensemble_.nodes[value.node];
-  if (draws) return point_at_draws(table, node);
-  if (node.op == Op::datum) return point_at_rows(table, node);
-  const Real* clock = ensemble_.clock < 0 ? nullptr : buffer(ensemble_.slot_at(ensemble_.clock));
-  const auto address = [&](std::ptrdiff_t trajectory) {
-    if (node.op != Op::timed) return address_of_number(value.node);
-    // The clock of a walker that has stopped runs on.
-    const std::int64_t row = clock == nullptr
-                                 ? tick_ - numbers_->ticks.begin
-                                 : std::min(static_cast<std::int64_t>(clock[trajectory]), ensemble_.last_clock);
-    return &numbers_->timed[cell_ * numbers_->timed_cell_stride + row * ensemble_.timed_count + node.index];
-  };
-  if (node.op == Op::timed && clock != nullptr) return fill(table, samples, [&](std::ptrdiff_t) { return address; });
-  std::fill_n(&pointers_[static_cast<std::size_t>(table) * kPointerTableStride], samples * size(),
-              const_cast<Real*>(address(0)));
 }
 
 template <class Real>
-void Group<Real>::point_at_draws(int table, const Node& node) {
-  DrawnAhead& draws = *tables_[table].draws;
-  const bool in_sample = tables_[table].in_sample;
-  const bool by_sample = in_sample && node.varies_by_sample();
+void Group<Real>::point_at_buffer(int table) {
+  const int number = tables_[table].buffer;
+  const std::ptrdiff_t stride = stride_of(buffers_[number].length);
+  const std::ptrdiff_t to_next_sample = buffers_[number].is_per_sample ? stride * size() : 0;
+  fill(table, tables_[table].in_sample ? most_samples_ : 1, [&](std::ptrdiff_t sample) {
+    return [stride, first = buffer(number) + sample * to_next_sample](std::ptrdiff_t trajectory) {
+      return first + trajectory * stride;
+    };
+  });
+}
+
+template <class Real>
+void Group<Real>::refresh(int table) {
+  const Node& node = ensemble_.nodes[tables_[table].node];
+  if (tables_[table].draws) return find_draws(table, node);
+  node.op == Op::datum ? find_rows(table, node) : point_at_number(table, node);
+}
+
+template <class Real>
+void Group<Real>::point_at_number(int table, const Node& node) {
+  const int samples = tables_[table].in_sample ? most_samples_ : 1;
+  const auto timed = [&](std::int64_t row) {
+    return &numbers_->timed[cell_ * numbers_->timed_cell_stride + row * ensemble_.timed_count + node.index];
+  };
+  if (node.op == Op::timed && ensemble_.clock >= 0) {
+    const Real* clock = buffer(ensemble_.slot_at(ensemble_.clock));
+    // The clock of a walker that has stopped runs on.
+    const auto address = [&](std::ptrdiff_t walker) {
+      return timed(std::min(static_cast<std::int64_t>(clock[walker]), ensemble_.last_clock));
+    };
+    return fill(table, samples, [&](std::ptrdiff_t) { return address; });
+  }
+  const Real* address =
+      node.op == Op::timed ? timed(tick_ - numbers_->ticks.begin) : address_of_number(tables_[table].node);
+  std::fill_n(&pointers_[static_cast<std::size_t>(table) * kPointerTableStride], samples * size(),
+              const_cast<Real*>(address));
+}
+
+template <class Real>
+void Group<Real>::find_draws(int table, const Node& node) {
+  DrawnAhead& draws = tables_[table].draws.value();
+  const bool by_sample = tables_[table].in_sample && node.varies_by_sample();
   const std::int64_t first = by_sample ? first_sample_ : tick_;
   draws.reach(first, [&](const DrawnLanes& lanes, void* out) {
     kernels_.draw(lanes, ensemble_.draw_of(node),
                   std::cmp_less(draws.bytes_per_trajectory(), sizeof(Real) * node.length), out);
   });
-  fill(table, in_sample ? samples_ : 1, [&](std::ptrdiff_t sample) {
+  take(table, [&](std::ptrdiff_t sample) {
     return [bytes = draws.at(first + (by_sample ? sample : 0)), stride = draws.bytes_per_trajectory()](
                std::ptrdiff_t trajectory) { return reinterpret_cast<const Real*>(bytes + trajectory * stride); };
   });
 }
 
 template <class Real>
-void Group<Real>::point_at_rows(int table, const Node& node) {
+void Group<Real>::find_rows(int table, const Node& node) {
   const bool in_sample = tables_[table].in_sample;
   const Real* data = ensemble_.matrix<Real>(node.index).data() + node.offset;
   const std::size_t columns = ensemble_.formulas.arrays[node.index].columns();
-  if (in_sample && first_row_ >= 0) {
-    return fill(table, samples_, [&](std::ptrdiff_t sample) {
+  if (in_sample && first_row_ >= 0)
+    return take(table, [&](std::ptrdiff_t sample) {
       return [row = data + (first_row_ + sample) * columns](std::ptrdiff_t) { return row; };
     });
-  }
   const std::int64_t first = in_sample ? first_sample_ : tick_;
   rows_.reach(first, [&](const DrawnLanes& lanes, void* out) {
     kernels_.find_rows(lanes, ensemble_.sampling, static_cast<u32*>(out));
   });
-  fill(table, in_sample ? samples_ : 1, [&](std::ptrdiff_t sample) {
+  take(table, [&](std::ptrdiff_t sample) {
     return [data, columns, rows = reinterpret_cast<const u32*>(rows_.at(first + sample))](std::ptrdiff_t trajectory) {
       return data + rows[trajectory] * columns;
     };

@@ -31,8 +31,10 @@ class Group {
   int add_buffer(PassBuffer buffer);
   int table_of(Located value, bool in_sample);
   [[nodiscard]] const PassBuffer& shape_of(int buffer) const { return buffers_[buffer]; }
+  /// Or -1. A draw or a column of data that is one number is copied to a buffer, so that instances are side by side.
+  [[nodiscard]] int buffer_behind(int table) const { return tables_[table].buffer; }
   [[nodiscard]] bool is_left_as_floats(int node) const;
-  /// Otherwise point() must be called for each tick, or for each part of a batch.
+  /// Otherwise refresh() must be called for each tick, or for each part of a batch.
   [[nodiscard]] bool stays_put(Located value) const;
   void allocate();
 
@@ -55,7 +57,7 @@ class Group {
     }
     return count;
   }
-  void point(int table);
+  void refresh(int table);
 
   [[nodiscard]] int size() const { return static_cast<int>(trajectories_.size()); }
   [[nodiscard]] int instances(bool in_sample) const { return in_sample ? samples_ * size() : size(); }
@@ -72,17 +74,22 @@ class Group {
 
  private:
   struct Table {
-    Located value;
-    bool in_sample;
+    int node, buffer;
+    bool in_sample, stays_put;
     std::optional<DrawnAhead> draws{};
   };
 
   [[nodiscard]] double bytes_of_instance(bool in_sample) const;
   /// Or of an array.
   [[nodiscard]] const Real* address_of_number(int id) const;
+  /// `address_of(sample)(trajectory)` finds each instance.
   void fill(int table, int samples, const auto& address_of);
-  void point_at_draws(int table, const Node& node);
-  void point_at_rows(int table, const Node& node);
+  /// The same, unless the table has a buffer to copy them to.
+  void take(int table, const auto& address_of);
+  void point_at_buffer(int table);
+  void point_at_number(int table, const Node& node);
+  void find_draws(int table, const Node& node);
+  void find_rows(int table, const Node& node);
 
   const Ensemble& ensemble_;
   LoopKernels<Real> kernels_;

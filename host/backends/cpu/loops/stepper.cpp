@@ -60,7 +60,7 @@ template <class Real>
 int LoopStepper<Real>::table_for(Located value, Draft& draft) {
   const int table = group_.table_of(value, draft.in_sample);
   if (!group_.stays_put(value) && draft.tables_pointed.insert(table).second)
-    draft.actions.emplace_back([this, table] { group_.point(table); });
+    draft.actions.emplace_back([this, table] { group_.refresh(table); });
   return table;
 }
 
@@ -79,7 +79,8 @@ int LoopStepper<Real>::scratch_table(int length, Draft& draft) {
 template <class Real>
 int LoopStepper<Real>::flat_table(Located value, int length, Draft& draft) {
   const int table = table_for(value, draft);
-  if (value.buffer >= 0 && group_.shape_of(value.buffer) == PassBuffer{length, draft.in_sample}) return table;
+  const int buffer = group_.buffer_behind(table);
+  if (buffer >= 0 && group_.shape_of(buffer) == PassBuffer{length, draft.in_sample}) return table;
   const int copy = scratch_table(length, draft);
   add_copy(table, ensemble_.nodes[value.node].length, copy, length, draft);
   return copy;
