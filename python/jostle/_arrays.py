@@ -24,7 +24,7 @@ def is_array(value: object) -> bool:
     """A list that holds an expression is text."""
     if isinstance(value, Sequence) and not isinstance(value, str | bytes):
         return not any(isinstance(entry, str) for entry in value)
-    return hasattr(value, "__array__") and np.ndim(value) > 0  # type: ignore[arg-type]
+    return hasattr(value, "__array__") and np.ndim(value) > 0
 
 
 def _first_bad_cell(value: Any, cells: np.ndarray[Any, Any]) -> str:

@@ -2,10 +2,11 @@
 
 import pickle
 
-import jostle
 import numpy as np
 import pandas as pd
 import pytest
+
+import jostle
 
 FEATURES = np.arange(60).reshape(3, 20) % 7
 LABELS = np.array([1, -1, 1])
