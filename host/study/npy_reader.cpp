@@ -4,6 +4,7 @@
 #include <cstring>
 #include <fstream>
 #include <map>
+#include <utility>
 
 #include "host/study/array_files.hpp"
 #include "host/support/machine.hpp"
