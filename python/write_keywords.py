@@ -11,24 +11,24 @@ from typing import Any
 #: By an option's syntax.
 TYPES = {
     "": "bool",
-    "VALUE": "Number | str | Sequence[Number | str] | Array | Schedule",
+    "VALUE": "Number | str | Sequence[Number | str] | Array | Schedule | Function",
     "COUNT": "Number | str",
     "INDEX": "Number | str",
     "SEED": "Number | str",
     "SECONDS": "Number",
-    "EXPR": "str | Sequence[str]",
+    "EXPR": "str | Sequence[str] | Function",
     "EXIT": "str",
-    "RULE": "str | Sequence[str]",
-    "NAME=START": "Mapping[str, Number | str | Sequence[Number | str] | Array] | str | Sequence[str]",
+    "RULE": "str | Sequence[str] | Function",
+    "NAME=START": "Mapping[str, Number | str | Sequence[Number | str] | Array | Function] | str | Sequence[str]",
     "LO:HI": "Sequence[Number | None] | str",
     "P,P,...": "Numbers",
     "N,N,...|all": "int | Sequence[int] | str",
     "FILE": "FilePath",
     "FILE.npy": "FilePath",
-    "NAME=VALUE": "Mapping[str, Number | FilePath | Sequence[Any] | Array] | str | Sequence[str]",
+    "NAME=VALUE": "Mapping[str, Number | FilePath | Sequence[Any] | Array | Function] | str | Sequence[str]",
     "NAME=FILE[:COLUMN[:LAST]]": "Mapping[str, FilePath | Sequence[Any] | Array] | str | Sequence[str]",
     "NAME=VALUES": "Mapping[str, Numbers] | str | Sequence[str]",
-    "[NAME=]EXPR": "Mapping[str, str | None] | str | Sequence[str]",
+    "[NAME=]EXPR": "Mapping[str, str | Function | None] | str | Function | Sequence[str | Function]",
     "NAME[=LO:HI:BINS[:log]]": "Mapping[str, int | str | Sequence[Number | str] | None] | str | Sequence[str]",
 }
 
@@ -41,6 +41,7 @@ from ._reports import Progress
 from ._schedule import Schedule
 from ._types import Array, FilePath, Number
 
+Function: TypeAlias = Callable[..., object]
 Numbers: TypeAlias = Number | str | Sequence[Number] | Array
 
 

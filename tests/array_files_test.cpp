@@ -33,6 +33,9 @@ TEST(Csv, ColumnsAreChosenByNameOrNumber) {
   EXPECT_THAT(read(text, ":b").shape(), ElementsAre(2));
   EXPECT_THAT(read(text, ":a:3").values(), ElementsAre(1, 2, 3, 4, 5, 6));
   EXPECT_THAT(read("first,1\nsecond,2\n", ":1").values(), ElementsAre(1, 2));
+  EXPECT_THAT(read("# a,b\n1,2\n", ":a").values(), ElementsAre(1));
+  EXPECT_THAT(read("0\n1\n0\n").values(), ElementsAre(0, 1, 0));
+  EXPECT_THAT(read("sep=;\ny\n1,5\n").values(), ElementsAre(1.5));
   EXPECT_THAT(read("1,2\n", ":1", "12:30.csv").values(), ElementsAre(2));
 }
 
@@ -50,6 +53,12 @@ TEST(Csv, MistakesAreRefusedWithTheirPlace) {
   EXPECT_REFUSED(read("a,b\n"), "no row of numbers");
   EXPECT_REFUSED(read(",a,b\n0,1,2\n"), "as an index has none");
   EXPECT_REFUSED(read("0,1,2\n5,6,7\n"), "may be names");
+  EXPECT_REFUSED(read("0\n1.5\n2.5\n"), "may be names");
+  EXPECT_REFUSED(read(",0,1\n0,5,6\n", ":1:2"), "may be names");
+  EXPECT_REFUSED(read("a;b\n1.234;2,5\n"), "both points and commas");
+  EXPECT_REFUSED(read("id,a\nfirst,1\nTotal,1\n", ":a"), "row 3 is a total");
+  EXPECT_REFUSED(read("1 2\n3 4\n"), "not spaces");
+  EXPECT_REFUSED(read("y\n1,5\n"), "sep=;");
   EXPECT_REFUSED(read("\xff\xfe"
                       "1\0"s),
                  "UTF-16");

@@ -68,6 +68,7 @@ TEST(Expressions, HaveTheUsualMeaning) {
                                                              {"log2(x+5)", 3},
                                                              {"log10(x+997)", 3},
                                                              {"min(x,inf)", 3},
+                                                             {"let(a = x+1, b = a*a, b-a) + let(a = 2, a)", 14},
                                                              {"steps", 0}};
   for (const auto& [expression, expected] : at_three) EXPECT_EQ(value_at(expression, 3), expected) << expression;
 }
@@ -136,6 +137,8 @@ TEST(Mistakes, AreShownWithTheirColumn) {
       {"2x", "column 2: expected an operator"},
       {"x^2 + tahn(x)", "column 7: unknown function 'tahn'; did you mean 'tanh'?"},
       {"xx", "unknown name 'xx'; did you mean 'x'?"},
+      {"let(x = 1, x)", "let cannot name x"},
+      {"let(a = 1, a) + a", "unknown name 'a'"},
       {"min(x)", "min takes 2 arguments, not 1"},
       {"0<x<1", "column 4: comparisons do not chain"},
       {"x[a]", "column 3: expected an index"},

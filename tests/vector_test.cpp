@@ -213,7 +213,17 @@ TEST(Vectors, TakeTheirLengthFromWhatXMeets) {
   EXPECT_EQ(dimensions({"param=s=[1,2,3]", "update=k = s*g; x -= k"}), 3);
   EXPECT_EQ(dimensions({"loss=dot(x[0:30],x[30:60])"}), 60);
   EXPECT_EQ(dimensions({"loss=dot(x,z[:40])"}), 40);
+  EXPECT_EQ(dimensions({"param=s=[1,2,3]", "loss=(dot(s,x[1:])+x[0])^2"}), 4);
+  EXPECT_EQ(dimensions({"param=s=[1,2,3]", "loss=(dot(x[:-1],s)+x[-1])^2"}), 4);
+  EXPECT_EQ(dimensions({"param=s=[1,2,3]", "loss=dot(s[1:],x)"}), 2);
+  EXPECT_EQ(dimensions({"loss=sum(x[:20]*x[20:])"}), 40);
+  EXPECT_EQ(dimensions({"param=A=[[1,2,3],[4,5,6]]", "loss=sum((A@x[2:])^2)"}), 5);
+  EXPECT_EQ(dimensions({"param=A=[[1],[2],[3]]", "loss=sum((A@x)^2)"}), 1);
+  EXPECT_EQ(dimensions({"param=A=[[1],[2],[3]]", "loss=sum((A*x)^2)"}), 3);
+  EXPECT_EQ(dimensions({"param=A=[[1,2,3]]", "gradient=(A@x-1)@A"}), 3);
   EXPECT_EQ(dimensions({"param=i=2", "loss=i*x^2"}), 1);
+  EXPECT_EQ(dimensions({"sweep=i=1,2", "loss=i*x^2"}), 1);
+  EXPECT_REFUSED(dimensions({"param=h=1/(i+1)", "loss=sum(h*x^2)"}), "give dimensions");
 }
 
 TEST(Vectors, HaveATapeAndAKernelThatDoNotGrow) {
@@ -245,6 +255,24 @@ TEST(Vectors, HaveTheExactMomentsOfShortOnes) {
                  "each coordinate must move on its own");
   EXPECT_REFUSED(exact(study_of({"dimensions=40", "observe=mean(x)^2"})), "must not multiply two of them");
   EXPECT_REFUSED(exact(study_of({"dimensions=40", "update=x -= lr*g + z[0]"})), "each coordinate must move on its own");
+}
+
+TEST(Vectors, HaveTheExactMomentsOfTheirSlices) {
+  const auto moments = [](const std::string& rule, const std::string& observed) {
+    const Result result = exact(study_of(
+        {"dimensions=40", "curvature=1+i/9", "x0=1+z[:]/2", "steps=9", "update=" + rule, "observe=o=" + observed}));
+    return std::vector{result["o"].mean.back(), result["o"].var.back()};
+  };
+  const auto near = [](const std::vector<double>& expected) {
+    return testing::Pointwise(testing::DoubleNear(1e-11), expected);
+  };
+  EXPECT_THAT(moments("x[2:5] -= g[2:5]/9", "sum(x[:4]^2)+x[-1]^2"),
+              near(moments("x -= (i>=2 and i<5)*g/9", "sum((i<4 or i==39)*x^2)")));
+  EXPECT_THAT(moments("x[3:30] -= g[3:30]/9", "sum(x[10:]^2)"),
+              near(moments("x -= (i>=3 and i<30)*g/9", "sum((i>=10)*x^2)")));
+  for (const char* rule : {"x[2] -= g[3]", "x[1:] -= g[:-1]", "x -= g[0]", "x[:20] -= g[0]"})
+    EXPECT_REFUSED(moments(rule, "sum(x)"), "each coordinate must move on its own");
+  EXPECT_REFUSED(moments("x -= g/9", "x[3]*x[4]"), "must not multiply two of them");
 }
 
 TEST(Vectors, DivideIntoShardsOfSingleTrajectories) {
@@ -317,7 +345,7 @@ TEST(VectorMistakes, AreNamedWithTheirPlace) {
       {{"dimensions=400", "observe=x"}, "take a slice or a norm"},
       {{"dimensions=40", "lr=1-i/20"}, "lr is -0.95"},
       {{"dimensions=40", "param=h=1/i", "curvature=h"}, "param h is inf"},
-      {{"param=p=q+i", "param=q=p", "curvature=p"}, "the params go round in a circle"},
+      {{"dimensions=3", "param=p=q+i", "param=q=p", "curvature=p"}, "the params go round in a circle"},
       {{"param=p=i", "sweep=p=1,2", "curvature=p"}, "p is swept, and is also an array"},
       {{"dimensions=3000", "stop=far=x[0]>9", "rare=far"}, "at most 4096 numbers"},
       {{"dimensions=1048577"}, "1048576"},

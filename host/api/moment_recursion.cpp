@@ -1,6 +1,7 @@
 #include "host/api/moment_recursion.hpp"
 
 #include <algorithm>
+#include <map>
 #include <ranges>
 
 #include "host/api/degrees.hpp"
@@ -29,6 +30,63 @@ Matrix product(const Matrix& a, const Matrix& b) {
   return rows;
 }
 
+/// Writes a long vector without its slices, as arithmetic by entry on whole inputs. That fails where an entry depends
+/// on a random number of another coordinate.
+class Aligner {
+ public:
+  Aligner(std::vector<Degree> degrees, int dimensions) : degrees_(std::move(degrees)), dimensions_(dimensions) {}
+
+  bool align(Entries& vectors) {
+    for (Value& vector : vectors) vector = aligned_within(vector, dimensions_, 0);
+    return !has_failed_;
+  }
+
+ private:
+  /// A random number that spreads over a vector reaches other coordinates.
+  Value aligned_within(Value value, int length, int first) {
+    has_failed_ = has_failed_ || (value.length() < length && degrees_[value.id] != Degree::fixed);
+    return aligned(value, first);
+  }
+
+  /// Entry j of the value goes to coordinate `first` + j. The other coordinates get any value.
+  Value aligned(Value value, int first) {
+    if (degrees_[value.id] == Degree::fixed) return value.length() == 1 ? value : window(value, -first, dimensions_);
+    const std::pair key{value.id, first};
+    if (!done_.contains(key)) done_[key] = aligned_random(value, first);
+    return done_[key];
+  }
+
+  Value aligned_random(Value value, int first) {
+    const Node node = value.node();
+    Tape& tape = *value.tape;
+    if (node.op == Op::window) {
+      const Value source = value.operand(0);
+      const Value is_inside = window(spread(tape.literal(1), source.length()), node.offset - first, dimensions_);
+      return select(is_inside, aligned(source, first - node.offset), tape.literal(0));
+    }
+    if (!model::works_by_entry(node.op)) {
+      has_failed_ = has_failed_ || !node.used().empty() || first != 0;
+      return value;
+    }
+    const Node mask = value.operand(0).node();
+    const bool sets_one_entry =
+        node.op == Op::select && mask.op == Op::window && value.operand(0).operand(0).length() == 1;
+    Operands operands;
+    for (int i = 0; i < std::ssize(node.used()); ++i) {
+      const Value operand = value.operand(i);
+      const bool is_that_entry = sets_one_entry && i == 1 && operand.length() == 1;
+      operands.at(i) =
+          is_that_entry ? aligned(operand, first - mask.offset) : aligned_within(operand, node.length, first);
+    }
+    return tape.record(node.op, operands[0], operands[1], operands[2]);
+  }
+
+  std::vector<Degree> degrees_;
+  int dimensions_;
+  std::map<std::pair<int, int>, Value> done_;
+  bool has_failed_ = false;
+};
+
 class MomentRecorder {
  public:
   explicit MomentRecorder(const Recording& recording)
@@ -47,8 +105,8 @@ class MomentRecorder {
       return found.length == recording_.dimensions &&
              (found.op == Op::state || model::coordinate_of(recording_.draws[found.index].stream) == 0);
     };
-    if (recording_.dimensions <= kMostWrittenOut || !std::ranges::all_of(inputs_, is_of_x) || !stay_apart(starts) ||
-        !stay_apart(nexts))
+    if (recording_.dimensions <= kMostWrittenOut || !std::ranges::all_of(inputs_, is_of_x) || !align(starts) ||
+        !align(nexts))
       return std::nullopt;
 
     const std::size_t first_covariance = recording_.state.size();
@@ -90,14 +148,8 @@ class MomentRecorder {
     }
   }
 
-  /// Whether each entry depends on no random number of another coordinate.
-  [[nodiscard]] bool stay_apart(const Entries& values) const {
-    const std::vector<Degree> degrees = degrees_of(study_, tape_.nodes());
-    return std::ranges::all_of(values, [&](Value value) {
-      return std::ranges::none_of(needed_by(tape_.nodes(), {&value.id, 1}), [&](int id) {
-        return tape_.nodes()[id].op > Op::opaque && degrees[id] != Degree::fixed;
-      });
-    });
+  bool align(Entries& vectors) const {
+    return Aligner(degrees_of(study_, tape_.nodes()), recording_.dimensions).align(vectors);
   }
 
   [[nodiscard]] bool is_uniform(Value draw) const {
@@ -136,8 +188,8 @@ class MomentRecorder {
     Value excess = tape_.literal(0);
     Value variance = tape_.literal(0);
     if (!inputs_.empty()) {
-      const Entries slopes = algebra::gradient_of_polynomial(observable, inputs_);
-      if (!stay_apart(slopes)) return false;
+      Entries slopes = algebra::gradient_of_polynomial(observable, inputs_);
+      if (!align(slopes)) return false;
       // The second derivatives times the covariances. Isserlis's theorem gives their part of the variance.
       const Matrix curved = product(slopes_of(slopes), covariances_);
       variance = dot(product({slopes}, covariances_)[0], slopes);

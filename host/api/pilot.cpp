@@ -12,7 +12,8 @@ namespace jostle {
 namespace {
 
 constexpr std::int64_t kPilotTrajectories = 4096;
-constexpr std::int64_t kLongPilotTrajectories = 64;
+/// Long vectors take fewer, for the same work.
+constexpr std::int64_t kFewestPilotTrajectories = 64;
 constexpr std::array kLevels{0.0, 0.01, 0.25, 0.75, 0.99, 1.0};
 /// Beyond this many interquartile ranges, the last 1% of a tail is left to the outer counters. Otherwise a heavy tail
 /// would put the bulk in one bin.
@@ -46,7 +47,8 @@ Interval range_of(std::span<const double> quantiles, bool logarithmic) {
 Plan plan_of_pilot(const Plan& plan) {
   Plan pilot = plan;
   pilot.study.first_trajectory = 0;
-  pilot.study.trajectories = plan.recording.dimensions > kMostWrittenOut ? kLongPilotTrajectories : kPilotTrajectories;
+  pilot.study.trajectories = std::clamp(kPilotTrajectories * kMostWrittenOut / plan.recording.dimensions,
+                                        kFewestPilotTrajectories, kPilotTrajectories);
   pilot.trajectories = {0, pilot.study.trajectories};
   pilot.quantile_levels.assign(kLevels.begin(), kLevels.end());
   pilot.histograms.clear();

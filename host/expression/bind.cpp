@@ -1,6 +1,7 @@
 #include "host/expression/bind.hpp"
 
 #include <algorithm>
+#include <map>
 #include <numbers>
 #include <numeric>
 
@@ -136,7 +137,7 @@ class Binder {
       if (token.text != "@") refuse_matrices(arguments);
       Quantity value = evaluate(token, arguments);
       stack.resize(stack.size() - token.arguments);
-      if (token.kind != Token::Kind::assignment) stack.push_back(std::move(value));
+      if (token.kind < Token::Kind::assignment) stack.push_back(std::move(value));
     }
     refuse_matrices(stack);
     if (stack.size() == 1 && !syntax_.is_list) return std::move(stack.front());
@@ -152,7 +153,7 @@ class Binder {
  private:
   void refuse_matrices(std::span<const Quantity> quantities) const {
     for (const Quantity& quantity : quantities) {
-      if (quantity.matrix)
+      if (quantity.entries.empty())
         syntax_.refuse_at(quantity.matrix->offset, "a matrix only multiplies a vector, as in A@x or x@A");
     }
   }
@@ -167,9 +168,17 @@ class Binder {
         return by_entry(token, arguments, [&](const std::vector<Value>& values) {
           return apply_operator(token, values.front(), values.back(), build_);
         });
-      case Token::Kind::assignment: scope_.assign(token, std::move(arguments.front()));
+      case Token::Kind::assignment: scope_.assign(token, std::move(arguments.front())); break;
+      case Token::Kind::binding: add_binding(token, std::move(arguments.front()));
     }
     return {};
+  }
+
+  void add_binding(const Token& token, Quantity value) {
+    const bool is_taken =
+        is_reserved(token.text) || token.text == "inf" || std::ranges::contains(scope_.names, token.text);
+    if (is_taken || !bindings_.try_emplace(token.text, token.offset, std::move(value)).second)
+      syntax_.refuse_at(token.offset, fmt::format("let cannot name {}, which has a meaning here already", token.text));
   }
 
   /// The length of the vectors among the arguments, or 1.
@@ -207,6 +216,10 @@ class Binder {
     if (std::ranges::count(scope_.functions_of_position, name) > 0) {
       check_arguments(syntax_, token, 1);
       return scope_.value_at(syntax_, token, arguments.front());
+    }
+    if (name == "let") {
+      std::erase_if(bindings_, [&](const auto& entry) { return entry.second.offset > token.offset; });
+      return std::move(arguments.front());
     }
     if (name == "roll") return roll(token, arguments);
     if (std::ranges::count(kOfWholeVectors, name) > 0) return {{reduce(token, arguments)}};
@@ -263,6 +276,7 @@ class Binder {
   }
 
   Quantity value_of_name(const Token& token) {
+    if (bindings_.contains(token.text)) return indexed(syntax_, token, bindings_.at(token.text).value);
     if (token.text == "pi" && !token.has_brackets()) return {{tape_.literal(std::numbers::pi)}};
     if (token.text == "inf" && !token.has_brackets()) return {{tape_.literal(math::infinity<double>())}};
     if (std::ranges::count(scope_.names, token.text) > 0) return scope_.value_of(syntax_, token);
@@ -279,6 +293,11 @@ class Binder {
   const Syntax& syntax_;
   const Scope& scope_;
   Tape& tape_;
+  struct Binding {
+    std::size_t offset;
+    Quantity value;
+  };
+  std::map<std::string, Binding> bindings_;
   std::vector<Value> values_;
   Builder build_ = scope_.numerics > 1 ? algebra::build_stable : build;
 };
@@ -301,7 +320,7 @@ Span picked_by(const Syntax& syntax, const Token& token, int length) {
 Quantity indexed(const Syntax& syntax, const Token& token, Quantity whole) {
   if (whole.matrix) whole.matrix->offset = token.offset;
   if (!token.has_brackets() || (token.is_slice && !token.index && !token.slice_end)) return whole;
-  if (whole.matrix) syntax.refuse_at(token.offset, token.text + " is a matrix, and takes no index");
+  if (whole.entries.empty()) syntax.refuse_at(token.offset, token.text + " is a matrix, and takes no index");
   const Span picked = picked_by(syntax, token, whole.length());
   return {slice_of(whole.entries, static_cast<int>(picked.begin), static_cast<int>(picked.size()))};
 }

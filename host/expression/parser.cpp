@@ -29,6 +29,9 @@ struct NoBracket {
 struct NoIndex {
   static constexpr auto kText = "expected an index such as [0], or a slice such as [2:7] or [:]";
 };
+struct NoBody {
+  static constexpr auto kText = "expected an operator or ','; let ends with the expression that is its value";
+};
 struct NoEnd {
   static constexpr auto kText = "expected an operator, such as * or ==, or the end";
 };
@@ -65,9 +68,15 @@ struct FunctionName : identifier {};
 struct Argument : seq<Expression> {};
 struct Call : seq<at<Padded<identifier>, one<'('>>, Padded<FunctionName>, Padded<one<'('>>,
                   list<Argument, Padded<one<','>>>, Close> {};
+struct BoundName : identifier {};
+struct EqualsSign : seq<one<'='>, not_at<one<'='>>> {};
+struct Binding : seq<at<Padded<identifier>, EqualsSign>, Padded<BoundName>, Padded<EqualsSign>, Expression,
+                     Padded<Require<one<','>, NoBody>>> {};
+struct Let : seq<at<Padded<keyword<'l', 'e', 't'>>, one<'('>>, Padded<FunctionName>, Padded<one<'('>>, star<Binding>,
+                 Argument, Close> {};
 struct Open : one<'('> {};
 struct Group : seq<Padded<Open>, Expression, Close> {};
-struct Atom : Padded<Require<sor<Number, Call, seq<Padded<Name>, opt<Index>>, Group>, NoValue>> {};
+struct Atom : Padded<Require<sor<Number, Let, Call, seq<Padded<Name>, opt<Index>>, Group>, NoValue>> {};
 
 template <class Rule>
 struct Symbol : Rule {};
@@ -221,6 +230,16 @@ template <>
 struct Action<Call> {
   static void apply0(Parser& p) { p.finish(); }
 };
+template <>
+struct Action<BoundName> {
+  static void apply(const auto& in, Parser& p) {
+    p.begin({.kind = Token::Kind::binding, .offset = p.offset(in), .text = in.string(), .arguments = 1});
+  }
+};
+template <>
+struct Action<Binding> : Action<Call> {};
+template <>
+struct Action<Let> : Action<Call> {};
 template <class Sign>
 struct Action<Symbol<Sign>> {
   static void apply(const auto& in, Parser& p) { p.begin({Token::Kind::operation, p.offset(in), in.string()}); }

@@ -14,7 +14,8 @@ constexpr std::size_t kLongestExpression = 20'000;
 constexpr int kDeepestNesting = 100;
 
 struct Token {
-  enum class Kind : std::uint8_t { number, name, function, operation, assignment };
+  /// A binding is the `a =` of let(a = 1, ...), which takes one value and leaves none, as an assignment does.
+  enum class Kind : std::uint8_t { number, name, function, operation, assignment, binding };
   Kind kind = Kind::number;
   /// Of its first character, from 0.
   std::size_t offset = 0;

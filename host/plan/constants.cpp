@@ -36,7 +36,8 @@ Quantity Constants::of_param(const Array& array) {
   const auto times = [this, array](const Entries& vector, bool is_transposed) {
     return matrix_times(array, vector, is_transposed);
   };
-  return {.matrix = {{static_cast<int>(array.rows()), static_cast<int>(array.columns()), times}}};
+  return {.entries = is_vector(array) ? vector(array.values()) : Entries{},
+          .matrix = {{static_cast<int>(array.rows()), static_cast<int>(array.columns()), times}}};
 }
 
 Entries Constants::row_of(const Array& data) {

@@ -9,8 +9,9 @@ namespace jostle {
 
 using ParseOption = std::function<const Syntax&(std::string_view option, const std::string& text)>;
 
-/// One row or one column alone is a vector.
-inline bool is_matrix(const Array& array) { return array.rows() > 1 && array.columns() > 1; }
+/// A matrix of one row or one column is both: a matrix beside `@`, and a vector elsewhere.
+inline bool is_matrix(const Array& array) { return array.shape().size() == 2; }
+inline bool is_vector(const Array& array) { return array.rows() == 1 || array.columns() == 1; }
 
 /// The length of x: `dimensions`, or else what follows from the lists, indices and arrays that x meets. Lengths that
 /// disagree are left for the binder, which knows where they stand.

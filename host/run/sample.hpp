@@ -34,8 +34,9 @@ class Sample {
   std::int64_t trajectories_ = 0;
 };
 
-/// The first of the study's trajectories, as many as one tile or two hold.
+/// As many as one tile or two hold, or fewer where each is costly.
 std::int64_t trajectories_in_a_sample(const Plan& plan);
+/// That many of the study's first.
 Span first_trajectories(const Plan& plan);
 
 }  // namespace jostle

@@ -68,7 +68,15 @@ class NumberTable {
     }
     if (first_blank_ > 0) refuse("row {} is empty, and no row is skipped; remove it", first_blank_);
     if (width_ == 0 && begin_with(row)) return;
-    if (row.size() != width_) refuse("row {} has {} cells, and the first row has {}", row_number_, row.size(), width_);
+    if (row.size() != width_) {
+      refuse("row {} has {} cells, and the first row has {}{}", row_number_, row.size(), width_,
+             width_ == 1 && delimiter_ == ',' ? "; if its comma is a decimal mark, begin the file with the line sep=;"
+                                              : "");
+    }
+    if (!values_.empty() && std::exchange(began_by_counting_, false) && std::ranges::all_of(row, has_point))
+      refuse_counting();
+    if (std::ranges::contains(std::array{"total", "grand total"}, lower_case(row[0])))
+      refuse("row {} is a total, which is no sample; remove it", row_number_);
     for (std::size_t column = used_width_; column < width_ && choice_.empty(); ++column) {
       if (!row[column].empty())
         refuse("row {}, column {} has a value, and the first row has none there", row_number_, column);
@@ -83,6 +91,18 @@ class NumberTable {
   }
 
  private:
+  static bool has_point(std::string_view cell) { return cell.contains('.'); }
+
+  /// These are the names that pandas gives to columns that have none.
+  static bool counts_from_zero(std::span<const std::string> cells) {
+    return std::ranges::equal(cells, std::views::iota(0UZ, cells.size()), {}, {},
+                              [](std::size_t i) { return std::to_string(i); });
+  }
+
+  [[noreturn]] static void refuse_counting() {
+    refuse("its first row counts from 0, and may be names; give the columns words for names, or write 0 as 0.0");
+  }
+
   /// Where cells are not parted by commas, a comma is the decimal mark.
   [[nodiscard]] std::optional<double> read_cell(std::string cell) const {
     if (delimiter_ == ';') std::ranges::replace(cell, ',', '.');
@@ -103,23 +123,30 @@ class NumberTable {
     };
     const bool asks_for_name = std::ranges::any_of(choice_, [](std::string_view text) { return !read_whole(text); });
     if (asks_for_name ? std::ranges::any_of(row, is_word) : std::ranges::all_of(row, is_word)) names_ = row;
+    // NumPy's savetxt makes a comment of the names.
+    if (!names_.empty() && names_[0].starts_with("# ")) names_[0].erase(0, 2);
     chosen_ = choose_columns(choice_, names_, choice_.empty() ? used_width_ : width_);
     if (!names_.empty() && names_[chosen_.begin].empty() && choice_.empty())
       refuse("its first column has no name, as an index has none; choose the others, as in FILE:1:{}", width_ - 1);
-    if (names_.empty() && width_ > 2 &&
-        std::ranges::equal(row, std::views::iota(0UZ, width_), {}, {}, [](std::size_t i) { return std::to_string(i); }))
-      refuse(
-          "its first row is 0, 1, 2 and so on, which may be names; give the columns words for names, or write it as "
-          "0.0, 1.0, 2.0");
+    began_by_counting_ = counts_from_zero(row);
+    const bool follows_index = row[0].empty() && counts_from_zero(std::span(row).subspan(1));
+    if (names_.empty() && ((began_by_counting_ && width_ > 2) || follows_index)) refuse_counting();
     return !names_.empty();
   }
 
-  [[nodiscard]] double number_in(const Row& row, std::int64_t column) const {
+  double number_in(const Row& row, std::int64_t column) {
     const std::optional<double> number = read_cell(row[column]);
+    has_points_ = has_points_ || has_point(row[column]);
+    has_commas_ = has_commas_ || row[column].contains(',');
+    if (number && has_points_ && has_commas_) {
+      refuse("by row {} its numbers have both points and commas; save them with no marks between thousands",
+             row_number_);
+    }
     if (number && std::isfinite(*number)) return *number;
-    refuse("row {}, column {}{} is {}, and must be a finite number", row_number_, column,
+    refuse("row {}, column {}{} is {}, and must be a finite number{}", row_number_, column,
            names_.empty() ? "" : fmt::format(" ({})", excerpt(names_[column])),
-           row[column].empty() ? "empty" : fmt::format("'{}'", excerpt(row[column])));
+           row[column].empty() ? "empty" : fmt::format("'{}'", excerpt(row[column])),
+           width_ == 1 && row[0].contains(' ') ? "; part the cells with commas or tabs, not spaces" : "");
   }
 
   ColumnChoice choice_;
@@ -128,6 +155,7 @@ class NumberTable {
   Span chosen_;
   std::size_t width_ = 0, used_width_ = 0;
   std::int64_t row_number_ = 0, first_blank_ = 0;
+  bool began_by_counting_ = false, has_points_ = false, has_commas_ = false;
   std::vector<double> values_;
 };
 
@@ -148,8 +176,6 @@ std::string_view without_preamble(std::string_view text) {
   if (text.starts_with("\xff\xfe") || text.starts_with("\xfe\xff") || text.contains('\0'))
     refuse("it is neither UTF-8 text nor a .npy file; if it is UTF-16, save it again as CSV UTF-8");
   if (text.starts_with("\xef\xbb\xbf")) text.remove_prefix(3);
-  // Excel's way to name the delimiter.
-  if (text.starts_with("sep=") && text.contains('\n')) text.remove_prefix(text.find('\n'));
   return text;
 }
 
@@ -163,6 +189,8 @@ Array read_csv(const std::filesystem::path& path, ColumnChoice choice) {
   };
   std::string_view piece = without_preamble(next_piece());
   const char delimiter = delimiter_of(piece);
+  // Excel's way to name the delimiter.
+  if (piece.starts_with("sep=") && piece.contains('\n')) piece.remove_prefix(piece.find('\n'));
   CellFinder finder(delimiter);
   NumberTable table(choice, delimiter);
   for (bool has_ended = false; !has_ended; piece = next_piece()) {

@@ -96,7 +96,7 @@ Array read_npy(const std::filesystem::path& path, ColumnChoice choice) {
         refuse("row {}, column {}, counted from 0, is {}, and must be a finite number", row, column, values.back());
     }
   }
-  return array_of_columns(values, chosen.size());
+  return choice.empty() ? Array(values, header.shape) : array_of_columns(values, chosen.size());
 }
 
 }  // namespace jostle

@@ -14,9 +14,12 @@ namespace {
 
 using Text = std::string_view;
 
-/// Around the first '=' that is no part of a comparison.
+/// Around the first '=' that is no part of a comparison or of a let.
 std::optional<std::pair<Text, Text>> split_assignment(Text text) {
+  int depth = 0;
   for (std::size_t i = 0; i < text.size(); ++i) {
+    depth += text[i] == '(' ? 1 : (text[i] == ')' ? -1 : 0);
+    if (depth > 0 && text.substr(0, i).contains("let")) continue;
     const bool comparison = text.substr(i).starts_with("==") || (i > 0 && Text("<>!=").find(text[i - 1]) != Text::npos);
     if (text[i] == '=' && !comparison) return std::pair(trim(text.substr(0, i)), trim(text.substr(i + 1)));
   }

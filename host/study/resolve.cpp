@@ -62,6 +62,11 @@ void check_data(const Study& study) {
   }
 }
 
+bool is_all(const Parameter& batch) {
+  const auto* text = std::get_if<std::string>(&batch.value());
+  return text != nullptr && lower_case(*text) == "all";
+}
+
 void check_axis(const Study& study, const Axis& axis) {
   if (axis.values.empty()) refuse("the sweep of {} has no values", excerpt(axis.name));
   if (std::ranges::count(study.sweep, axis.name, &Axis::name) > 1) refuse("{} is swept twice", excerpt(axis.name));
@@ -78,6 +83,7 @@ void check_axis(const Study& study, const Axis& axis) {
     refuse("{} is swept, and is also an array or an expression; sweep a number that it is made from", axis.name);
   if (setting == nullptr) return check_param_name("sweep", axis.name);
   const Parameter& own = study.*setting->member;
+  if (axis.name == "batch" && is_all(own)) return;
   if (own.is_set() && !std::holds_alternative<double>(own.value())) {
     refuse("{} is swept, and is also a list or an expression; put a param in it, and sweep that", axis.name);
   }
@@ -286,7 +292,7 @@ std::vector<std::pair<std::string_view, std::string>> expressions_of(const Study
   std::vector<std::pair<std::string_view, std::string>> texts;
   for (const StudyOption& option : study_option_table()) {
     const auto* field = std::get_if<SettingField>(&option.field);
-    if (field == nullptr || (field->member == &Study::batch && takes_all_rows(study))) continue;
+    if (field == nullptr || (field->member == &Study::batch && is_all(study.batch))) continue;
     if (const auto* text = std::get_if<std::string>(&(study.*field->member).value()))
       texts.emplace_back(option.about.name, *text);
   }
@@ -326,8 +332,7 @@ bool has_values_of_data(const Study& study) {
 }
 
 bool takes_all_rows(const Study& study) {
-  const auto* text = std::get_if<std::string>(&study.batch.value());
-  return text != nullptr && lower_case(*text) == "all";
+  return is_all(study.batch) && !std::ranges::contains(study.sweep, "batch", &Axis::name);
 }
 
 bool has_batches_of_one(const Study& study) {

@@ -1,8 +1,9 @@
 """Arrays and data frames on their way to the library, and back."""
 
+import itertools
 import numbers
 import os
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -43,6 +44,16 @@ def as_floats(value: Any) -> Floats:
         raise ValueError(problem)
     floats = np.ascontiguousarray(cells, dtype=np.float64)
     return np.where(value.mask, np.nan, floats) if isinstance(value, np.ma.MaskedArray) else floats
+
+
+def check_same_index(data: Mapping[str, Any]) -> None:
+    """Rows are paired by position, where pandas would pair them by label."""
+    indexes = [(name, table.index) for name, table in data.items() if hasattr(table, "iloc")]
+    for (name, index), (other_name, other) in itertools.pairwise(indexes):
+        if len(index) == len(other) and not index.equals(other):
+            raise ValueError(
+                f"data {name} and {other_name} have different indexes; align them, or give .to_numpy() of each"
+            )
 
 
 def set_array(request: _core.Request, option: str, name: str, value: object) -> None:

@@ -8,10 +8,11 @@ from typing import Any
 import numpy as np
 
 from . import _core
-from ._arrays import DataNotKept, from_library, is_array, set_array
+from ._arrays import DataNotKept, check_same_index, from_library, is_array, set_array
 from ._keywords import SimulateOptions
 from ._schedule import Schedule
 from ._text import option_texts
+from ._tracing import with_functions_as_text
 
 _SETTINGS = {option.name for option in _core.study_options() if option.syntax == "VALUE"}
 
@@ -28,6 +29,8 @@ def _without_arrays(request: _core.Request, option: str, value: object) -> objec
         raise TypeError("data takes names, as in data={'a': frame[features], 'y': frame['label']}")
     if option not in ("param", "data") or not isinstance(value, Mapping):
         return value
+    if option == "data":
+        check_same_index(value)
     others = {}
     for name, entry in value.items():
         if isinstance(name, str) and (is_array(entry) or isinstance(entry, os.PathLike | DataNotKept)):
@@ -38,10 +41,14 @@ def _without_arrays(request: _core.Request, option: str, value: object) -> objec
 
 
 def make_request(options: Mapping[str, object], allowed: Collection[str]) -> _core.Request:
-    request = _core.Request()
-    for name, value in options.items():
+    for name in options:
         if name not in allowed:
             _refuse_keyword(name)
+    request = _core.Request()
+    options, captured = with_functions_as_text(options)
+    for name, array in captured.items():
+        set_array(request, "param", name, array)
+    for name, value in options.items():
         if value is None or name == "progress":
             continue
         if name == "keep_final":

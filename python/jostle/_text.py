@@ -8,12 +8,11 @@ from typing import Any, NoReturn
 import numpy as np
 
 from . import _core
-from ._functions import advice_for_function
 
 
 def _refuse(name: str, value: object, wanted: str) -> NoReturn:
     if callable(value):
-        raise TypeError(advice_for_function(name, value))
+        raise TypeError(f"{name} cannot be a Python function")
     raise TypeError(f"{name} is {value!r:.80} ({type(value).__name__}); it must be {wanted}")
 
 

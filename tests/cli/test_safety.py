@@ -170,8 +170,8 @@ def peak_megabytes(jostle, line):
 
 
 def test_memory_follows_the_size_of_the_result(jostle):
-    line = "run --steps 1e4 --trajectories 1000 --histogram x"
-    assert peak_megabytes(jostle, line) < 2 * peak_megabytes(jostle, f"{line}=-5:5:64")
+    # With its range given, the histogram takes 33 to 49 MB, by how the threads happen to share it.
+    assert peak_megabytes(jostle, "run --steps 1e4 --trajectories 1000 --histogram x") < 90
     assert peak_megabytes(jostle, "run --trajectories 1e4 --steps 1e4 --quantiles 0.5") < 100
 
 

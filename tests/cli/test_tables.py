@@ -27,3 +27,9 @@ def test_an_output_never_replaces_a_table(jostle, files):
     for output in ("--output t.csv", "--final ./s.npy"):
         assert "which its output would overwrite" in jostle(f"run {STUDY} {TABLES} {output}", code=2).stderr
     assert files("*") == before
+
+
+def test_a_sweep_replaces_a_batch_of_all_rows(jostle):
+    write_tables()
+    swept = f"run {STUDY} {TABLES} --sweep batch=1,2"
+    assert jostle(swept.replace("--batch 2", "--batch all")).stdout == jostle(swept).stdout

@@ -56,6 +56,11 @@ def test_a_bad_cell_is_refused_with_its_place(labels, message):
         losses(FEATURES, labels)
 
 
+def test_frames_in_different_orders_are_refused():
+    with pytest.raises(ValueError, match="different indexes"):
+        losses(pd.DataFrame(FEATURES), pd.Series(LABELS).sort_values())
+
+
 def test_a_bad_npy_file_is_refused(tmp_path):
     path = tmp_path / "a.npy"
     for array, message in (

@@ -1,5 +1,4 @@
 import inspect
-import json
 import math
 from fractions import Fraction
 
@@ -151,27 +150,6 @@ def test_a_keyword_that_does_not_apply_is_refused():
 def test_a_schedule_is_a_row_of_numbers(values, error):
     with pytest.raises(error, match="a Schedule takes"):
         jostle.Schedule(values)
-
-
-def well(w):
-    """A docstring is no obstacle."""
-    return (w**2 - 1) ** 2 / 4 + np.sin(w)
-
-
-@pytest.mark.parametrize(
-    ("name", "function", "text"),
-    [
-        ("loss", well, "(x ** 2 - 1) ** 2 / 4 + sin(x)"),
-        ("loss", lambda x: np.maximum(x, 0), "max(x, 0)"),
-        ("lr", lambda step: 0.05 if step < 10 else 0.005, "if(t < 10, 0.05, 0.005)"),
-        ("loss", np.square, "(x^2 - 1)^2 / 4"),
-    ],
-)
-def test_a_function_is_met_with_a_string_that_works(name, function, text):
-    with pytest.raises(TypeError) as caught:
-        jostle.simulate(**{name: function})
-    assert f'{name}="{text}"' in str(caught.value)
-    assert json.loads(text_of(**{name: text}))["study"][name] == text
 
 
 anything = st.recursive(
