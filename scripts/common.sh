@@ -5,8 +5,9 @@ build_packages=(g++ ninja-build ccache zlib1g-dev libhwy-dev libfmt-dev nlohmann
                 libcli11-dev libtomlplusplus-dev libxbyak-dev libcsv-dev)
 test_packages=(git libgtest-dev libgmock-dev libopenmpi-dev openmpi-bin python3-dev python3-venv)
 
-# Several builds of the same sources share one cache.
-export CMAKE_CXX_COMPILER_LAUNCHER=ccache CMAKE_CUDA_COMPILER_LAUNCHER=ccache CCACHE_BASEDIR=/ CCACHE_NOHASHDIR=1
+# Several builds of the same sources share one cache. They name each source by its absolute path, wherever they are.
+export CMAKE_CXX_COMPILER_LAUNCHER=ccache CMAKE_CUDA_COMPILER_LAUNCHER=ccache CCACHE_NOHASHDIR=1
+export CCACHE_SLOPPINESS=pch_defines,time_macros
 
 # Standard output is left to the command's data.
 install_packages() {

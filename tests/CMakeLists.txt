@@ -13,6 +13,7 @@ target_link_libraries(jostle_tests PRIVATE jostle_objects GTest::gmock_main GTes
 target_compile_definitions(jostle_tests PRIVATE JOSTLE_HOST_COMPILER="${CMAKE_CXX_COMPILER}" JOSTLE_HAS_CUDA=$<BOOL:${JOSTLE_HAS_CUDA}>)
 # The tests' own code is not hot, and compiles far sooner this way.
 target_compile_options(jostle_tests PRIVATE $<$<COMPILE_LANGUAGE:CXX>:-O1>)
+target_precompile_headers(jostle_tests PRIVATE $<$<COMPILE_LANGUAGE:CXX>:${CMAKE_CURRENT_SOURCE_DIR}/support/helpers.hpp>)
 # Kernels that the emulator compiles at run time find its barriers in this executable.
 set_target_properties(jostle_tests PROPERTIES ENABLE_EXPORTS ON RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 

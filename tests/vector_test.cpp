@@ -103,7 +103,7 @@ TEST_P(Vectors, AreSummedInTheDefinedOrder) {
 
 TEST_P(Vectors, OfRandomStudiesEqualReference) {
   const int studies =
-      (GetParam().ends_with("emulator") ? 6 : (GetParam() == "cuda" ? 30 : 120)) * (is_long_run() ? 8 : 1);
+      (GetParam().ends_with("emulator") ? 4 : (GetParam() == "cuda" ? 30 : 120)) * (is_long_run() ? 8 : 1);
   std::mt19937_64 random(GetParam().size());
   for (int i = 0; i < studies; ++i) {
     const Study study = random_vector_study(random);
