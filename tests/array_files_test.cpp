@@ -18,11 +18,10 @@ Array read(const std::string& text, const std::string& columns = "", const std::
 TEST(Csv, AsSpreadsheetsSaveItReadsLikeACleanOne) {
   const Array clean(std::vector<double>{1.5, -2, 0.001, 1}, {2, 2});
   for (const char* text :
-       {"1.5,-2\n0.001,1\n", "a,b\n1.5,-2\n0.001,1",
-        "\uFEFFa,b\r\n1.5,-2\r\n1.00E-03,1\r\n",
-        "a,b\r1.5,-2\r.001,1\r", "\"a, or\nso\",\"b;\"\n\"1.5\",\"-2\"\n\"0.001\",\"+1\"\n",
-        "a;b\n1,5;-2\n0,001;TRUE\n", "a\tb\n1.5\t-2\n0.001\t1\n", "sep=;\r\na;b\r\n1.5;-2\r\n0.001;1\r\n",
-        "\n a , b \n 1.5 , -2 \n0.001,1\n\n,\n", "a,b,,\n1.5,-2,,\n0.001,1,,\n"})
+       {"1.5,-2\n0.001,1\n", "a,b\n1.5,-2\n0.001,1", "\uFEFFa,b\r\n1.5,-2\r\n1.00E-03,1\r\n", "a,b\r1.5,-2\r.001,1\r",
+        "\"a, or\nso\",\"b;\"\n\"1.5\",\"-2\"\n\"0.001\",\"+1\"\n", "a;b\n1,5;-2\n0,001;TRUE\n",
+        "a\tb\n1.5\t-2\n0.001\t1\n", "sep=;\r\na;b\r\n1.5;-2\r\n0.001;1\r\n", "\n a , b \n 1.5 , -2 \n0.001,1\n\n,\n",
+        "a,b,,\n1.5,-2,,\n0.001,1,,\n"})
     EXPECT_EQ(read(text), clean) << text;
 }
 

@@ -15,7 +15,7 @@ struct Subtree {
   /// The smallest that holds these indices, of those from this level up.
   static Subtree around(Span indices, int lowest_level) {
     const auto differing = static_cast<std::uint64_t>(indices.begin ^ (indices.end - 1));
-    const int level = std::max(lowest_level, static_cast<int>(std::bit_width(differing)));
+    const int level = std::max<int>(lowest_level, std::bit_width(differing));
     return {indices.begin >> level << level, level};
   }
 

@@ -125,7 +125,7 @@ class MergeStack {
 
   /// A table to fill for the subtree with this number. Numbers must rise, and may have gaps.
   HWY_INLINE Table& push(std::uint64_t number) {
-    const int joins_at = static_cast<int>(std::bit_width(number ^ std::exchange(last_, number)));
+    const int joins_at = std::bit_width(number ^ std::exchange(last_, number));
     while (depth_ > 1 && entries_[depth_ - 1].joins_at < joins_at) merge_top();
     Entry& entry = entries_[depth_++];
     entry.joins_at = joins_at;

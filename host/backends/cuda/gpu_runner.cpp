@@ -377,7 +377,7 @@ class GpuRunner final : public Runner {
   Folded fold(FoldLaunch table, int turn, Pinned kind) {
     if (table.columns == 0) return {};
     const Span indices{table.first << table.level, ((table.first + table.rows - 1) << table.level) + 1};
-    const int top = static_cast<int>(std::bit_width(static_cast<u64>(indices.begin ^ (indices.end - 1))));
+    const int top = std::bit_width(static_cast<u64>(indices.begin ^ (indices.end - 1)));
     // Two rows on either side of a large boundary would take many more passes to meet, so the host merges the last two.
     for (Buffer target = Buffer::folded; table.rows > 2 || table.in == nullptr;
          target = target == Buffer::folded ? Buffer::nodes : Buffer::folded) {
