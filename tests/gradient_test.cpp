@@ -133,7 +133,7 @@ TEST(Gradients, ThatWereRightKeepTheirBits) {
                       .trajectories = 1,
                       .loss = random_expression(random, {"x[0]", "x[1]"}, 4, true),
                       .observe = {{"grad"}}};
-    if (study.loss.find("exp") != std::string::npos || study.loss.find("cosh") != std::string::npos) continue;
+    if (study.loss.contains("exp") || study.loss.contains("cosh")) continue;
     const auto gradient_under = [&](int numerics) {
       const Plan plan = plan_of_stored(study, numerics);
       std::vector tallies{Tally(plan)};

@@ -155,7 +155,7 @@ TEST(MachineCode, IsNeverWritableAndExecutable) {
   simulate(study_of({"loss=x^4", "trajectories=300"}), {.backend = Backend::cpu});
   std::ifstream maps("/proc/self/maps");
   int executable = 0;
-  for (std::string line; std::getline(maps, line); executable += line.find("r-xp") != std::string::npos ? 1 : 0)
+  for (std::string line; std::getline(maps, line); executable += line.contains("r-xp") ? 1 : 0)
     EXPECT_THAT(line, testing::Not(testing::HasSubstr(" rwx")));
   EXPECT_GT(executable, 0);
 }

@@ -38,8 +38,8 @@ std::string picture_of(Study study) {
 }
 
 testing::AssertionResult says(const std::string& svg, std::string_view words) {
-  return svg.find(words) != std::string::npos ? testing::AssertionSuccess()
-                                              : testing::AssertionFailure() << "the picture lacks " << words;
+  return svg.contains(words) ? testing::AssertionSuccess()
+                             : testing::AssertionFailure() << "the picture lacks " << words;
 }
 
 std::vector<std::string> labels_of(Scale::Kind kind, const std::vector<double>& values) {
@@ -188,7 +188,7 @@ TEST(Plot, BytesDoNotDependOnHowTheStudyRan) {
 
 TEST(Plot, PathsAreColouredByCellAndLimitedInNumber) {
   std::vector<std::int64_t> trajectories(100);
-  std::iota(trajectories.begin(), trajectories.end(), 0);
+  std::ranges::iota(trajectories, 0);
   const std::string svg = checked(draw(replay({.observe = {{"x"}}, .sweep = {{"beta", {0, 0.9}}}}, trajectories)));
   EXPECT_TRUE(says(svg, "The first 32 of 100 trajectories"));
   for (const char* colour : {"#0072b2", "#d55e00"}) EXPECT_EQ(occurrences(svg, colour), 32 + 1);  // and the legend

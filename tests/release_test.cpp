@@ -28,7 +28,7 @@ Study study_of_arguments(std::string arguments) {
   for (std::size_t at = 0; at != std::string::npos;) {
     const std::size_t end = arguments.find(" --", at);
     std::string option = arguments.substr(at + 2, end - at - 2);
-    if (option.find('=') == std::string::npos) option += "=true";
+    if (!option.contains('=')) option += "=true";
     std::replace(option.begin(), std::ranges::find(option, '='), '-', '_');
     options.push_back(option);
     at = end == std::string::npos ? end : end + 1;

@@ -89,8 +89,7 @@ std::vector<Interval> find_histogram_ranges(const Plan& plan, const Execution& e
     }
   };
   // A pilot of numerics version 1 observed everything, so it starts again.
-  if (!quiet.checkpoint.empty() &&
-      read_opening(quiet.checkpoint, 80).find(R"("numerics_version":1,)") != std::string::npos)
+  if (!quiet.checkpoint.empty() && read_opening(quiet.checkpoint, 80).contains(R"("numerics_version":1,)"))
     std::filesystem::remove(quiet.checkpoint);
   Plan pilot = plan_of_pilot(plan);
   SingleProcess process;

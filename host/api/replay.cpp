@@ -128,7 +128,7 @@ std::vector<std::int64_t> trajectories_to_replay(const Study& study, bool all) {
   const std::int64_t count = all ? study.trajectories : std::min(study.trajectories, kByDefault);
   check_count("the number of trajectories to replay", {nullptr, 1, kMostReplayed}, count);
   std::vector<std::int64_t> indices(count);
-  std::iota(indices.begin(), indices.end(), study.first_trajectory);
+  std::ranges::iota(indices, study.first_trajectory);
   return indices;
 }
 
@@ -156,7 +156,7 @@ Paths replay(const Study& study, const std::vector<std::int64_t>& trajectories, 
   }
 
   std::vector<std::int64_t> order(trajectories.size());
-  std::iota(order.begin(), order.end(), 0);
+  std::ranges::iota(order, 0);
   std::ranges::sort(order, {}, [&](std::int64_t i) { return trajectories[i]; });
   Runners runners = choose_runners({.plan = plan, .ticks = 0, .with_keys = true}, execution);
   while (true) {

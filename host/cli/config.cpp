@@ -32,16 +32,14 @@ void check_dots(const std::string& path, std::string_view text) {
   std::int64_t dots = 0;
   for (std::size_t at = text.find('.'); at != std::string_view::npos; at = text.find('.', at + 1)) {
     const std::size_t before = at == 0 ? std::string_view::npos : text.find_last_not_of("0123456789_+- \t\r\n", at - 1);
-    dots += before != std::string_view::npos && std::string_view("=,[(:*/").find(text[before]) != std::string_view::npos
-                ? 0
-                : 1;
+    dots += before != std::string_view::npos && std::string_view("=,[(:*/").contains(text[before]) ? 0 : 1;
   }
   if (dots > kMostDots) refuse("{} has {} dots outside its numbers; the limit is {}", path, dots, kMostDots);
 }
 
 toml::table parse(const std::string& path) {
   const std::string text = read_file(path);
-  if (text.starts_with("\xff\xfe") || text.starts_with("\xfe\xff") || text.find('\0') != std::string::npos) {
+  if (text.starts_with("\xff\xfe") || text.starts_with("\xfe\xff") || text.contains('\0')) {
     refuse("{} is not UTF-8 text; if it is UTF-16, save it again as UTF-8", path);
   }
   check_dots(path, text);

@@ -169,15 +169,15 @@ class Binder {
           return apply_operator(token, values.front(), values.back(), build_);
         });
       case Token::Kind::assignment: scope_.assign(token, std::move(arguments.front())); break;
-      case Token::Kind::binding: add_binding(token, std::move(arguments.front()));
+      case Token::Kind::binding: add_binding(token, arguments.front());
     }
     return {};
   }
 
-  void add_binding(const Token& token, Quantity value) {
+  void add_binding(const Token& token, const Quantity& value) {
     const bool is_taken =
         is_reserved(token.text) || token.text == "inf" || std::ranges::contains(scope_.names, token.text);
-    if (is_taken || !bindings_.try_emplace(token.text, token.offset, std::move(value)).second)
+    if (is_taken || !bindings_.try_emplace(token.text, token.offset, value).second)
       syntax_.refuse_at(token.offset, fmt::format("let cannot name {}, which has a meaning here already", token.text));
   }
 
@@ -235,7 +235,7 @@ class Binder {
     return algebra::reduce(op == Op::min ? Op::smallest : Op::largest, entries[0]);
   }
 
-  Quantity roll(const Token& token, std::span<Quantity> arguments) const {
+  [[nodiscard]] Quantity roll(const Token& token, std::span<Quantity> arguments) const {
     check_arguments(syntax_, token, 2);
     refuse_bare_draw(syntax_, arguments[0], scope_.dimensions);
     const Node shift = arguments[1].entries[0].node();
@@ -244,13 +244,13 @@ class Binder {
     return {rolled(std::move(arguments[0].entries), static_cast<std::int64_t>(shift.literal))};
   }
 
-  Value dot(const Token& token, std::span<Quantity> arguments) const {
+  [[nodiscard]] Value dot(const Token& token, std::span<Quantity> arguments) const {
     const int count = value_count(common_length(token, arguments));
     for (Quantity& argument : arguments) argument.entries.resize(count, Value(argument.entries[0]));
     return algebra::dot_of(std::move(arguments[0].entries), arguments[1].entries);
   }
 
-  Value reduce(const Token& token, std::span<Quantity> arguments) const {
+  [[nodiscard]] Value reduce(const Token& token, std::span<Quantity> arguments) const {
     check_arguments(syntax_, token, token.text == "dot" ? 2 : 1);
     for (const Quantity& argument : arguments) refuse_bare_draw(syntax_, argument, scope_.dimensions);
     if (token.text == "dot") return dot(token, arguments);
@@ -260,7 +260,7 @@ class Binder {
     return token.text == "sum" ? sum : algebra::quotient(sum, tape_.literal(length_of(entries)));
   }
 
-  Quantity matrix_product(const Token& token, std::span<Quantity> arguments) const {
+  [[nodiscard]] Quantity matrix_product(const Token& token, std::span<Quantity> arguments) const {
     const bool is_transposed = !arguments[0].matrix;
     const std::optional<Quantity::Matrix>& matrix = arguments[is_transposed ? 1 : 0].matrix;
     const Quantity& vector = arguments[is_transposed ? 0 : 1];

@@ -278,7 +278,7 @@ std::string with_explicit_statement_ends(std::string text) {
     if (in_comment) c = ' ';
     if (c == '(' || c == '[') ++depth;
     if (c == ')' || c == ']') --depth;
-    if (c == '\n' && depth <= 0 && std::string_view("+-*/@^=<>").find(last) == std::string_view::npos) c = ';';
+    if (c == '\n' && depth <= 0 && !std::string_view("+-*/@^=<>").contains(last)) c = ';';
     if (static_cast<unsigned char>(c) > ' ') last = c;
   }
   return text;

@@ -43,7 +43,7 @@ void remove_stale_tables(const fs::path& main, const std::vector<Table>& written
     std::string header;
     std::getline(std::ifstream(path_of_table(main, name)), header);
     std::error_code ignored;
-    if (header.find(signature) != std::string::npos) fs::remove(path_of_table(main, name), ignored);
+    if (header.contains(signature)) fs::remove(path_of_table(main, name), ignored);
   }
 }
 

@@ -26,7 +26,7 @@ SortedAxis sorted_axis(const Study& study, std::size_t axis) {
   for (std::size_t later = axis + 1; later < study.sweep.size() && !study.zip; ++later)
     stride *= study.sweep[later].values.size();
   std::vector<std::size_t> order(values.size());
-  std::iota(order.begin(), order.end(), 0);
+  std::ranges::iota(order, 0);
   std::ranges::stable_sort(order, {}, [&](std::size_t i) { return values[i]; });
   SortedAxis sorted{study.sweep[axis].name, {}, {}};
   for (const std::size_t i : order) {
@@ -43,7 +43,7 @@ SortedAxis profile_axis(const Study& study) {
     if (!sorted.has_repeats()) return sorted;
   }
   Study numbered{.sweep = {{"cell", std::vector<double>(cell_count(study))}}};
-  std::iota(numbered.sweep[0].values.begin(), numbered.sweep[0].values.end(), 0);
+  std::ranges::iota(numbered.sweep[0].values, 0);
   return sorted_axis(numbered, 0);
 }
 

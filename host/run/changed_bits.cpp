@@ -98,7 +98,7 @@ std::string why_bits_have_changed(const Plan& plan, const Ledger& saved) {
   if (!Sample::can_run(plan)) return same_tape ? "" : kExpressionsChanged;
 
   std::vector<std::int64_t> cells(plan.cells);
-  std::iota(cells.begin(), cells.end(), 0);
+  std::ranges::iota(cells, 0);
   std::ranges::stable_partition(cells, [&](std::int64_t cell) { return diverged[cell]; });
   // Both get the same ticks, so neither may run out of budget in a cell.
   const double cost = static_cast<double>(now.smallest_subtree()) * std::max(before.cost(), now.cost());

@@ -95,7 +95,7 @@ void FinalStateWriter::check() const {
 
 bool FinalStateWriter::holds_another_shard() const {
   const std::string opening = read_opening(execution_.final, header_.size() + 64);
-  return !family_.empty() && opening.find(family_) != std::string::npos && !opening.starts_with(header_);
+  return !family_.empty() && opening.contains(family_) && !opening.starts_with(header_);
 }
 
 void FinalStateWriter::create() {

@@ -20,7 +20,7 @@ NamedExpression read_exit(const std::string& entry) {
 
 std::vector<std::string> stop_entries(const Study& study) {
   if (study.stop.empty()) return {};
-  if (study.stop.find(';') == std::string::npos) return {study.stop};
+  if (!study.stop.contains(';')) return {study.stop};
   std::vector<std::string> entries;
   for (const std::string_view entry : split(study.stop, ';')) {
     if (!trim(entry).empty()) entries.emplace_back(trim(entry));

@@ -20,7 +20,7 @@ std::optional<std::pair<Text, Text>> split_assignment(Text text) {
   for (std::size_t i = 0; i < text.size(); ++i) {
     depth += text[i] == '(' ? 1 : (text[i] == ')' ? -1 : 0);
     if (depth > 0 && text.substr(0, i).contains("let")) continue;
-    const bool comparison = text.substr(i).starts_with("==") || (i > 0 && Text("<>!=").find(text[i - 1]) != Text::npos);
+    const bool comparison = text.substr(i).starts_with("==") || (i > 0 && Text("<>!=").contains(text[i - 1]));
     if (text[i] == '=' && !comparison) return std::pair(trim(text.substr(0, i)), trim(text.substr(i + 1)));
   }
   return std::nullopt;
@@ -103,7 +103,7 @@ std::int64_t read_count(Text text, std::int64_t least, std::int64_t most) {
 }
 
 std::filesystem::path read_path(Text text) {
-  if (text.empty() || text.find('\0') != Text::npos) throw BadText{"the name of a file"};
+  if (text.empty() || text.contains('\0')) throw BadText{"the name of a file"};
   return text;
 }
 
@@ -219,16 +219,16 @@ Parameter::Value Parameter::from_text(const std::string& text) {
   return std::string(trim(text));
 }
 
-Param::Value Param::from_text(const std::string& whole) {
+Param::Value Param::from_text(const std::string& text) {
   const StandardFloatMode mode;
-  const Text text = trim(whole);
-  if (text.starts_with('@')) return Array::read(text.substr(1));
-  if (text.starts_with('[') && text.ends_with(']')) {
-    if (trim(text.substr(1)).starts_with('[')) return read_matrix(text);
-    if (const std::optional<std::vector<double>> numbers = try_numbers(text)) return Array(*numbers);
+  const Text trimmed = trim(text);
+  if (trimmed.starts_with('@')) return Array::read(trimmed.substr(1));
+  if (trimmed.starts_with('[') && trimmed.ends_with(']')) {
+    if (trim(trimmed.substr(1)).starts_with('[')) return read_matrix(trimmed);
+    if (const std::optional<std::vector<double>> numbers = try_numbers(trimmed)) return Array(*numbers);
   }
-  if (const std::optional<double> number = read_constant(text)) return *number;
-  return std::string(text);
+  if (const std::optional<double> number = read_constant(trimmed)) return *number;
+  return std::string(trimmed);
 }
 
 Shard parse_shard(Text text) {

@@ -101,8 +101,7 @@ void check_sweep(const Study& study) {
 
 void check_names(std::string_view option, const std::vector<NamedExpression>& entries) {
   for (const auto& [name, expression] : entries) {
-    const bool ambiguous =
-        name.find('=') != std::string::npos || name.ends_with('<') || name.ends_with('>') || name.ends_with('!');
+    const bool ambiguous = name.contains('=') || name.ends_with('<') || name.ends_with('>') || name.ends_with('!');
     if (name.empty() || !is_printable(name) || trim(name) != name || (ambiguous && !expression.empty())) {
       refuse_value(fmt::format("the name in {}", option), name, "one line of UTF-8 text with no '='");
     }

@@ -13,7 +13,7 @@ namespace {
 /// A result's study has the defaults filled in, and running it again is no mistake.
 bool has_value_of_its_own(const Study& study, const Axis& axis) {
   if (study.param.contains(axis.name))
-    return std::ranges::none_of(axis.values, [&](Param value) { return value == study.param.at(axis.name); });
+    return std::ranges::none_of(axis.values, [&](double value) { return Param(value) == study.param.at(axis.name); });
   const SettingField* setting = find_setting(axis.name);
   return setting != nullptr && (study.*setting->member).is_set() && study.*setting->member != Study{}.*setting->member;
 }
@@ -43,7 +43,7 @@ void warn_of_unread_gradient(const Study& study, const Execution& execution) {
 
 void warn(const Execution& execution, const std::string& message) {
   if (execution.warn) return execution.warn(message);
-  std::fprintf(stderr, "jostle: %s\n", message.c_str());
+  std::fputs(fmt::format("jostle: {}\n", message).c_str(), stderr);
 }
 
 void warn_of_unused_options(const Study& study, const Execution& execution) {

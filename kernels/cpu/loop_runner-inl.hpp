@@ -5,10 +5,10 @@ namespace jostle::cpu::HWY_NAMESPACE {
 namespace {
 
 template <class Real>
-class LoopRunner final : public HostRunner {
+class LoopRunner final : public SimdRunner {
  public:
   explicit LoopRunner(const Ensemble& ensemble)
-      : HostRunner(ensemble),
+      : SimdRunner(ensemble),
         stepper_(
             LoopStepper<Real>::make(ensemble, {kInstructionSet, apply_to_padded<Real>, divide_lanes<Real>,
                                                reduce_vectors<Real>, multiply<Real>, draw_lanes<Real>, find_rows})) {}
@@ -36,13 +36,8 @@ class LoopRunner final : public HostRunner {
   [[nodiscard]] std::unique_ptr<Runner> another_for(const Ensemble& other) const override {
     return std::make_unique<LoopRunner>(other);
   }
-  [[nodiscard]] MergeNodes merge_function() const override { return merge_nodes; }
 
  protected:
-  Moments64 reduce_ending(const Endings& endings, std::int64_t cell, int ending, std::int64_t first) override {
-    return reduce_ending_in_tiles(endings, cell, ending, first);
-  }
-
   std::int64_t advance(const Slice& slice, StateTable state, std::span<Tally> tallies, std::uint64_t* keys) override {
     const Span rows = ensemble().rows_in(slice.ticks);
     Job job{slice,   tables_.of(ensemble(), slice.cells, slice.ticks, apply_to_lanes),

@@ -153,9 +153,10 @@ template <class Real>
 HWY_NOINLINE void make_draws(model::Law law, const TileWords<Real>& words, void* out, std::ptrdiff_t stride,
                              bool as_floats) {
   if (as_floats) return make_normals<Real>(words, static_cast<float*>(out), stride / sizeof(float));
-  if (law == model::Law::normal) return make_normals<Real>(words, static_cast<Real*>(out), stride / sizeof(Real));
+  const std::ptrdiff_t reals_apart = stride / sizeof(Real);
+  if (law == model::Law::normal) return make_normals<Real>(words, static_cast<Real*>(out), reals_apart);
   for (int step = 0; step < model::kStepsPerBlock; ++step) {
-    Real* of_step = static_cast<Real*>(out) + step * stride / sizeof(Real);
+    Real* of_step = static_cast<Real*>(out) + step * reals_apart;
     JOSTLE_VECTORISE
     for (int i = 0; i < kWidth<Real>; ++i) of_step[i] = model::uniform<Real>(words[step].at[i]);
   }

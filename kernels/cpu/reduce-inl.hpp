@@ -158,27 +158,35 @@ class MergeStack {
 
 using TileStack = MergeStack<std::vector<Moments64>>;
 
-Moments64 reduce_ending_in_tiles(const Endings& endings, std::int64_t cell, int ending, std::int64_t first) {
-  constexpr int kSize = kWidth<double>;
-  const Span trajectories{first, first + endings.state.trajectories};
-  thread_local TileReducer<double> reducer;
-  thread_local TileStack stack;
-  stack.reset(1);
-  for (std::int64_t tile = first / kSize; tile <= (trajectories.end - 1) / kSize; ++tile) {
-    Tile<double> values;
-    Tile<double> present;
-    for (int i = 0; i < kSize; ++i) {
-      const std::int64_t trajectory = tile * kSize + kTrajectoryAt<double>[i];
-      const Moments64 leaf =
-          trajectories.contains(trajectory) ? endings.leaf(cell, ending, trajectory - first) : Moments64{};
-      values.at[i] = leaf.mean;
-      present.at[i] = leaf.count;
+/// A runner that merges in this target's lanes.
+class SimdRunner : public HostRunner {
+ public:
+  using HostRunner::HostRunner;
+  [[nodiscard]] MergeNodes merge_function() const final { return merge_nodes; }
+
+ protected:
+  Moments64 reduce_ending(const Endings& endings, std::int64_t cell, int ending, std::int64_t first) final {
+    constexpr int kSize = kWidth<double>;
+    const Span trajectories{first, first + endings.state.trajectories};
+    thread_local TileReducer<double> reducer;
+    thread_local TileStack stack;
+    stack.reset(1);
+    for (std::int64_t tile = first / kSize; tile <= (trajectories.end - 1) / kSize; ++tile) {
+      Tile<double> values;
+      Tile<double> present;
+      for (int i = 0; i < kSize; ++i) {
+        const std::int64_t trajectory = tile * kSize + kTrajectoryAt<double>[i];
+        const Moments64 leaf =
+            trajectories.contains(trajectory) ? endings.leaf(cell, ending, trajectory - first) : Moments64{};
+        values.at[i] = leaf.mean;
+        present.at[i] = leaf.count;
+      }
+      reducer.add(values.at, present.at, stack.push(tile).data());
+      reducer.flush();
     }
-    reducer.add(values.at, present.at, stack.push(tile).data());
-    reducer.flush();
+    return stack.root().front();
   }
-  return stack.root().front();
-}
+};
 
 }  // namespace
 }  // namespace jostle::cpu::HWY_NAMESPACE

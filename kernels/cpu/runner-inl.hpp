@@ -5,9 +5,9 @@ namespace jostle::cpu::HWY_NAMESPACE {
 namespace {
 
 template <class Real>
-class TileRunner final : public HostRunner {
+class TileRunner final : public SimdRunner {
  public:
-  explicit TileRunner(const Ensemble& ensemble) : HostRunner(ensemble), stepper_(ensemble) {}
+  explicit TileRunner(const Ensemble& ensemble) : SimdRunner(ensemble), stepper_(ensemble) {}
 
   [[nodiscard]] Budget budget() const override {
     // Slices of some ten milliseconds; the scalar target, with its fma from libm, takes forty times as long.
@@ -41,13 +41,8 @@ class TileRunner final : public HostRunner {
   [[nodiscard]] std::unique_ptr<Runner> another_for(const Ensemble& other) const override {
     return std::make_unique<TileRunner>(other);
   }
-  [[nodiscard]] MergeNodes merge_function() const override { return merge_nodes; }
 
  protected:
-  Moments64 reduce_ending(const Endings& endings, std::int64_t cell, int ending, std::int64_t first) override {
-    return reduce_ending_in_tiles(endings, cell, ending, first);
-  }
-
   std::int64_t advance(const Slice& slice, StateTable state, std::span<Tally> tallies, std::uint64_t* keys) override {
     Job job{slice,
             tables_.of(ensemble(), slice.cells, slice.ticks, apply_to_lanes),

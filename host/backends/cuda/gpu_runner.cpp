@@ -117,7 +117,7 @@ class GpuRunner final : public Runner {
     budget.serial_work *= layout.team;
     // Several waves of blocks, so that little of the last is idle.
     budget.fill *= 4.0 / layout.team;
-    budget.trajectories_per_node = sizeof(Moments64) / sizeof(u64);
+    budget.trajectories_per_node = 1.0 * sizeof(Moments64) / sizeof(u64);
     budget.bytes_in_flight = static_cast<double>(
         layout.global_bytes + sizeof(Real) * ArrayOffsets(ensemble_).entries_per_cell / ensemble_.trajectories.size());
     return budget;
