@@ -24,11 +24,13 @@ class Command:
         return done
 
     def start(self, line, ranks=None, **options):
-        def take_ctrl_c():
-            signal.signal(signal.SIGINT, signal.SIG_DFL)
+        def take_signals():
+            # A background job ignores the first, and one under nohup the second.
+            for number in (signal.SIGINT, signal.SIGHUP):
+                signal.signal(number, signal.SIG_DFL)
 
         options = {"stdout": subprocess.DEVNULL, "stderr": subprocess.PIPE, **options}
-        return subprocess.Popen(self.words(line, ranks), text=True, preexec_fn=take_ctrl_c, **options)
+        return subprocess.Popen(self.words(line, ranks), text=True, preexec_fn=take_signals, **options)
 
     @staticmethod
     def wait_for(name, process):
