@@ -118,8 +118,9 @@ class GpuRunner final : public Runner {
     // Several waves of blocks, so that little of the last is idle.
     budget.fill *= 4.0 / layout.team;
     budget.trajectories_per_node = 1.0 * sizeof(Moments64) / sizeof(u64);
-    budget.bytes_in_flight = static_cast<double>(
-        layout.global_bytes + sizeof(Real) * ArrayOffsets(ensemble_).entries_per_cell / ensemble_.trajectories.size());
+    const std::size_t share_of_arrays =
+        sizeof(Real) * ArrayOffsets(ensemble_).entries_per_cell / ensemble_.trajectories.size();
+    budget.bytes_in_flight = static_cast<double>(layout.global_bytes + share_of_arrays);
     return budget;
   }
 
