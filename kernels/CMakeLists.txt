@@ -15,7 +15,8 @@ set_source_property(cpu/targets.cpp COMPILE_DEFINITIONS HWY_BROKEN_EMU128=1
 set_source_property(cpu/targets.cpp COMPILE_OPTIONS $<$<NOT:$<BOOL:${JOSTLE_SANITIZE}>>:-O3>
                     "$<$<CXX_COMPILER_ID:GNU>:-fschedule-insns;-fsched-pressure>")
 
-set(kernel_headers kernels/tables.hpp kernels/cuda/histograms.hpp kernels/cuda/launches.hpp kernels/cuda/steps.hpp
+set(kernel_headers kernels/tables.hpp kernels/traces.hpp kernels/cuda/densities.hpp
+                   kernels/cuda/histograms.hpp kernels/cuda/launches.hpp kernels/cuda/steps.hpp
                    kernels/cuda/stored_draws.hpp kernels/cuda/team.hpp kernels/cuda/team_steps.hpp
                    kernels/cuda/warp.hpp kernels/cuda/warp_reducer.hpp)
 set(JOSTLE_KERNEL_HEADERS ${kernel_headers} PARENT_SCOPE)

@@ -29,6 +29,9 @@ TYPES = {
     "NAME=FILE[:COLUMN[:LAST]]": "Mapping[str, FilePath | Sequence[Any] | Array] | str | Sequence[str]",
     "NAME=VALUES": "Mapping[str, Numbers] | str | Sequence[str]",
     "[NAME=]EXPR": "Mapping[str, str | Function | None] | str | Function | Sequence[str | Function]",
+    "STEPS": "Numbers",
+    "NAME=LAGS": "Mapping[str, Number] | str | Sequence[str]",
+    "NAME=LO:HI:BINS[:log][,...]": "Bins | str | Sequence[Bins | str]",
     "NAME[=LO:HI:BINS[:log]]": "Mapping[str, int | str | Sequence[Number | str] | None] | str | Sequence[str]",
 }
 
@@ -43,6 +46,7 @@ from ._types import Array, FilePath, Number
 
 Function: TypeAlias = Callable[..., object]
 Numbers: TypeAlias = Number | str | Sequence[Number] | Array
+Bins: TypeAlias = Mapping[str, str | Sequence[Number | str]]
 
 
 class ExactOptions(TypedDict, total=False):

@@ -26,8 +26,10 @@ namespace {
 void require_closed_form(const Plan& plan, const std::vector<Degree>& degrees) {
   const Study& study = plan.study;
   if (plan.has_exit()) refuse_as_open("it has a stop condition");
-  if (!study.histogram.empty() || plan.has_quantiles() || !study.average.empty()) {
-    refuse_as_open("only means and variances have one, and it asks for histograms, quantiles or averages");
+  if (!study.histogram.empty() || plan.has_quantiles() || !study.average.empty() || !plan.traced.empty()) {
+    refuse_as_open(
+        "only means and variances have one, and it asks for histograms, quantiles, averages, densities or "
+        "correlations");
   }
   if (study.distribution == Distribution::student || study.distribution == Distribution::stable)
     refuse_as_open("its noise is neither normal nor uniform");

@@ -50,8 +50,8 @@ Plan plan_of_pilot(const Plan& plan) {
   pilot.study.trajectories = std::clamp(kPilotTrajectories * kMostWrittenOut / plan.recording.dimensions,
                                         kFewestPilotTrajectories, kPilotTrajectories);
   pilot.trajectories = {0, pilot.study.trajectories};
+  pilot.drop_counts_and_traces();
   pilot.quantile_levels.assign(kLevels.begin(), kLevels.end());
-  pilot.histograms.clear();
   pilot.estimate_count = 0;
   pilot.recording.averages.clear();
   pilot.recording.observables.clear();

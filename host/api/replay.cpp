@@ -8,6 +8,7 @@
 #include "host/study/exits.hpp"
 #include "host/study/limits.hpp"
 #include "host/study/option_table.hpp"
+#include "host/study/questions.hpp"
 #include "host/study/unused_options.hpp"
 #include "host/support/float_mode.hpp"
 #include "host/support/large_array.hpp"
@@ -20,11 +21,12 @@ namespace jostle {
 namespace {
 
 /// The study's paths, with none of the statistics that would only cost time.
-Plan plan_for_paths(const Study& study, Paths& paths) {
+Plan plan_for_paths(const Study& study, const Execution& execution, Paths& paths) {
   Plan plan = make_plan(study);
+  check_all_states_used(plan, execution);
   paths.study = plan.study;
-  plan.quantile_levels.clear();
-  plan.histograms.clear();
+  plan.drop_counts_and_traces();
+  plan.compile();
   return plan;
 }
 
@@ -61,9 +63,9 @@ class Replayer {
   void replay_block(Span cells, std::span<const std::int64_t> members) {
     const Span trajectories{paths_.trajectories[members.front()], paths_.trajectories[members.back()] + 1};
     std::vector<Tally> tallies(cells.size(), Tally(plan_));
-    const std::int64_t stride = ticks_per_slice(plan_, runner_.budget(), cells.size(), trajectories.size(), true);
     bool any_running = true;
-    for (std::int64_t tick = 0; tick < plan_.ticks() && any_running; tick += stride) {
+    for (std::int64_t tick = 0, stride = 0; tick < plan_.ticks() && any_running; tick += stride) {
+      stride = ticks_per_slice(plan_, runner_.budget(), cells.size(), trajectories.size(), true, tick);
       if (execution_.stop_token.stop_requested()) throw Interrupted();
       const Slice slice{cells, trajectories, {tick, std::min(tick + stride, plan_.ticks())}, true};
       keys_.resize(cells.size() * plan_.rows_in(slice.ticks).size() * plan_.observable_count() * trajectories.size());
@@ -139,11 +141,12 @@ Paths replay(const Study& study, const std::vector<std::int64_t>& trajectories, 
   for (const std::int64_t index : trajectories)
     check_count("a trajectory's index", {nullptr, 0, INT64_MAX - 512}, index);
   Paths paths{.trajectories = trajectories};
-  const Plan plan = plan_for_paths(study, paths);
-  check_all_states_used(plan, execution);
+  const Plan plan = plan_for_paths(study, execution, paths);
   warn_of_unused_options(study, execution);
-  if (!study.histogram.empty() || !study.quantiles.empty() || !study.average.empty() || !study.rare.empty())
-    warn(execution, "replay gives paths alone, so histogram, quantiles, average and rare are not used.");
+  if (!study.histogram.empty() || !study.quantiles.empty() || !study.average.empty() || !study.rare.empty() ||
+      !traced_names(study).empty())
+    warn(execution,
+         "replay gives paths alone, so histogram, quantiles, average, density, correlate and rare are not used.");
   const std::int64_t count = plan.cells * std::ssize(trajectories);
   require_memory(32.0 * static_cast<double>(count) * static_cast<double>(plan.columns()),
                  fmt::format("{} paths of {} rows", count, plan.rows.count()),

@@ -93,6 +93,16 @@ std::vector<GpuProbe> gpu_probes() {
             {"record_every", "7"},
             {"trajectories", "5"},
             {"steps", "20"}}},
+          {"densities, correlations, listed rows and independent cells",
+           {{"x0", "[1,0]"},
+            {"sweep", "lr=0.05,0.1"},
+            {"independent", "true"},
+            {"record", "1:90:7:log"},
+            {"density", "x[0]=-2:2:90,x[1]=-1:1:90"},
+            {"correlate", "x[0]=40"},
+            {"burn_in", "9"},
+            {"trajectories", "301"},
+            {"steps", "100"}}},
           special};
 }
 

@@ -75,8 +75,11 @@ void conclude(const Result& result, const Request& request) {
   deliver(result, request);
   for (const std::string& note : result.notes) say_note(note);
   if (request.format == Format::csv && request.files.empty() &&
-      (result.passage || !result.averages.empty() || !result.histograms.empty())) {
-    say_note("Stopping times, averages and histograms are not in this table; --output FILE.csv writes them beside it.");
+      (result.passage || !result.averages.empty() || !result.histograms.empty() || !result.densities.empty() ||
+       !result.correlations.empty())) {
+    say_note(
+        "Stopping times, averages, histograms, densities and correlations are not in this table; --output FILE.csv "
+        "writes them beside it.");
   }
   if (!request.quiet) print_closing_line(result.report);
 }

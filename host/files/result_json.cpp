@@ -163,6 +163,11 @@ void write_json(const Result& result, const TextSink& write) {
     out.key("rare");
     out.object([&] { out.arrays_of(all, "rare"); });
   }
+  if (!result.densities.empty())
+    out.list("densities", result.densities, [&](const Density& each) { out.arrays_of(all, "densities", each.name); });
+  if (!result.correlations.empty())
+    out.list("correlations", result.correlations,
+             [&](const Correlation& each) { out.arrays_of(all, "correlations", each.name); });
   out.finish();
 }
 

@@ -22,7 +22,9 @@ struct SideTable {
 
 constexpr SideTable kSideTables[] = {{"cells", "count,diverged"},
                                      {"exits", "exit,count,probability,sem"},
-                                     {"histograms", "step,observable,bin_low,bin_high,count"}};
+                                     {"histograms", "step,observable,bin_low,bin_high,count"},
+                                     {"densities", "observable,bin_low,bin_high"},
+                                     {"correlations", "observable,lag,mean,sem"}};
 
 fs::path path_of_table(fs::path main, std::string_view name) {
   return name.empty() ? main : main.replace_extension(fmt::format(".{}{}", name, main.extension().string()));

@@ -18,6 +18,7 @@ class ProgramBuilder {
     if (recording_.batch >= 0) ensemble_.batch = moved(recording_.batch);
     ensemble_.exits = move(recording_.exits);
     ensemble_.summed = move(recording_.averages);
+    ensemble_.traced = move(recording_.traced);
     ensemble_.observed = move(recording_.observables);
     ensemble_.sinks_use_draws = !ensemble_.draws.empty();
     const std::vector<int> next = move(recording_.next);
@@ -117,6 +118,14 @@ std::vector<std::shared_ptr<const void>> matrices_of(const Ensemble& ensemble) {
 }
 
 }  // namespace
+
+void Plan::drop_counts_and_traces() {
+  histograms.clear();
+  quantile_levels.clear();
+  recording.traced.clear();
+  density_axes.clear();
+  lags.clear();
+}
 
 void Plan::compile() {
   static_cast<Program&>(*this) = {.histograms = std::move(histograms),

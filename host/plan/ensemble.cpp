@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <numeric>
 
 namespace jostle {
 namespace {
@@ -48,9 +49,8 @@ double cost_with_loops(const Ensemble& ensemble, bool has_row) {
 }  // namespace
 
 double Ensemble::cost() const {
-  if (has_loops)
-    return std::lerp(cost_with_loops(*this, false), cost_with_loops(*this, true), 1 / static_cast<double>(rows.every));
-  double total = 0.1 * static_cast<double>(observed.size() + summed.size());
+  if (has_loops) return std::lerp(cost_with_loops(*this, false), cost_with_loops(*this, true), 1 / rows.spacing());
+  double total = 0.1 * static_cast<double>(observed.size() + summed.size() + traced.size());
   for (const Node& node : nodes) total += (node.depends & kOnStart) != 0 ? 0 : cost_of(node.op);
   return total;
 }
@@ -61,14 +61,51 @@ std::vector<model::BinRange> Ensemble::bin_ranges(Span some_cells) const {
   std::vector<model::BinRange> ranges;
   for (std::int64_t i = some_cells.begin * std::ssize(histograms); i < some_cells.end * std::ssize(histograms); ++i) {
     const HistogramLayout& layout = histograms[i % histograms.size()];
-    const Interval range = histogram_ranges.at(i);
-    const double low = layout.logarithmic ? math::log(range.low) : range.low;
-    const double high = layout.logarithmic ? math::log(range.high) : range.high;
-    const model::EvenPoints edges =
-        layout.logarithmic ? model::even_points(0, 1, layout.bins) : model::even_points(low, high, layout.bins);
-    ranges.push_back({range.low, range.high, edges, low, math::min(layout.bins / (high - low), 0x1p1023)});
+    ranges.push_back(bin_range(histogram_ranges.at(i), layout.bins, layout.logarithmic));
   }
   return ranges;
+}
+
+model::BinRange bin_range(Interval range, int bins, bool logarithmic) {
+  const double low = logarithmic ? math::log(range.low) : range.low;
+  const double high = logarithmic ? math::log(range.high) : range.high;
+  const model::EvenPoints edges = logarithmic ? model::even_points(0, 1, bins) : model::even_points(low, high, bins);
+  return {range.low, range.high, edges, low, math::min(bins / (high - low), 0x1p1023)};
+}
+
+int Ensemble::density_counters() const {
+  if (density_axes.empty()) return 0;
+  int of_last = 1;
+  for (const DensityAxis& axis : density_axes)
+    of_last *= axis.first_counter == density_axes.back().first_counter ? axis.counters() : 1;
+  return density_axes.back().first_counter + of_last;
+}
+
+StateTable Ensemble::state_table(double* data, std::int64_t size) const {
+  const int with_lag_0 = std::reduce(lags.begin(), lags.end(), static_cast<int>(lags.size()));
+  return {data,           size,      state_size(), static_cast<int>(summed.size()), static_cast<int>(exits.size()),
+          2 * with_lag_0, with_lag_0};
+}
+
+Traces Ensemble::traces_of(Span ticks, std::int64_t size) const {
+  const std::int64_t first = std::clamp(first_summed_tick, ticks.begin, ticks.end);
+  return {nullptr, first, ticks.end - first, size, static_cast<int>(lags.size())};
+}
+
+std::vector<LagSlice> Ensemble::lag_slices(StateTable state, Traces traces, std::int64_t cell_count) const {
+  std::vector<LagSlice> slices;
+  for (int series = 0, before = 0; series < traces.series && traces.ticks > 0; before += lags[series++] + 1) {
+    slices.push_back({.state = state,
+                      .traces = traces,
+                      .cells = cell_count,
+                      .series = series,
+                      .lags = lags[series],
+                      .figures = state.lag_slot() + 2 * before,
+                      .memory = state.lag_slot() + state.lag_figures + before,
+                      .first_tick = first_summed_tick,
+                      .total = ticks() - first_summed_tick});
+  }
+  return slices;
 }
 
 }  // namespace jostle

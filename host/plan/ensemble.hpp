@@ -8,7 +8,7 @@
 #include "host/plan/program.hpp"
 #include "host/support/span.hpp"
 #include "jostle/compiled_gradient.hpp"
-#include "jostle/model/counting.hpp"
+#include "kernels/lags.hpp"
 
 namespace jostle {
 
@@ -20,10 +20,18 @@ struct Ensemble : Program {
   };
 
   std::uint64_t seed = 0;
+  /// Otherwise the cells share their draws.
+  bool has_seed_per_cell = false;
   std::int64_t cells = 1;
   Span trajectories;
   Rows rows{};
+  /// Holds the list that `rows` may point to.
+  std::shared_ptr<const std::vector<i64>> listed_rows;
+  /// Of the sums and of the traces.
   std::int64_t first_summed_tick = 1;
+  /// One for each of the first traced values, and then the longest lag of each of the others.
+  std::vector<DensityAxis> density_axes;
+  std::vector<int> lags;
   /// The highest that the program's clock can show.
   std::int64_t last_clock = 0;
   /// Moments that a tally has after its endings, and that no back end writes.
@@ -57,6 +65,11 @@ struct Ensemble : Program {
     return {static_cast<const Real*>(matrices[index].get()), formulas.arrays[index].values().size()};
   }
 
+  [[nodiscard]] std::uint64_t seed_of(std::int64_t cell) const {
+    return has_seed_per_cell ? model::derived_seed(seed, static_cast<u32>(cell)) : seed;
+  }
+  [[nodiscard]] bool cells_share_draws() const { return cells > 1 && !has_seed_per_cell; }
+
   [[nodiscard]] bool has_quantiles() const { return !quantile_levels.empty(); }
   [[nodiscard]] std::int64_t ticks() const { return rows.steps + 1; }
   [[nodiscard]] Span rows_in(Span ticks) const { return {rows.before(ticks.begin), rows.before(ticks.end)}; }
@@ -65,15 +78,23 @@ struct Ensemble : Program {
   [[nodiscard]] std::int64_t counters_per_row() const {
     return histograms.empty() ? 0 : histograms.back().offset + histograms.back().bins + model::kOutsideCounters;
   }
+  /// In a tally, those of the densities follow those of all rows.
+  [[nodiscard]] std::int64_t row_counters() const { return rows.count() * counters_per_row(); }
+  [[nodiscard]] int density_counters() const;
 
-  [[nodiscard]] StateTable state_table(double* data, std::int64_t size) const {
-    return {data, size, state_size(), static_cast<int>(summed.size()), static_cast<int>(exits.size())};
-  }
+  [[nodiscard]] StateTable state_table(double* data, std::int64_t size) const;
+  /// Without their memory.
+  [[nodiscard]] Traces traces_of(Span ticks, std::int64_t size) const;
+  /// One for each correlation, unless the traces are empty.
+  [[nodiscard]] std::vector<LagSlice> lag_slices(StateTable state, Traces traces, std::int64_t cell_count) const;
   [[nodiscard]] int state_slots() const { return state_table(nullptr, 0).slots(); }
   [[nodiscard]] Endings endings(StateTable state) const {
     return {state, static_cast<double>(rows.steps), static_cast<double>(ticks() - first_summed_tick)};
   }
   [[nodiscard]] int ending_count() const { return endings(state_table(nullptr, 0)).count(); }
+  [[nodiscard]] std::int64_t first_moment_of_lags() const {
+    return columns() + endings(state_table(nullptr, 0)).first_of_lags();
+  }
   /// Of one cell's tally.
   [[nodiscard]] std::int64_t moment_count() const { return columns() + ending_count() + estimate_count; }
   /// The rows of the timed table that a slice reads.
@@ -84,5 +105,7 @@ struct Ensemble : Program {
   /// [cell][histogram]
   [[nodiscard]] std::vector<model::BinRange> bin_ranges(Span some_cells) const;
 };
+
+model::BinRange bin_range(Interval range, int bins, bool logarithmic);
 
 }  // namespace jostle

@@ -31,6 +31,35 @@ void lay_out_histograms(Plan& plan) {
   }
 }
 
+void lay_out_traces(Plan& plan) {
+  for (const auto& [x, y] : plan.study.density) {
+    const int first_counter = plan.density_counters();
+    const auto add = [&](const HistogramSpec& axis, bool is_last) {
+      const auto bins = static_cast<int>(axis.bins);
+      plan.density_axes.push_back(
+          {bins, axis.log, is_last, first_counter, bin_range(axis.range.value(), bins, axis.log)});
+    };
+    add(x, !y);
+    if (y) add(*y, true);
+  }
+  for (const CorrelationSpec& correlation : plan.study.correlate)
+    plan.lags.push_back(static_cast<int>(correlation.lags));
+}
+
+void lay_out_rows(Plan& plan) {
+  const Study& study = plan.study;
+  plan.rows = {study.steps, std::min(study.record_every, study.steps + 1)};
+  if (study.record.empty() || study.steps == 0) return;
+  std::vector<i64> steps(std::from_range, study.record);
+  if (steps.front() > 0) steps.insert(steps.begin(), 0);
+  if (steps.back() < study.steps) steps.push_back(study.steps);
+  // Evenly spaced rows have faster loops.
+  plan.rows.every = steps[1];
+  if (plan.rows.count() == std::ssize(steps) && std::ranges::equal(plan.recorded_steps(), steps)) return;
+  plan.listed_rows = std::make_shared<const std::vector<i64>>(std::move(steps));
+  plan.rows = {study.steps, 0, plan.listed_rows->data(), std::ssize(*plan.listed_rows)};
+}
+
 /// A reader of the tables could not tell two columns of one name apart.
 void check_column_names(const Plan& plan) {
   const Recording& recording = plan.recording;
@@ -46,6 +75,12 @@ void check_column_names(const Plan& plan) {
                                    "inferred_rate_sem", "inferred_mean_time"});
   }
   if (!plan.histograms.empty()) columns.insert(columns.end(), {"observable", "bin_low", "bin_high"});
+  if (!plan.density_axes.empty())
+    columns.insert(columns.end(), {"observable", "bin_low", "bin_high", "y_low", "y_high", "density"});
+  if (!plan.lags.empty())
+    columns.insert(columns.end(), {"observable", "lag", "mean", "sem", "autocovariance", "autocorrelation"});
+  for (const CorrelationSpec& correlation : plan.study.correlate)
+    columns.push_back(correlation.name + "_integrated_time");
   for (const std::vector<std::string>* names : {&recording.observable_names, &recording.average_names}) {
     for (const std::string& name : *names) {
       for (const char* statistic : {"_mean", "_var", "_sem", "_q0", "_q1"}) columns.push_back(name + statistic);
@@ -105,10 +140,12 @@ Plan plan_by_rules_of(const Study& study, int numerics) {
   plan.quantile_levels = study.quantiles;
   plan.functor = study.functor;
   plan.trajectories = {study.first_trajectory, study.first_trajectory + study.trajectories};
-  plan.rows = {study.steps, std::min(study.record_every, study.steps + 1)};
+  plan.has_seed_per_cell = study.independent;
+  lay_out_rows(plan);
   if (!study.rare.empty()) plan.estimate_count = static_cast<int>(Estimate::count);
   plan.largest_batch = find_largest_batch(plan);
   lay_out_histograms(plan);
+  lay_out_traces(plan);
   return plan;
 }
 

@@ -22,6 +22,8 @@ struct Plan : Ensemble {
     constexpr std::int64_t kRunsInASplitting = 8;
     return ticks() * (estimate_count > 0 ? 1 + kRunsInASplitting : 1);
   }
+  /// For a run that serves another purpose than the study's own statistics. It must be compiled again.
+  void drop_counts_and_traces();
   /// Makes the program and its tables of the recording, as that is now. The histograms stay as they are.
   void compile();
 };

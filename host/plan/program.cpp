@@ -33,6 +33,7 @@ int Program::slot_at(int first) const {
 std::vector<int> Program::outputs(bool has_row) const {
   std::vector<int> all = exits;
   all.append_range(summed);
+  all.append_range(traced);
   if (has_row) all.append_range(observed);
   all.append_range(nexts());
   return all;

@@ -46,6 +46,8 @@ struct Program {
   std::vector<HistogramLayout> histograms;
   /// Each is added up along a trajectory in float64, and the moments of its mean are taken at the end.
   std::vector<int> summed;
+  /// Taken at each tick after the burn-in, for densities and correlations.
+  std::vector<int> traced;
 
   /// The lengths of the tables. Entry i of `per_cell` starts slot i, if that start is the same for all trajectories and
   /// there are no loops.

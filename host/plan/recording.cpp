@@ -11,6 +11,7 @@
 #include "host/plan/rule.hpp"
 #include "host/study/exits.hpp"
 #include "host/study/limits.hpp"
+#include "host/study/questions.hpp"
 #include "host/study/resolve.hpp"
 #include "host/study/update_rule.hpp"
 #include "host/support/text.hpp"
@@ -255,7 +256,9 @@ class Recorder {
   void record_observations() {
     const bool is_long = dimensions_ > kMostWrittenOut;
     if (study_.observe.empty() && !is_long) observe_x_and_v();
-    if (study_.observe.empty() && !is_long && study_.average.empty() && study_.stop.empty()) return;
+    if (study_.observe.empty() && !is_long && study_.average.empty() && study_.stop.empty() &&
+        traced_names(study_).empty())
+      return;
     std::vector<std::string> names;
     for (const Variable& variable : recording_.variables) names.push_back(variable.name);
     names.insert(names.end(), {"t", "loss", "grad", "g", "steps"});
@@ -264,9 +267,21 @@ class Recorder {
     record_named("observe", study_.observe.empty() && is_long ? default_observables_of_long_vector() : study_.observe,
                  scope, recording_.observable_names, recording_.observables);
     record_named("average", study_.average, scope, recording_.average_names, recording_.averages);
+    record_traced(scope);
     for (const auto& [name, condition] : exits_of(study_))
       recording_.exits.push_back(algebra::fuse(symbols_.read_one(symbols_.syntax_of("stop", condition), scope)).id);
     if (!study_.rare.empty()) record_score(scope);
+  }
+
+  void record_traced(const Scope& scope) {
+    const std::vector<std::string>& observed = recording_.observable_names;
+    for (const auto& [option, name] : traced_names(study_)) {
+      const auto found = std::ranges::find(observed, name);
+      recording_.traced.push_back(
+          found != observed.end()
+              ? recording_.observables[found - observed.begin()]
+              : with_nan_passing_tests(algebra::fuse(symbols_.read_one(symbols_.syntax_of(option, name), scope))).id);
+    }
   }
 
   void record_score(const Scope& scope) {

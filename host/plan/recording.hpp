@@ -39,7 +39,7 @@ struct Recording : Formulas {
   std::vector<int> exits;
   /// Of a rare exit.
   int score = -1;
-  std::vector<int> observables, averages;
+  std::vector<int> observables, averages, traced;
   std::vector<std::string> observable_names, average_names;
   std::vector<int> gradient;
   /// The size of a batch, or -1 if that is always 1.

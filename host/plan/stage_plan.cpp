@@ -27,14 +27,14 @@ StagePlan::StagePlan(const Plan& plan)
   recording.averages.clear();
   recording.requirements.clear();
   recording.nodes = tape.nodes();
-  histograms.clear();
-  quantile_levels.clear();
+  drop_counts_and_traces();
   compile();
   clock = plan.state_size();
   last_clock = study.steps;
   estimate_count = 0;
-  rows.steps = kFirstTick + study.steps + 1;
-  rows.every = kMostSteps * 2;
+  // Each stage of each cell is given a seed of its own.
+  has_seed_per_cell = false;
+  rows = {kFirstTick + study.steps + 1, kMostSteps * 2};
 }
 
 }  // namespace jostle

@@ -13,9 +13,9 @@ void check_all_states_used(const Plan& plan, const Execution& execution) {
   const Recording& recording = plan.recording;
   if ((study.state.empty() && study.update.empty()) || execution.keep_final || !execution.final.empty()) return;
   std::vector<int> outputs(recording.next.begin(), recording.next.begin() + value_count(recording.dimensions));
-  outputs.insert(outputs.end(), recording.observables.begin(), recording.observables.end());
-  outputs.insert(outputs.end(), recording.averages.begin(), recording.averages.end());
-  outputs.insert(outputs.end(), recording.exits.begin(), recording.exits.end());
+  for (const std::vector<int>* sinks :
+       {&recording.observables, &recording.averages, &recording.traced, &recording.exits})
+    outputs.append_range(*sinks);
   if (recording.score >= 0) outputs.push_back(recording.score);
   std::vector<bool> used(recording.next.size());
   for (std::size_t seen = 0; seen < outputs.size();) {

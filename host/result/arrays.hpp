@@ -78,6 +78,27 @@ void for_each_array(R& result, auto visit) {
     visit(D{"rare", "", "inferred_mean_time"}, rare->inferred_mean_time);
     visit(D{"rare", "", "updates", {}, "splitting_updates"}, rare->updates);
   }
+  for (auto& density : result.densities) {
+    const auto& [x, y] = density.spec;
+    const Dimension bins{"_density_bin", static_cast<std::size_t>(x.bins)};
+    const Dimension y_bins = y ? Dimension{"_density_y_bin", static_cast<std::size_t>(y->bins)} : Dimension{};
+    visit(D{"densities", density.name, "edges", {Dimension{"_density_edge", bins.size + 1}}, "density_edges"},
+          density.edges);
+    if (y)
+      visit(D{"densities", density.name, "y_edges", {Dimension{"_density_y_edge", y_bins.size + 1}}, "density_y_edges"},
+            density.y_edges);
+    visit(D{"densities", density.name, "counts", {bins, y_bins}, "density_counts"}, density.counts);
+    visit(D{"densities", density.name, "density", {bins, y_bins}}, density.density);
+    visit(D{"densities", density.name, "outside", {}, "density_outside"}, density.outside);
+  }
+  for (auto& correlation : result.correlations) {
+    const Dimension lag{"_lag", static_cast<std::size_t>(correlation.lags + 1)};
+    visit(D{"correlations", correlation.name, "mean", {lag}, "correlation_mean"}, correlation.mean);
+    visit(D{"correlations", correlation.name, "sem", {lag}, "correlation_sem"}, correlation.sem);
+    visit(D{"correlations", correlation.name, "autocovariance", {lag}}, correlation.autocovariance);
+    visit(D{"correlations", correlation.name, "autocorrelation", {lag}}, correlation.autocorrelation);
+    visit(D{"correlations", correlation.name, "integrated_time"}, correlation.integrated_time);
+  }
   if (auto& final = result.final) {
     const Dimension trajectory{"trajectory", static_cast<std::size_t>(result.study.trajectories)};
     const auto visit_state = [&](std::string_view name, std::int64_t size, auto& values) {

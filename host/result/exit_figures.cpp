@@ -148,7 +148,7 @@ void set_lone_exit(Result& result, std::int64_t cell) {
 
 void set_exits(Result& result, const Plan& plan, std::int64_t cell, const Tally& tally) {
   const std::span<const Moments> moments(tally.moments);
-  const std::span times = moments.first(plan.columns() + plan.ending_count()).last(plan.exits.size());
+  const std::span times = moments.first(plan.first_moment_of_lags()).last(plan.exits.size());
   if (times.size() == 1) set_lone_exit(result, cell);
   for (std::size_t i = 0; i < times.size() && times.size() > 1; ++i)
     set_counted(result.exits[i], cell, times[i], static_cast<double>(plan.study.trajectories));

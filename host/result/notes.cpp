@@ -7,6 +7,7 @@
 #include "host/expression/ranges.hpp"
 #include "host/plan/table_values.hpp"
 #include "host/result/exit_figures.hpp"
+#include "host/result/trace_figures.hpp"
 #include "host/study/exits.hpp"
 #include "host/study/resolve.hpp"
 #include "host/study/update_rule.hpp"
@@ -167,7 +168,9 @@ std::string on_censoring(const Plan& plan, const Result& result) {
 }
 
 std::string on_averaged_share(const Plan& plan, const Result& result) {
-  if (!result.passage || result.averages.empty() || total(result.passage->stopped) == 0) return {};
+  if (!result.passage || (result.averages.empty() && result.correlations.empty()) ||
+      total(result.passage->stopped) == 0)
+    return {};
   const std::int64_t fewest = std::ranges::min(result.passage->censored);
   return fmt::format("The time averages cover only the trajectories that never stopped: {}{} of {} ({:.3g}%).",
                      plan.cells == 1 ? "" : "in some cells as few as ", fewest, plan.study.trajectories,
@@ -280,6 +283,7 @@ std::vector<std::string> notes_on(const Plan& plan, const Result& result, const 
     }
   };
   std::ranges::move(notes_on_exits(plan, result), std::back_inserter(notes));
+  notes.append_range(notes_on_traces(plan, result));
   add_rare_values(result.observables, recording.observables, false);
   add_rare_values(result.averages, recording.averages, true);
   std::erase(notes, std::string());

@@ -5,6 +5,7 @@
 #include "host/result/arrays.hpp"
 #include "host/study/resolve.hpp"
 #include "host/support/text.hpp"
+#include "jostle/model/philox.hpp"
 
 namespace jostle {
 namespace {
@@ -22,7 +23,8 @@ const Entry& named(const std::vector<Entry>& entries, std::string_view name, std
 Study study_of_cell(const Study& whole, std::size_t cell) {
   Study study = whole;
   study.sweep.clear();
-  study.zip = false;
+  study.zip = study.independent = false;
+  if (whole.independent) study.seed = model::derived_seed(whole.seed, static_cast<model::u32>(cell));
   for (std::size_t axis = 0; axis < whole.sweep.size(); ++axis) {
     const std::string& name = whole.sweep[axis].name;
     if (is_given(whole, name)) {
@@ -43,6 +45,8 @@ Result without_figures(const Result& whole) {
   if (whole.passage) result.passage.emplace();
   for (const Exit& exit : whole.exits) result.exits.push_back({exit.name});
   if (whole.rare) result.rare.emplace();
+  for (const Density& density : whole.densities) result.densities.push_back({density.name, density.spec});
+  for (const Correlation& each : whole.correlations) result.correlations.push_back({each.name, each.lags});
   if (whole.final) {
     result.final = {.dimensions = whole.final->dimensions, .has_v = whole.final->has_v};
     for (const FinalStates::State& state : whole.final->states)
@@ -75,6 +79,8 @@ const Series& Result::operator[](std::string_view observable) const {
 const Series& Result::average(std::string_view name) const { return named(averages, name, "average"); }
 const Histogram& Result::histogram(std::string_view name) const { return named(histograms, name, "histogram"); }
 const Exit& Result::exit(std::string_view name) const { return named(exits, name, "exit"); }
+const Density& Result::density(std::string_view name) const { return named(densities, name, "density"); }
+const Correlation& Result::correlation(std::string_view name) const { return named(correlations, name, "correlation"); }
 
 const std::vector<double>& Paths::operator[](std::string_view observable) const {
   return named(observables, observable, "observable").values;

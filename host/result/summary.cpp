@@ -5,6 +5,8 @@
 
 #include "host/result/arrays.hpp"
 #include "host/result/exit_figures.hpp"
+#include "host/result/trace_figures.hpp"
+#include "host/study/questions.hpp"
 #include "host/support/large_array.hpp"
 
 namespace jostle {
@@ -32,9 +34,7 @@ void set(Series& series, std::int64_t at, Moments node) {
 void set_histogram(Histogram& histogram, const Plan& plan, std::int64_t cell, std::size_t index, const Tally& tally) {
   const HistogramLayout& layout = plan.histograms[index];
   const Interval range = plan.histogram_ranges[cell * plan.histograms.size() + index];
-  const std::vector<double> edges =
-      (layout.logarithmic ? log_range : linear_range)(range.low, range.high, layout.bins + 1);
-  std::ranges::transform(edges, histogram.edges.begin() + cell * std::ssize(edges), canonical);
+  set_edges(std::span(histogram.edges).subspan(cell * (layout.bins + 1), layout.bins + 1), range, layout.logarithmic);
   const std::int64_t rows = plan.rows.count();
   for (std::int64_t row = 0; row < rows; ++row) {
     const auto counters = tally.counters.begin() + row * plan.counters_per_row() + layout.offset;
@@ -70,6 +70,11 @@ double sem_of(Moments node) {
   return node.count > 1 ? std::sqrt(node.m2 / (node.count - 1) / node.count) : math::not_a_number<double>();
 }
 
+void set_edges(std::span<double> edges, Interval range, bool logarithmic) {
+  std::ranges::transform((logarithmic ? log_range : linear_range)(range.low, range.high, std::ssize(edges)),
+                         edges.begin(), canonical);
+}
+
 Result empty_result(const Plan& plan) {
   Result result{.study = plan.study, .steps = plan.recorded_steps(), .numerics_version = plan.recording.numerics};
   for (const std::string& name : plan.recording.observable_names) result.observables.push_back({name});
@@ -78,6 +83,8 @@ Result empty_result(const Plan& plan) {
   if (plan.has_exit()) result.passage.emplace();
   for (const NamedExpression& exit : exits_of(plan.study)) result.exits.push_back({exit.name});
   if (!plan.study.rare.empty()) result.rare.emplace();
+  for (const DensitySpec& spec : plan.study.density) result.densities.push_back({name_of(spec), spec});
+  for (const auto& [name, lags] : plan.study.correlate) result.correlations.push_back({name, lags});
   return result;
 }
 
@@ -109,6 +116,8 @@ void Summary::add(std::int64_t cell, const Tally& tally) {
   for (std::size_t i = 0; i < plan_.histograms.size(); ++i) set_histogram(result_.histograms[i], plan_, cell, i, tally);
   for (std::size_t i = 0; i < result_.averages.size(); ++i)
     set(result_.averages[i], cell, tally.moments[plan_.columns() + i]);
+  set_densities(result_, plan_, cell, tally);
+  if (!result_.correlations.empty()) set_correlations(result_, plan_, cell, tally);
   result_.diverged[cell] = tally.diverged;
   if (!tally.sketches.empty()) coarse_by_cell_[cell] = coarse_in_last_row(plan_, tally);
   if (result_.passage) {

@@ -10,6 +10,8 @@ namespace jostle {
 /// The standard error of the mean: NaN below two values.
 double sem_of(model::Moments<double> node);
 
+void set_edges(std::span<double> edges, Interval range, bool logarithmic);
+
 /// Builds a result from its cells' tallies, in any order.
 class Summary {
  public:

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <ranges>
 
 #include "host/study/exits.hpp"
 #include "jostle/model/arithmetic.hpp"
@@ -67,6 +68,8 @@ Table cells_table(const Result& result) {
          borrowed("inferred_mean_time", rare->inferred_mean_time)});
   }
   for (const Series& series : result.averages) add_series(table, series, {});
+  for (const Correlation& each : result.correlations)
+    table.columns.push_back(borrowed(each.name + "_integrated_time", each.integrated_time));
   return table;
 }
 
@@ -132,15 +135,80 @@ Table histograms_table(const Result& result) {
   return table;
 }
 
+/// Each density ends in a row without edges, for the values outside its bins.
+Table densities_table(const Result& result) {
+  const auto nan = math::not_a_number<double>();
+  std::vector<std::string> names;
+  std::vector<double> low, high, y_low, y_high, heights;
+  std::vector<std::int64_t> counts;
+  for (const Density& density : result.densities) {
+    const auto& [x, y] = density.spec;
+    for (std::int64_t bin = 0; bin < x.bins; ++bin) {
+      for (std::int64_t y_bin = 0; y_bin < (y ? y->bins : 1); ++y_bin) {
+        low.push_back(density.edges[bin]);
+        high.push_back(density.edges[bin + 1]);
+        y_low.push_back(y ? density.y_edges[y_bin] : nan);
+        y_high.push_back(y ? density.y_edges[y_bin + 1] : nan);
+      }
+    }
+    for (std::vector<double>* edges : {&low, &high, &y_low, &y_high}) edges->push_back(nan);
+    names.resize(low.size(), density.name);
+  }
+  for (std::size_t cell = 0; cell < result.cells(); ++cell) {
+    for (const Density& density : result.densities) {
+      const std::size_t bins = density.counts.size() / result.cells();
+      counts.append_range(std::span(density.counts).subspan(cell * bins, bins));
+      counts.push_back(density.outside[cell]);
+      heights.append_range(std::span(density.density).subspan(cell * bins, bins));
+      heights.push_back(nan);
+    }
+  }
+  Table table = table_over_cells("densities", result.study, names.size());
+  table.columns.insert(table.columns.end(), {{"observable", names}, {"bin_low", low}, {"bin_high", high}});
+  if (std::ranges::any_of(result.densities, [](const Density& density) { return density.spec.y.has_value(); }))
+    table.columns.insert(table.columns.end(), {{"y_low", y_low}, {"y_high", y_high}});
+  table.columns.push_back({"count", std::move(counts)});
+  table.columns.push_back({"density", std::move(heights)});
+  return table;
+}
+
+Table correlations_table(const Result& result) {
+  const auto over_cells_and_lags = [&](std::vector<double> Correlation::* member) {
+    std::vector<double> values;
+    for (std::size_t cell = 0; cell < result.cells(); ++cell) {
+      for (const Correlation& each : result.correlations)
+        values.append_range(std::span(each.*member).subspan(cell * (each.lags + 1), each.lags + 1));
+    }
+    return values;
+  };
+  std::vector<std::string> names;
+  std::vector<std::int64_t> lags;
+  for (const Correlation& each : result.correlations) {
+    lags.append_range(std::views::iota(0, each.lags + 1));
+    names.resize(lags.size(), each.name);
+  }
+  Table table = table_over_cells("correlations", result.study, names.size());
+  table.columns.insert(table.columns.end(), {{"observable", names},
+                                             {"lag", lags},
+                                             {"mean", over_cells_and_lags(&Correlation::mean)},
+                                             {"sem", over_cells_and_lags(&Correlation::sem)},
+                                             {"autocovariance", over_cells_and_lags(&Correlation::autocovariance)},
+                                             {"autocorrelation", over_cells_and_lags(&Correlation::autocorrelation)}});
+  return table;
+}
+
 }  // namespace
 
 std::vector<Table> tables(const Result& result) {
   std::vector<Table> all{main_table(result)};
   const bool diverged = std::ranges::any_of(result.diverged, [](std::int64_t count) { return count > 0; });
-  if (!result.study.sweep.empty() || result.passage || !result.averages.empty() || diverged)
+  if (!result.study.sweep.empty() || result.passage || !result.averages.empty() || !result.correlations.empty() ||
+      diverged)
     all.push_back(cells_table(result));
   if (lists_exits(result.study)) all.push_back(exits_table(result));
   if (!result.histograms.empty()) all.push_back(histograms_table(result));
+  if (!result.densities.empty()) all.push_back(densities_table(result));
+  if (!result.correlations.empty()) all.push_back(correlations_table(result));
   return all;
 }
 

@@ -100,8 +100,9 @@ class Reader {
     Tally tally;
     tally.moments = array<model::Moments<double>>(plan_.moment_count());
     for (const auto& node : tally.moments) expect(node.count >= 0 && node.count <= static_cast<double>(most));
-    tally.counters = array<std::int64_t>(plan_.rows.count() * plan_.counters_per_row());
-    for (const std::int64_t count : tally.counters) expect(count >= 0 && count <= most);
+    tally.counters = array<std::int64_t>(plan_.row_counters() + plan_.density_counters());
+    for (std::int64_t i = 0; i < std::ssize(tally.counters); ++i)
+      expect(tally.counters[i] >= 0 && tally.counters[i] / (i < plan_.row_counters() ? 1 : plan_.ticks()) <= most);
     tally.diverged = number(0, most);
     tally.quantiles = array<double>(std::nullopt);
     expect(tally.quantiles.empty() ||

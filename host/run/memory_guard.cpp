@@ -21,8 +21,10 @@ Need need_of_result(const Plan& plan) {
   const auto words_per_row = static_cast<double>(1 + plan.observable_count() * (3 + std::ssize(plan.study.quantiles)) +
                                                  4 * plan.counters_per_row());
   // A histogram's table spells out each count's edges. Twice the whole leaves room to write it or to copy it.
-  return {2 * 8 * words_per_row * static_cast<double>(plan.rows.count()) * static_cast<double>(plan.cells), "a result",
-          "raise record_every, or use fewer cells, observables or bins"};
+  const double words_per_cell = words_per_row * static_cast<double>(plan.rows.count()) + 8.0 * plan.density_counters() +
+                                4.0 * plan.ending_count();
+  return {2 * 8 * words_per_cell * static_cast<double>(plan.cells), "a result",
+          "raise record_every, or use fewer cells, observables, bins or lags"};
 }
 
 Need need_of_buckets(double bytes) {

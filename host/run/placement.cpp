@@ -24,7 +24,7 @@ Runners on_threads(const Plan& plan, double ticks, int limit, std::string_view n
   // Each thread needs one of the smallest subtrees to itself.
   const double subtrees = static_cast<double>(plan.cells) *
                           static_cast<double>(divide_up(plan.trajectories.size(), plan.smallest_subtree()) + 1);
-  const double worthwhile = ticks * plan.cost() / (kCoreRate * kLeastThreadSeconds);
+  const double worthwhile = ticks * cost_per_tick(plan) / (kCoreRate * kLeastThreadSeconds);
   const int threads = static_cast<int>(std::clamp(std::min(worthwhile, subtrees), 1.0, limit + 0.0));
   Runners runners{{}, fmt::format("{}{} thread{})", name, threads, threads == 1 ? "" : "s")};
   for (int i = 0; i < threads; ++i) runners.all.push_back(make(plan));

@@ -11,9 +11,8 @@ constexpr std::int64_t kTicksAtOnce = 64;
 }  // namespace
 
 Sample::Sample(const Plan& plan, Recording recording, double budget, bool with_keys) : plan_(plan), budget_(budget) {
-  plan_.quantile_levels.clear();
-  plan_.histograms.clear();
   plan_.recording = std::move(recording);
+  plan_.drop_counts_and_traces();
   plan_.recording.requirements.clear();
   plan_.compile();
   // A tally has every row, so a sample that is to give each tick's keys is cut to what its budget can reach.

@@ -5,17 +5,10 @@
 #include "host/study/limits.hpp"
 
 namespace jostle {
-namespace {
-
-u64 first_two(model::Words words) { return u64{words.b} << 32 | words.a; }
-
-}  // namespace
 
 std::uint64_t StageRunner::seed_of(const Walkers& walkers) const {
-  const u64 stage_and_pilot = walkers.stage | u64{walkers.is_pilot ? 1U : 0U} << 32;
-  return first_two(model::random_words(plan_.study.seed, stage_and_pilot,
-                                       model::stream_of(model::Purpose::derived_seed, 0),
-                                       static_cast<u32>(walkers.cell)));
+  return model::derived_seed(plan_.study.seed, static_cast<u32>(walkers.cell), static_cast<u32>(walkers.stage),
+                             walkers.is_pilot);
 }
 
 void StageRunner::start(Walkers& walkers) {
@@ -74,8 +67,9 @@ std::vector<double> StageRunner::copy_those_that_passed(Walkers& walkers) const 
       continue;
     }
     // They take turns, from a random one, so each has the same expected number of children.
-    const u64 draw = first_two(model::random_words(seed_of(walkers), walkers.indices.begin + first,
-                                                   model::stream_of(model::Purpose::parents, 0), 0));
+    const model::Words words = model::random_words(seed_of(walkers), walkers.indices.begin + first,
+                                                   model::stream_of(model::Purpose::parents, 0), 0);
+    const u64 draw = u64{words.b} << 32 | words.a;
     std::ranges::rotate(parents, parents.begin() + static_cast<std::ptrdiff_t>(draw % parents.size()));
     of_parents.resize(parents.size());
     for (int slot = 0; slot < table.slots(); ++slot) {

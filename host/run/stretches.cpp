@@ -14,8 +14,9 @@ constexpr double kMostStretchBytes = 1 << 27;
 
 double empty_tally_bytes(const Plan& plan) {
   const double per_column = sizeof(model::Moments<double>) + (plan.has_quantiles() ? sizeof(Sketch) : 0);
-  return static_cast<double>(plan.rows.count()) *
-         (per_column * static_cast<double>(plan.observable_count()) + 8 * static_cast<double>(plan.counters_per_row()));
+  return sizeof(model::Moments<double>) * static_cast<double>(plan.ending_count()) + 8.0 * plan.density_counters() +
+         static_cast<double>(plan.rows.count()) * (per_column * static_cast<double>(plan.observable_count()) +
+                                                   8 * static_cast<double>(plan.counters_per_row()));
 }
 
 void merge_columns(const Plan& plan, const std::vector<Tally*>& tallies, Span columns, bool thin) {
@@ -56,7 +57,7 @@ StretchSize choose_stretch_size(const Plan& plan, std::int64_t trajectories, con
   const double bytes =
       rows * row_bytes + cells * (tally_bytes(plan) + tasks * empty_tally_bytes(plan) + 8 * held * plan.state_slots());
   if (whole.bytes < 2 * bytes) return whole;
-  const double ticks = std::min(rows * static_cast<double>(plan.rows.every), static_cast<double>(plan.ticks()));
+  const double ticks = std::min(rows * plan.rows.spacing(), static_cast<double>(plan.ticks()));
   return {static_cast<std::int64_t>(cells),
           divide_up(static_cast<std::int64_t>(ticks), model::kStepsPerBlock) * model::kStepsPerBlock, bytes};
 }

@@ -13,6 +13,10 @@ constexpr std::int64_t kMostTrajectories = std::int64_t{1} << 53;
 constexpr std::int64_t kHighestFirstTrajectory = INT64_MAX - kMostTrajectories;
 constexpr std::int64_t kMostCells = 10'000'000;
 constexpr std::int64_t kMostBins = 1'000'000;
+constexpr std::int64_t kMostListedRows = 100'000;
+constexpr int kMostDensities = 16;
+/// Of all correlations together. A trajectory holds three numbers for each.
+constexpr std::int64_t kMostLags = 10'000;
 constexpr std::int64_t kMostReplayed = 10'000'000;
 constexpr std::int64_t kMostShards = 1'000'000;
 constexpr int kMostDimensions = 1 << 20;

@@ -144,6 +144,13 @@ constexpr OtherField kQuantiles{
     },
     [](const Study& s) { return s.quantiles.empty() ? OptionValue{} : OptionValue{s.quantiles}; }};
 
+constexpr OtherField kRecord{
+    [](Study& s, Text text, [[maybe_unused]] Text option) { s.record.append_range(read_steps(text)); },
+    [](const Study& s) { return s.record.empty() ? OptionValue{} : OptionValue{s.record}; }};
+
+constexpr OtherField kIndependent{kFlag<&Study::independent>.set,
+                                  [](const Study& s) { return s.independent ? OptionValue{true} : OptionValue{}; }};
+
 constexpr StudyOption kStudyOptions[] = {
     {{"lr", "VALUE", "0.05", "Learning rate; may be a schedule in t"}, SettingField{&Study::lr, kNotNegative, true}},
     {{"beta", "VALUE", "0.9", "Momentum, or Adam's beta 1; may be a schedule in t"},
@@ -199,7 +206,8 @@ constexpr StudyOption kStudyOptions[] = {
     {{"quantiles", "P,P,...", "", "Quantiles of each observable at each recorded step", Kind::repeated}, kQuantiles},
     {{"average", "[NAME=]EXPR", "", "Average this along each trajectory", Kind::repeated},
      kEntries<&Study::average, read_named_expression>},
-    {{"burn_in", "COUNT", "0", "Steps that time averages leave out"}, CountField{&Study::burn_in, 0, kMostSteps}},
+    {{"burn_in", "COUNT", "0", "Steps that averages, densities and correlations leave out"},
+     CountField{&Study::burn_in, 0, kMostSteps}},
     {{"state", "NAME=START", "", "A variable that is kept from step to step", Kind::repeated},
      kEntries<&Study::state, read_named_expression>},
     {{"update", "RULE", "", "Your own update rule, such as 'v = beta*v + g; x -= lr*v'", Kind::repeated}, kUpdate},
@@ -215,6 +223,14 @@ constexpr StudyOption kStudyOptions[] = {
     {{"batch", "VALUE", "1", "Samples that each gradient is the mean of, or all"},
      SettingField{&Study::batch, kBatchSize}},
     {{"order", "replace|reshuffle|once|cyclic", "replace", "How batches take the rows of the data"}, kOrder},
+    {{"record", "STEPS", "", "The steps that have a row, as a,b,c or a:b:n or a:b:n:log", Kind::repeated}, kRecord},
+    {{"density", "NAME=LO:HI:BINS[:log][,...]", "",
+      "Count one quantity, or two together, over every step after burn_in", Kind::repeated},
+     kEntries<&Study::density, read_density>},
+    {{"correlate", "NAME=LAGS", "", "Correlate a quantity with its own past, up to this many steps back",
+      Kind::repeated},
+     kEntries<&Study::correlate, read_correlation>},
+    {{"independent", "", "false", "Give each cell of a sweep its own noise", Kind::flag}, kIndependent},
 };
 
 struct ExecutionOption {

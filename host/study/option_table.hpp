@@ -41,7 +41,8 @@ struct CountField {
 
 /// What an option holds, as JSON shows it. Setting the option from each entry's text gives it back.
 using OptionValue = std::variant<std::monostate, bool, std::int64_t, double, std::string, std::vector<double>,
-                                 std::vector<std::string>, Parameter::Schedule, std::map<std::string, Array>>;
+                                 std::vector<std::int64_t>, std::vector<std::string>, Parameter::Schedule,
+                                 std::map<std::string, Array>>;
 
 struct OtherField {
   void (*set)(Study&, std::string_view text, std::string_view option);

@@ -90,6 +90,27 @@ Range read_range(Text text, std::int64_t most, const std::string& rule) {
           parts.size() == 4};
 }
 
+/// a,b,c or a range.
+std::vector<double> read_values(Text text, std::int64_t most_in_range, const std::string& rule) {
+  if (std::optional<std::vector<double>> values = try_numbers(text)) return std::move(*values);
+  const auto [ends, count, log] = read_range(without_brackets(text), most_in_range, rule);
+  if (log && (ends.low <= 0 || ends.high <= 0)) throw BadText{"between ends above 0, to be logarithmic"};
+  return (log ? log_range : linear_range)(ends.low, ends.high, count);
+}
+
+/// Those inside brackets belong to an expression.
+std::vector<Text> split_at_outer_commas(Text text) {
+  std::vector<Text> parts{text};
+  int depth = 0;
+  for (const char& c : text) {
+    depth += Text("([").contains(c) ? 1 : (Text(")]").contains(c) ? -1 : 0);
+    if (c != ',' || depth > 0) continue;
+    parts.back() = {parts.back().data(), &c};
+    parts.emplace_back(&c + 1, text.data() + text.size());
+  }
+  return parts;
+}
+
 }  // namespace
 
 std::string count_rule(std::int64_t least, std::int64_t most) {
@@ -165,10 +186,7 @@ Axis read_axis(Text text) {
   if (!sides) throw BadText{rule};
   std::string name(sides->first);
   std::ranges::replace(name, '-', '_');
-  if (std::optional<std::vector<double>> values = try_numbers(sides->second)) return {name, std::move(*values)};
-  const auto [ends, count, log] = read_range(sides->second, kMostCells, rule);
-  if (log && (ends.low <= 0 || ends.high <= 0)) throw BadText{"between ends above 0, to be logarithmic"};
-  return {name, (log ? log_range : linear_range)(ends.low, ends.high, count)};
+  return {name, read_values(sides->second, kMostCells, rule)};
 }
 
 HistogramSpec read_histogram(Text text) {
@@ -183,6 +201,36 @@ HistogramSpec read_histogram(Text text) {
   histogram.bins = range.count;
   histogram.log = range.log;
   return histogram;
+}
+
+std::vector<std::int64_t> read_steps(Text text) {
+  std::vector<std::int64_t> steps;
+  for (const double value : read_values(text, kMostListedRows, "steps, written a,b,c or a:b:n or a:b:n:log")) {
+    if (std::isnan(value) || value < 0 || value > kMostSteps)
+      throw BadText{fmt::format("steps from 0 to {}", kMostSteps)};
+    steps.push_back(std::llround(value));
+  }
+  return steps;
+}
+
+DensitySpec read_density(Text text) {
+  const std::string rule = "written NAME=LO:HI:BINS or NAME=LO:HI:BINS:log, or two of those with a comma between them";
+  std::vector<HistogramSpec> axes;
+  for (const Text part : split_at_outer_commas(text)) {
+    const auto sides = split_assignment(part);
+    if (!sides || axes.size() == 2) throw BadText{rule};
+    const auto [ends, bins, log] = read_range(sides->second, kMostBins, rule);
+    axes.push_back({std::string(sides->first), ends, bins, log});
+  }
+  return {axes.front(), axes.size() > 1 ? std::optional(axes.back()) : std::nullopt};
+}
+
+CorrelationSpec read_correlation(Text text) {
+  const auto sides = split_assignment(text);
+  const std::uint64_t lags = sides ? read_whole_constant(sides->second).value_or(0) : 0;
+  if (!sides || lags < 1 || lags > kMostLags)
+    throw BadText{"written NAME=LAGS, where LAGS is " + count_rule(1, kMostLags)};
+  return {std::string(sides->first), static_cast<std::int64_t>(lags)};
 }
 
 std::string to_text(Interval interval) { return fmt::format("{}:{}", interval.low, interval.high); }
@@ -208,6 +256,14 @@ std::string to_text(const Axis& axis) { return fmt::format("{}={}", axis.name, f
 std::string to_text(const HistogramSpec& histogram) {
   return fmt::format("{}={}:{}{}", histogram.name, histogram.range ? to_text(*histogram.range) : "auto", histogram.bins,
                      histogram.log ? ":log" : "");
+}
+
+std::string to_text(const DensitySpec& density) {
+  return to_text(density.x) + (density.y ? "," + to_text(*density.y) : "");
+}
+
+std::string to_text(const CorrelationSpec& correlation) {
+  return fmt::format("{}={}", correlation.name, correlation.lags);
 }
 
 Parameter::Value Parameter::from_text(const std::string& text) {

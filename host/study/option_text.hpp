@@ -33,11 +33,17 @@ std::vector<double> read_vector_file(std::string_view text);
 NamedExpression read_named_expression(std::string_view text);
 Axis read_axis(std::string_view text);
 HistogramSpec read_histogram(std::string_view text);
+/// Rounded to whole steps.
+std::vector<std::int64_t> read_steps(std::string_view text);
+DensitySpec read_density(std::string_view text);
+CorrelationSpec read_correlation(std::string_view text);
 
 std::string to_text(Interval interval);
 std::string to_text(const std::pair<const std::string, Param>& param);
 std::string to_text(const NamedExpression& named);
 std::string to_text(const Axis& axis);
 std::string to_text(const HistogramSpec& histogram);
+std::string to_text(const DensitySpec& density);
+std::string to_text(const CorrelationSpec& correlation);
 
 }  // namespace jostle

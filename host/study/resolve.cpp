@@ -9,6 +9,7 @@
 #include "host/study/limits.hpp"
 #include "host/study/option_table.hpp"
 #include "host/study/option_text.hpp"
+#include "host/study/questions.hpp"
 #include "host/study/update_rule.hpp"
 #include "host/support/text.hpp"
 
@@ -91,50 +92,14 @@ void check_axis(const Study& study, const Axis& axis) {
 
 void check_sweep(const Study& study) {
   if (study.zip && study.sweep.empty()) refuse("zip pairs the axes of a sweep, and there is no sweep");
+  if (study.independent && study.sweep.empty())
+    refuse("independent parts the noise of a sweep's cells, and there is no sweep");
   double cells = 1;
   for (const Axis& axis : study.sweep) {
     check_axis(study, axis);
     cells = (study.zip ? 1 : cells) * static_cast<double>(axis.values.size());
   }
   if (cells > kMostCells) refuse("the sweep has {} cells; the limit is {}", cells, kMostCells);
-}
-
-void check_names(std::string_view option, const std::vector<NamedExpression>& entries) {
-  for (const auto& [name, expression] : entries) {
-    const bool ambiguous = name.contains('=') || name.ends_with('<') || name.ends_with('>') || name.ends_with('!');
-    if (name.empty() || !is_printable(name) || trim(name) != name || (ambiguous && !expression.empty())) {
-      refuse_value(fmt::format("the name in {}", option), name, "one line of UTF-8 text with no '='");
-    }
-  }
-}
-
-void check_histograms(const Study& study) {
-  for (const HistogramSpec& histogram : study.histogram) {
-    check_count("a histogram's number of bins", {nullptr, 1, kMostBins}, histogram.bins);
-    if (!histogram.range) continue;
-    const auto [low, high] = *histogram.range;
-    if (!(low < high) || !std::isnormal(high - low) || (histogram.log && low <= 0)) {
-      refuse_value("histogram", to_text(histogram),
-                   histogram.log ? "finite, with 0 < LO < HI" : "finite, with LO < HI");
-    }
-  }
-}
-
-void check_statistics(const Study& study) {
-  check_names("observe", study.observe);
-  check_names("average", study.average);
-  check_histograms(study);
-  check_count("the number of quantiles", {nullptr, 0, kMostQuantiles}, std::ssize(study.quantiles));
-  for (const double level : study.quantiles) {
-    if (std::isnan(level) || level < 0 || level > 1)
-      refuse_value("a level in quantiles", fmt::to_string(level), "from 0 to 1");
-    if (std::ranges::count(study.quantiles, level) > 1) refuse("quantiles lists {} twice", level);
-  }
-  if (study.average.empty() && study.burn_in > 0) refuse("burn_in applies to time averages, and there is no average");
-  if (!study.average.empty() && study.burn_in >= study.steps) {
-    refuse_value("burn_in", std::to_string(study.burn_in),
-                 fmt::format("below steps, {}, to leave something to average", study.steps));
-  }
 }
 
 void check_states(const Study& study) {
@@ -281,7 +246,7 @@ Study resolve(Study study) {
   complete_model(study);
   check_data(study);
   check_states(study);
-  check_statistics(study);
+  check_questions(study);
   check_exits(study);
   check_rare(study);
   return study;
@@ -306,6 +271,13 @@ std::vector<std::pair<std::string_view, std::string>> expressions_of(const Study
   }
   for (const auto& [option, entries] : {std::pair("observe", &study.observe), {"average", &study.average}}) {
     for (const auto& [name, expression] : *entries) texts.emplace_back(option, expression.empty() ? name : expression);
+  }
+  for (const auto& [option, name] : traced_names(study)) {
+    // The name of an observable, or of an entry of one, need not be an expression.
+    const auto names_it = [&](const NamedExpression& each) {
+      return !each.expression.empty() && (name == each.name || name.starts_with(each.name + "["));
+    };
+    if (std::ranges::none_of(study.observe, names_it) && !name.contains(")[")) texts.emplace_back(option, name);
   }
   for (const auto& [name, condition] : exits_of(study)) texts.emplace_back("stop", condition);
   for (const auto& [name, start] : study.state) {

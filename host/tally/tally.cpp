@@ -8,7 +8,7 @@ void merge_one_by_one(model::Moments<double>* lower, const model::Moments<double
 
 Tally::Tally(const Ensemble& ensemble)
     : moments(ensemble.moment_count()),
-      counters(ensemble.rows.count() * ensemble.counters_per_row()),
+      counters(ensemble.row_counters() + ensemble.density_counters()),
       sketches(ensemble.has_quantiles() ? ensemble.columns() : 0) {}
 
 void Tally::merge_with(Tally upper, MergeNodes merge_nodes, std::int64_t in_float32) {

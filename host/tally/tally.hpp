@@ -19,7 +19,7 @@ struct Tally {
 
   /// [row][observable], then the endings, and then the estimates of a rare exit.
   std::vector<model::Moments<double>> moments;
-  /// [row][counter]
+  /// [row][counter], and then those of the densities.
   std::vector<std::int64_t> counters;
   std::int64_t diverged = 0;
   /// [row][observable]

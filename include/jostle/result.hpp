@@ -39,6 +39,33 @@ struct Histogram {
   std::vector<std::int64_t> below{}, above{}, nan{};
 };
 
+/// Counts over every step after the burn-in, for as long as each trajectory runs.
+struct Density {
+  /// That of its quantity, or those of both with a comma between them.
+  std::string name;
+  DensitySpec spec{};
+  /// [cell][bins + 1]; the second is empty for one quantity.
+  std::vector<double> edges{}, y_edges{};
+  /// [cell][bin], or [cell][bin][y bin]
+  std::vector<std::int64_t> counts{};
+  /// The same shape: a count over the size of its bin, and over all that were counted, inside the bins or not.
+  std::vector<double> density{};
+  /// [cell]: those that no bin holds, NaN included.
+  std::vector<std::int64_t> outside{};
+};
+
+/// Across the trajectories that never stopped. Arrays are over [cell][lag], from lag 0.
+struct Correlation {
+  std::string name;
+  std::int64_t lags = 0;
+  /// Of the time average of x(t) x(t - lag), over the pairs whose steps are both after the burn-in.
+  std::vector<double> mean{}, sem{};
+  /// That mean, less the square of the mean of x over the same pairs; and that over its value at lag 0.
+  std::vector<double> autocovariance{}, autocorrelation{};
+  /// [cell]: 1 + twice the sum of the autocorrelation from lag 1. That many steps are worth one independent value.
+  std::vector<double> integrated_time{};
+};
+
 /// When the stop condition first held, over [cell].
 struct Passage {
   std::vector<std::int64_t> stopped{};
@@ -141,6 +168,8 @@ struct JOSTLE_API Result {
   /// In the order of the study's `stop`.
   std::vector<Exit> exits{};
   std::optional<Rare> rare{};
+  std::vector<Density> densities{};
+  std::vector<Correlation> correlations{};
 
   [[nodiscard]] std::size_t cells() const { return diverged.size(); }
   /// Each of these throws InvalidInput, listing the names there are, if none has this one.
@@ -148,6 +177,8 @@ struct JOSTLE_API Result {
   [[nodiscard]] const Series& average(std::string_view name) const;
   [[nodiscard]] const Histogram& histogram(std::string_view name) const;
   [[nodiscard]] const Exit& exit(std::string_view name) const;
+  [[nodiscard]] const Density& density(std::string_view name) const;
+  [[nodiscard]] const Correlation& correlation(std::string_view name) const;
   /// A copy of one cell, whose study has the swept values as plain settings. Notes stay with the whole.
   [[nodiscard]] Result cell(std::size_t index) const;
 };

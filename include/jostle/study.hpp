@@ -139,6 +139,20 @@ struct HistogramSpec {
   bool log = false;
 };
 
+/// Counts over every step after the burn-in, of one quantity or of two together. Each needs a range, and its name may
+/// also be an expression.
+struct DensitySpec {
+  HistogramSpec x;
+  std::optional<HistogramSpec> y{};
+};
+
+struct CorrelationSpec {
+  /// An observable, or an expression.
+  std::string name;
+  /// The longest, in steps.
+  std::int64_t lags = 0;
+};
+
 /// A gradient written in C++: see jostle/functor.hpp.
 struct CompiledGradient;
 
@@ -208,6 +222,13 @@ struct Study {
   /// The samples that each gradient is the mean of: a whole number, or "all". If not set: 1.
   Parameter batch{};
   Order order = Order::replace;
+
+  /// The steps that have a row, in place of `record_every`. The first and the last always do.
+  std::vector<std::int64_t> record{};
+  std::vector<DensitySpec> density{};
+  std::vector<CorrelationSpec> correlate{};
+  /// Each cell of the sweep has noise of its own, so that their errors may be added.
+  bool independent = false;
 };
 
 }  // namespace jostle

@@ -54,7 +54,7 @@ class CellTile {
     for (std::size_t slot = 0; slot < state_.size(); ++slot) fill(state_[slot], values[slot]);
     for (Tile<Real, double>& sum : sums_) fill(sum, 0.0);
     const Span inside = intersect({place.offset, place.offset + kSize}, {0, place.table.trajectories});
-    for (int slot = place.table.stop_slot(); slot < place.table.slots(); ++slot)
+    for (int slot = place.table.stop_slot(); slot < place.table.lag_slot(); ++slot)
       std::fill_n(&place.table.at(cell_, slot, inside.begin), inside.size(), StateTable::kRunning);
   }
 

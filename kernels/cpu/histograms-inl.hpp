@@ -39,12 +39,10 @@ HWY_INLINE bool find_counters_roughly(const Real* values, model::FixedPointBins 
 }
 
 template <class Real>
-HWY_NOINLINE void count_in_histogram(const Real* values, const Real* present, const HistogramLayout& layout,
-                                     model::BinRange range, std::int64_t* counters) {
+HWY_INLINE void find_counters(const Real* values, const Real* present, model::BinRange range, int bins,
+                              bool logarithmic, Tile<Real, int>& counter) {
   constexpr int kSize = kWidth<Real>;
-  const int bins = layout.bins;
-  Tile<Real, int> counter;
-  if (layout.logarithmic) {
+  if (logarithmic) {
     for (int i = 0; i < kSize; ++i) counter.at[i] = model::rough_logarithmic_counter(values[i], range, bins);
     for (int i = 0; i < kSize; ++i) {
       if (HWY_UNLIKELY(counter.at[i] < 0)) counter.at[i] = model::logarithmic_counter(values[i], range, bins);
@@ -52,6 +50,13 @@ HWY_NOINLINE void count_in_histogram(const Real* values, const Real* present, co
   } else if (present != nullptr || !find_counters_roughly(values, model::fixed_point_bins(range, bins), counter)) {
     for (int i = 0; i < kSize; ++i) counter.at[i] = model::linear_counter(values[i], range, bins);
   }
+}
+
+template <class Real>
+HWY_NOINLINE void count_in_histogram(const Real* values, const Real* present, const HistogramLayout& layout,
+                                     model::BinRange range, std::int64_t* counters) {
+  Tile<Real, int> counter;
+  find_counters(values, present, range, layout.bins, layout.logarithmic, counter);
   add_counts(counter, present, counters);
 }
 

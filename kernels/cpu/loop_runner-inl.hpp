@@ -18,7 +18,7 @@ class LoopRunner final : public SimdRunner {
     // Cells share draws while they take the same samples of the same trajectories, and their state stays in the cache.
     const bool is_batch_swept = ensemble().batch >= 0 && ensemble().nodes[ensemble().batch].op == Op::per_cell;
     const std::int64_t fitting = std::clamp((1 << 18) / group().capacity() / ensemble().state_size(), 1, 16);
-    const std::int64_t cells = ensemble().has_exit() || is_batch_swept ? 1 : fitting;
+    const std::int64_t cells = ensemble().has_exit() || is_batch_swept || ensemble().has_seed_per_cell ? 1 : fitting;
     return {
         .work = work,
         .serial_work = work,
@@ -112,7 +112,7 @@ class LoopRunner final : public SimdRunner {
     const std::int64_t cells = job.slice.cells.size();
     lanes_.clear();
     for (const u64 index : indices_) lanes_.push_back(lane_of(index));
-    group().begin(indices_, job.tables, arrays_);
+    group().begin(ensemble().seed_of(job.slice.cells.begin), indices_, job.tables, arrays_);
     for (std::int64_t cell = 0; cell < cells; ++cell) begin_cell(job, cell);
     for (std::int64_t from = ticks.begin, end = 0; from < ticks.end; from = end) {
       end = cells == 1 ? ticks.end : std::min(from - from % model::kStepsPerBlock + model::kStepsPerBlock, ticks.end);
@@ -180,6 +180,7 @@ class LoopRunner final : public SimdRunner {
         double* sums = &members.sums[i * size];
         std::transform(sums, sums + size, group().buffer(sinks.summed[i]), sums, std::plus<double>{});
       }
+      if (!sinks.traced.empty() && t >= ensemble().first_summed_tick) trace(job, cell, t, sinks.traced);
       for (std::size_t i = 0; i < sinks.observed.size(); ++i) {
         Real* tile = values_[cell * job.columns + (row - job.rows.begin) * sinks.observed.size() + i].at;
         const Real* observed = group().buffer(sinks.observed[i]);
@@ -187,6 +188,16 @@ class LoopRunner final : public SimdRunner {
       }
       row += has_row ? 1 : 0;
       if (t < rows.steps) stepper_->update(has_row);
+    }
+  }
+
+  HWY_NOINLINE void trace(Job& job, std::int64_t cell, std::int64_t tick, std::span<const int> buffers) {
+    std::int64_t* counters = job.tallies[cell].counters.data() + ensemble().row_counters();
+    for (int member = 0; member < group().size(); ++member) {
+      if (members_[cell].is_running[member] == 0) continue;
+      trace_sinks().take(
+          cell, tick, place_of(job, member), [&](int i) { return group().buffer(buffers[i])[member]; },
+          [&](int counter) { ++counters[counter]; });
     }
   }
 

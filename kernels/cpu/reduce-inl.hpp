@@ -186,6 +186,13 @@ class SimdRunner : public HostRunner {
     }
     return stack.root().front();
   }
+
+  void add_products(const LagSlice& lags, std::int64_t cell, Span trajectories) final {
+    products_.add(lags, cell, trajectories);
+  }
+
+ private:
+  LagProducts products_;
 };
 
 }  // namespace

@@ -13,7 +13,7 @@ class TileRunner final : public SimdRunner {
     // Slices of some ten milliseconds; the scalar target, with its fma from libm, takes forty times as long.
     const double work = HWY_TARGET == HWY_SCALAR ? 0x1p20 : 0x1p24;
     // As many share a draw as have their state in the L2 cache.
-    const std::int64_t cells = std::clamp(256 / ensemble().state_slots(), 32, 128);
+    const std::int64_t cells = ensemble().has_seed_per_cell ? 1 : std::clamp(256 / ensemble().state_slots(), 32, 128);
     Budget budget{.work = work,
                   .serial_work = work,
                   .bytes = 0x1p20,
@@ -23,7 +23,7 @@ class TileRunner final : public SimdRunner {
                   .trajectories_per_node = 0,
                   .most_bytes_per_sketch = 0x1p17};
     if (ensemble().has_exit()) {
-      const bool is_alone = ensemble().cells == 1 || ensemble().clock >= 0;
+      const bool is_alone = !ensemble().cells_share_draws() || ensemble().clock >= 0;
       budget.trajectories_together = is_alone ? 0x1p15 : 0x1p12;
       budget.ticks_per_packing = is_alone ? 12 : 48;
       // A cell on shared draws takes a fraction of the time that its cost says.
@@ -51,6 +51,8 @@ class TileRunner final : public SimdRunner {
             tallies,
             {state}};
     counter_.begin(slice, tallies, keys);
+    tracer_.begin(trace_sinks(), tallies, ensemble().row_counters());
+    seed_ = ensemble().seed_of(slice.cells.begin);
     while (std::ssize(tiles_) < slice.cells.size()) tiles_.emplace_back(std::ssize(tiles_), state);
     divide_cells(job, ensemble().has_exit() && slice.ticks.begin > 0 && keys == nullptr);
     if (!unpacked_.empty()) run_unpacked_cells(job);
@@ -99,6 +101,9 @@ class TileRunner final : public SimdRunner {
       if (job.place.survivors > 0) return runner.survivor_reducer_.add_column(values);
       runner.reducer_.add(values, tile.present(), node++);
     }
+    HWY_INLINE void trace(std::int64_t tick, int index, const Real* values) {
+      runner.tracer_.take({cell, tick, index}, values, tile.present(), job.place);
+    }
     HWY_INLINE void observe_rows(Span rows, const Tile<Real>* values) {
       const std::int64_t count = rows.size() * job.observables;
       for (std::int64_t i = 0; HWY_UNLIKELY(counts_values) && i < count; ++i) {
@@ -117,7 +122,7 @@ class TileRunner final : public SimdRunner {
     constexpr double kLeastGain = 1.05;
     const double drawing = ensemble().cost() - ensemble().cost_without_draws();
     const double stepping = kShareOfCostInAChain * ensemble().cost_without_draws();
-    const double values = static_cast<double>(job.observables) / static_cast<double>(ensemble().rows.every);
+    const double values = static_cast<double>(job.observables) / ensemble().rows.spacing();
     const auto sharing =
         static_cast<double>(std::clamp<std::int64_t>(std::ssize(unpacked_), 1, job.slice.cells.size()));
     packed_.clear();
@@ -185,7 +190,7 @@ class TileRunner final : public SimdRunner {
     const Real* per_cell = values_of(job, cell).per_cell;
     tile.start(job.place, per_cell);
     if (!ensemble().start_draws.empty())
-      stepper_.start_from_draws(tile, per_cell, job.slice.trajectories.begin + job.place.offset, cell == 0);
+      stepper_.start_from_draws(tile, per_cell, seed_, job.slice.trajectories.begin + job.place.offset, cell == 0);
     if (ensemble().has_exit()) tile.silence_idle_lanes();
   }
 
@@ -193,7 +198,7 @@ class TileRunner final : public SimdRunner {
   HWY_NOINLINE void run_tiles(Job& job, std::span<const std::int64_t> cells, Span ticks, Moments64* nodes) {
     const auto is_running = [&](std::int64_t cell) { return tiles_[cell].running() > 0; };
     if (std::ranges::none_of(cells, is_running)) return;
-    stepper_.open_streams(job.slice.trajectories.begin + job.place.offset, job.place.distances);
+    stepper_.open_streams(seed_, job.slice.trajectories.begin + job.place.offset, job.place.distances);
     std::int64_t row = ticks.begin == job.slice.ticks.begin ? job.rows.begin : ensemble().rows.before(ticks.begin);
     for (std::int64_t from = ticks.begin; from < ticks.end && std::ranges::any_of(cells, is_running);) {
       const Span drawn = stepper_.draw({from, ticks.end});
@@ -222,7 +227,10 @@ class TileRunner final : public SimdRunner {
   SurvivorReducer<Real> survivor_reducer_;
   TileStack stack_;
   ValueCounter<Real> counter_{ensemble()};
+  TileTracer<Real> tracer_;
   TileStepper<Real> stepper_;
+  /// Of the slice. Where each cell has its own, the budget gives a slice one cell.
+  u64 seed_ = 0;
   LastTableValues<Real> tables_;
   std::vector<int> watched_ = ensemble().watched_slots();
   /// One for each cell.

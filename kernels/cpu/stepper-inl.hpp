@@ -22,20 +22,20 @@ class TileStepper {
   explicit TileStepper(const Ensemble& ensemble)
       : TileStepper(ensemble, tabulate(ensemble, ensemble.shared, {0, 1}, {0, 1}, apply_to_lanes)) {}
 
-  void open_streams(u64 first_trajectory, const u32* offsets) {
+  void open_streams(u64 seed, u64 first_trajectory, const u32* offsets) {
     for (std::size_t i = 0; i < ensemble_.draws.size(); ++i)
-      streams_[i].open(ensemble_.seed, first_trajectory, offsets, ensemble_.draws[i].stream);
+      streams_[i].open(seed, first_trajectory, offsets, ensemble_.draws[i].stream);
   }
 
   /// A start runs once, so it takes one call for each operation. Cells after the first take the same draws.
-  HWY_NOINLINE void start_from_draws(CellTile<Real>& tile, const Real* per_cell, u64 first_trajectory, bool is_first) {
+  HWY_NOINLINE void start_from_draws(CellTile<Real>& tile, const Real* per_cell, u64 seed, u64 first_trajectory,
+                                     bool is_first) {
     start_tiles_.resize(ensemble_.nodes.size());
     for (const int id : start_nodes_) {
       const Node& node = ensemble_.nodes[id];
       const auto operand = [&](int i) { return start_tiles_[std::max(node.operands.at(i), 0)].at; };
       if (node.op == Op::start_draw && is_first) {
-        streams_[0].open(ensemble_.seed, first_trajectory, kTrajectoryAt<Real>.data(),
-                         ensemble_.start_draws[node.index].stream);
+        streams_[0].open(seed, first_trajectory, kTrajectoryAt<Real>.data(), ensemble_.start_draws[node.index].stream);
         draw_tiles(ensemble_.start_draws[node.index].law, streams_[0], 0, noise_.data(), 1);
         start_tiles_[id] = noise_[0];
       } else if (node.op == Op::literal) {
@@ -71,7 +71,8 @@ class TileStepper {
   }
 
   /// The ticks are those that were last drawn, and `row` is the first among or after them. Sinks has `stop(departure)`,
-  /// which must remove those lanes from the tile, `observe(row, observable, values)` and `observe_rows(rows, tiles)`.
+  /// which must remove those lanes from the tile, `observe(row, observable, values)`, `observe_rows(rows, tiles)` and
+  /// `trace(tick, index, values)`.
   template <class Sinks>
   HWY_INLINE void run(CellTile<Real>& tile, CellValues<Real> values, Span ticks, std::int64_t row, Sinks& sinks) {
     const TileProgram& program = *program_;
@@ -105,10 +106,11 @@ class TileStepper {
  private:
   TileStepper(const Ensemble& ensemble, const std::vector<double>& shared)
       : ensemble_(ensemble),
-        program_(compile_for_tiles(ensemble, shared, ensemble.cells > 1, kInstructionSet)),
+        program_(compile_for_tiles(ensemble, shared, ensemble.cells_share_draws(), kInstructionSet)),
         // A sweep wants many, to use each cell's state while it is in L1, but the noise must stay there too.
-        ticks_drawn_at_once_(model::kStepsPerBlock *
-                             (ensemble.cells == 1 ? 1 : std::clamp(6 / std::max(program_->noise_tiles, 1), 1, 4))),
+        ticks_drawn_at_once_(model::kStepsPerBlock * (!ensemble.cells_share_draws()
+                                                          ? 1
+                                                          : std::clamp(6 / std::max(program_->noise_tiles, 1), 1, 4))),
         noise_(std::max(ticks_drawn_at_once_ * program_->noise_tiles, model::kStepsPerBlock)),
         work_(program_->work_tiles),
         broadcast_(program_->broadcast.size()),
@@ -185,8 +187,11 @@ class TileStepper {
     for (const Stage& stage : stages) {
       if (stage.action == Action::chain) {
         run_chain(stage, {t, t + 1}, sinks);
-      } else if (stage.action == Action::observe) {
+      } else if (stage.action == Action::observe && stage.index < observables_) {
         sinks.observe(row, stage.index, frame_.address_of<Real>(stage.in[0]));
+      } else if (stage.action == Action::observe) {
+        if (t >= ensemble_.first_summed_tick)
+          sinks.trace(t, stage.index - observables_, frame_.address_of<Real>(stage.in[0]));
       } else if (stage.action == Action::test_exit) {
         test_exit(stage, t, sinks);
       } else {
@@ -240,6 +245,7 @@ class TileStepper {
   bool quiet_tick_is_one_chain_ = program_->quiet.is_one_chain();
   bool records_blocks_ = ensemble_.rows.every == 1 && program_->recorded_block.is_one_chain();
   int timed_per_tick_ = ensemble_.clock < 0 ? ensemble_.timed_count : 0;
+  int observables_ = static_cast<int>(ensemble_.observable_count());
   int ticks_drawn_at_once_;
   /// `noise_` is [tick - origin][draw].
   std::int64_t origin_ = 0;

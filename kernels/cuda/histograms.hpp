@@ -24,11 +24,10 @@ static JOSTLE_DEVICE_CALL Several<K, int> exact_counters(Several<K, Real> values
 /// model::counter_of for each value.
 template <int K, class Real>
 static JOSTLE_DEVICE Several<K, int> find_counters(Several<K, Real> values, const model::BinRange* range,
-                                                   HistogramLayout layout) {
+                                                   model::FixedPointBins grid, bool logarithmic) {
   Several<K, int> counters{};
-  bool is_settled = !layout.logarithmic;
+  bool is_settled = !logarithmic;
   if (is_settled) {
-    const model::FixedPointBins grid = model::fixed_point_bins(*range, layout.bins);
     is_settled = grid.is_fine_enough;
     JOSTLE_UNROLL
     for (int k = 0; k < K; ++k) {
@@ -37,7 +36,7 @@ static JOSTLE_DEVICE Several<K, int> find_counters(Several<K, Real> values, cons
       counters.at[k] = found.counter;
     }
   }
-  return is_settled ? counters : exact_counters(values, range, layout.bins, layout.logarithmic);
+  return is_settled ? counters : exact_counters(values, range, grid.bins, logarithmic);
 }
 
 /// One row's counters for one warp, in shared memory, so that a bin costs one global atomic however many values it

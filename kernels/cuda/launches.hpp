@@ -3,7 +3,7 @@
 
 #include "jostle/model/counting.hpp"
 #include "jostle/model/philox.hpp"
-#include "kernels/tables.hpp"
+#include "kernels/traces.hpp"
 
 namespace jostle::cuda {
 
@@ -23,6 +23,9 @@ constexpr int kMostRaggedTrajectories = 4;
 /// Rows that are no further apart leave few whole blocks of steps between them.
 constexpr int kWidestSpacing = 8;
 
+/// Of densities, which a block keeps in what its warps leave of shared memory.
+constexpr int kMostBlockCounters = 6144;
+
 /// Among `values`, for a trajectory that has stopped. Its bytes are all alike, and no value has it.
 constexpr u64 kAbsentValue = ~u64{0};
 JOSTLE_INLINE u64 bits_of_value(double value) {
@@ -41,7 +44,8 @@ struct StepLaunch {
   i64 first_tile;
   u32 tiles;
   u32 warps;
-  i64 cells;
+  /// The first counts among the study's, for where each has a seed of its own.
+  i64 first_cell, cells;
 
   i64 first_tick, end_tick;
   /// Starts the trajectories instead of reading `state`.
@@ -76,6 +80,9 @@ struct StepLaunch {
   const model::BinRange* bin_ranges;
   /// [cell][row][observable][trajectory]
   u64* keys;
+  TraceSinks trace_sinks;
+  /// [cell][counter]
+  u64* density_counters;
 
   /// Of a kernel with loops, in which a team of threads has each survivor. Otherwise 0.
   u32 threads_per_block;

@@ -2,6 +2,7 @@
 
 #include "kernels/cuda/curand_round.cuh"
 #include "kernels/cuda/fold.hpp"
+#include "kernels/cuda/lag_products.hpp"
 #include "kernels/cuda/momentum_model.hpp"
 #include "kernels/cuda/sketching.hpp"
 
@@ -24,6 +25,10 @@ JOSTLE_KERNEL(1) void fold_kernel(const FoldLaunch fold) { fold_rows(fold); }
 
 JOSTLE_KERNEL(1) void sketch_kernel(const SketchLaunch launch) { run_sketch_pass(launch); }
 
+JOSTLE_KERNEL(4) void lag_products_kernel(const LagSlice slice) { add_lag_products(slice); }
+
+JOSTLE_KERNEL(1) void finish_lags_kernel(const LagSlice slice) { finish_lags(slice); }
+
 JOSTLE_KERNEL(1) void square_root_check(u64* wrong) {
   for (u32 low = 0; low < 256; ++low) {
     const float square = model::squared_radius(static_cast<u32>(thread_index()) << 8 | low);
@@ -38,6 +43,8 @@ const void* precompiled_quadratic(bool single, bool wide) {
 }
 const void* precompiled_fold() { return reinterpret_cast<const void*>(fold_kernel); }
 const void* precompiled_sketch() { return reinterpret_cast<const void*>(sketch_kernel); }
+const void* precompiled_lag_products() { return reinterpret_cast<const void*>(lag_products_kernel); }
+const void* precompiled_finish_lags() { return reinterpret_cast<const void*>(finish_lags_kernel); }
 const void* precompiled_square_root_check() { return reinterpret_cast<const void*>(square_root_check); }
 
 }  // namespace jostle::cuda

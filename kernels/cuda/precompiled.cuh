@@ -10,6 +10,9 @@ const void* precompiled_quadratic(bool single, bool wide);
 const void* precompiled_fold();
 /// Takes a SketchLaunch.
 const void* precompiled_sketch();
+/// These take a LagSlice.
+const void* precompiled_lag_products();
+const void* precompiled_finish_lags();
 /// Takes a u64*, to which each of 2^24 threads adds the wrong roots among its 256 radius words.
 const void* precompiled_square_root_check();
 

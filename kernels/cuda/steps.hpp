@@ -1,12 +1,13 @@
 // The body of every simulation kernel. Trajectories live in a thread's registers, and threads meet only to reduce.
 //
 // A Model is a program as C++: the constants of ModelDefaults, and draw, start_draw, started, stops, exit_taken,
-// summed, observed and updated. The kernels compiled ahead of time use momentum_model.hpp, and NVRTC gets one that
-// kernel_source.cpp prints.
+// summed, traced, observed and updated. The kernels compiled ahead of time use momentum_model.hpp, and NVRTC gets one
+// that kernel_source.cpp prints.
 #pragma once
 
 #include "jostle/model/noise.hpp"
 #include "jostle/model/operations.hpp"
+#include "kernels/cuda/densities.hpp"
 #include "kernels/cuda/histograms.hpp"
 #include "kernels/cuda/stored_draws.hpp"
 #include "kernels/cuda/warp_reducer.hpp"
@@ -27,7 +28,10 @@ struct Inputs {
 
 struct ModelDefaults {
   static constexpr int kStartDraws = 0, kSums = 0, kTimed = 0, kHistograms = 0, kCounters = 0, kFunctorSize = 0;
+  static constexpr int kTraced = 0, kDensityAxes = 0, kDensityCounters = 0;
   static constexpr bool kStop = false, kKeys = false, kSinksUseDraws = false;
+  /// A thread then has one cell.
+  static constexpr bool kSeedPerCell = false;
   /// Each thread has one of a list of survivors, and leaves the merging of its values to a fold.
   static constexpr bool kPacked = false;
   static constexpr int kClock = -1;
@@ -87,22 +91,31 @@ class Thread {
   };
 
  public:
-  JOSTLE_DEVICE Thread(const StepLaunch& launch, const Model& model, WarpMemory<Model, K>& memory, u32 warp)
-      : launch_(launch), model_(model), memory_(memory), row_(launch.next_row) {
+  using Densities = BlockDensities<C * Model::kDensityCounters>;
+
+  JOSTLE_DEVICE Thread(const StepLaunch& launch, const Model& model, WarpMemory<Model, K>& memory, Densities& densities,
+                       u32 warp)
+      : launch_(launch), model_(model), memory_(memory), densities_(densities), row_(launch.next_row) {
     if constexpr (Model::kPacked) {
       take_survivor();
     } else {
       take_tile(warp);
     }
+    if constexpr (Model::kSeedPerCell)
+      own_seed_ = model::derived_seed(launch.seed, static_cast<u32>(launch.first_cell + first_cell_));
   }
 
+  [[nodiscard]] JOSTLE_DEVICE i64 first_cell() const { return first_cell_; }
+
   JOSTLE_DEVICE void run() {
+    if constexpr (Model::kDensityAxes > 0) prepare_densities();
     for_each([&](int c, int k) { begin(c, k); });
     if constexpr (WarpMemory<Model, K>::kHasCounters) memory_.counters.clear();
     const bool full = all_in_warp(running_ == kAllRunning);
     const i64 every = launch_.rows.every;
     const bool has_rows_in_loop =
-        (full || kHasRaggedLoop) && (every == 1 ? Model::kRecordedLoop : Model::kSpacedLoop && every <= kWidestSpacing);
+        (full || kHasRaggedLoop) &&
+        (every == 1 ? Model::kRecordedLoop : Model::kSpacedLoop && every > 0 && every <= kWidestSpacing);
     const i64 updates_end = launch_.end_tick < launch_.rows.steps ? launch_.end_tick : launch_.rows.steps;
     for (i64 t = launch_.first_tick; t < launch_.end_tick && !all_stopped();) {
       const i64 next_row_step = launch_.rows.step_of(row_);
@@ -157,6 +170,7 @@ class Thread {
     }
   }
 
+  [[nodiscard]] JOSTLE_DEVICE u64 seed() const { return Model::kSeedPerCell ? own_seed_ : launch_.seed; }
   static JOSTLE_DEVICE u32 bit(int c, int k) { return 1U << (c * K + k); }
   [[nodiscard]] JOSTLE_DEVICE bool is_running(int c, int k) const { return (running_ & bit(c, k)) != 0; }
   [[nodiscard]] JOSTLE_DEVICE bool all_stopped() const { return Model::kStop && all_in_warp(running_ == 0); }
@@ -195,7 +209,7 @@ class Thread {
     JOSTLE_UNROLL
     for (int i = 0; i < Model::kStartDraws; ++i) {
       const auto [law, stream] = Model::start_draw(i);
-      draws[i] = model::draw_block<Real>(law, model::random_words(launch_.seed, trajectory(k), stream, 0)).at[0];
+      draws[i] = model::draw_block<Real>(law, model::random_words(seed(), trajectory(k), stream, 0)).at[0];
     }
     model_.started({reinterpret_cast<const Real*>(&launch_.shared), per_cell_[c], nullptr, nullptr, draws},
                    state_[c][k]);
@@ -257,8 +271,7 @@ class Thread {
     for (int k = 0; k < K; ++k) {
       JOSTLE_UNROLL
       for (int i = 0; i < Model::kDraws; ++i) {
-        model::Words& part = streams.at[k][i] =
-            model::trajectory_part(launch_.seed, first_index + k, Model::draw(i).stream);
+        model::Words& part = streams.at[k][i] = model::trajectory_part(seed(), first_index + k, Model::draw(i).stream);
         if constexpr (kForLoop && kKeepsStreams) part = {pinned(part.a), 0, pinned(part.c), pinned(part.d)};
       }
     }
@@ -266,7 +279,7 @@ class Thread {
   }
 
   [[nodiscard]] JOSTLE_DEVICE Draws draw(const Streams& streams, u32 block) const {
-    const model::Words common = model::block_part(launch_.seed, index_high_, block);
+    const model::Words common = model::block_part(seed(), index_high_, block);
     Draws draws;
     JOSTLE_UNROLL
     for (int k = 0; k < K; ++k) {
@@ -275,7 +288,8 @@ class Thread {
         model::Words words = model::after_two_rounds(streams.at[k][i], common);
         JOSTLE_UNROLL
         for (u32 round = 2; round < model::kPhiloxRounds; ++round)
-          words = Model::philox_round(words, launch_.round_keys[round], 0);
+          words = Model::philox_round(
+              words, Model::kSeedPerCell ? model::key_of_round(own_seed_, round) : launch_.round_keys[round], 0);
         draws.set(k, i, as_stored(Model::draw(i).law, words));
       }
     }
@@ -297,7 +311,7 @@ class Thread {
       for (int k = 0; k < K; ++k) {
         JOSTLE_UNROLL
         for (int i = 0; i < Model::kDraws; ++i)
-          draws.set(k, i, draw_out_of_line(launch_.seed, trajectory(k), Model::draw(i), block));
+          draws.set(k, i, draw_out_of_line(seed(), trajectory(k), Model::draw(i), block));
       }
       return draws;
     }
@@ -354,6 +368,61 @@ class Thread {
     }
   }
 
+  JOSTLE_DEVICE void prepare_densities() {
+    has_cells_of_block_ = first_cell_ == densities_.first_cell;
+    JOSTLE_UNROLL
+    for (int i = 0; i < Model::kDensityAxes; ++i)
+      grids_[i] = model::fixed_point_bins(launch_.trace_sinks.axes[i].range, Model::density_axis(i).bins);
+  }
+
+  /// An idle trajectory is NaN, which would send its lane the slow way.
+  template <bool kFull>
+  [[nodiscard]] JOSTLE_DEVICE Several<K, Real> to_count(int c, const Real* values) const {
+    Several<K, Real> counted;
+    JOSTLE_UNROLL
+    for (int k = 0; k < K; ++k) counted.at[k] = kFull || is_running(c, k) ? values[k] : math::infinity<Real>();
+    return counted;
+  }
+
+  JOSTLE_DEVICE void count_in_densities(int c, const Real (*values)[K]) {
+    u64* totals = launch_.density_counters + first_cell_ * Model::kDensityCounters;
+    Several<K, int> combined{};
+    JOSTLE_UNROLL
+    for (int i = 0; i < Model::kDensityAxes; ++i) {
+      const DensityAxis axis = Model::density_axis(i);
+      const Several<K, int> counters =
+          find_counters(to_count<false>(c, values[i]), &launch_.trace_sinks.axes[i].range, grids_[i], axis.logarithmic);
+      JOSTLE_UNROLL
+      for (int k = 0; k < K; ++k) {
+        const int counter = combined.at[k] * axis.counters() + counters.at[k];
+        combined.at[k] = axis.is_last ? 0 : counter;
+        if (axis.is_last && is_running(c, k))
+          densities_.count(c * Model::kDensityCounters + axis.first_counter + counter, has_cells_of_block_, totals);
+      }
+    }
+  }
+
+  /// TraceSinks::take, on what the compiler knows of the axes.
+  JOSTLE_DEVICE void trace(i64 t, const TickDraws& draws) {
+    if (t < launch_.first_summed_tick) return;
+    JOSTLE_UNROLL
+    for (int c = 0; c < C; ++c) {
+      Real values[Model::kTraced][K];
+      JOSTLE_UNROLL
+      for (int k = 0; k < K; ++k) {
+        Real traced[Model::kTraced];
+        with_inputs(c, k, t, draws[k], [&](Inputs<Real> in) { model_.traced(in, traced); });
+        JOSTLE_UNROLL
+        for (int i = 0; i < Model::kTraced; ++i) {
+          values[i][k] = traced[i];
+          if (i >= Model::kDensityAxes && is_running(c, k))
+            launch_.trace_sinks.traces.at(cell(c), i - Model::kDensityAxes, t, place(k)) = traced[i];
+        }
+      }
+      count_in_densities(c, values);
+    }
+  }
+
   JOSTLE_DEVICE void update(i64 t, const TickDraws& draws) {
     for_each([&](int c, int k) {
       with_inputs(c, k, t, draws[k], [&](Inputs<Real> in) { model_.updated(in, state_[c][k]); });
@@ -375,13 +444,9 @@ class Thread {
     JOSTLE_UNROLL
     for (int i = 0; i < Model::kHistograms; ++i) {
       const HistogramLayout layout = Model::histogram(i);
-      Several<K, Real> counted;
-      // An idle trajectory is NaN, which would send its lane the slow way.
-      JOSTLE_UNROLL
-      for (int k = 0; k < K; ++k)
-        counted.at[k] = kFull || is_running(c, k) ? values[layout.observable][k] : math::infinity<Real>();
-      const Several<K, int> counters =
-          find_counters(counted, launch_.bin_ranges + cell(c) * Model::kHistograms + i, layout);
+      const model::BinRange* range = launch_.bin_ranges + cell(c) * Model::kHistograms + i;
+      const Several<K, int> counters = find_counters(to_count<kFull>(c, values[layout.observable]), range,
+                                                     model::fixed_point_bins(*range, layout.bins), layout.logarithmic);
       JOSTLE_UNROLL
       for (int k = 0; k < K; ++k) {
         if (!kFull && !is_running(c, k)) continue;
@@ -498,6 +563,7 @@ class Thread {
       return false;
     }
     add_to_sums(t, draws);
+    if constexpr (Model::kTraced > 0) trace(t, draws);
     if constexpr (kPace != Pace::quiet) {
       if (kPace == Pace::any && has_row && !Model::kPacked) row_is_full_ = all_in_warp(running_ == kAllRunning);
       if (has_row) record(t, draws, reducer);
@@ -635,6 +701,8 @@ class Thread {
   const StepLaunch& launch_;
   const Model& model_;
   WarpMemory<Model, K>& memory_;
+  Densities& densities_;
+  u64 own_seed_ = 0;
   u32 index_low_, index_high_;
   i64 first_cell_;
   /// One bit for each trajectory in each cell.
@@ -646,6 +714,8 @@ class Thread {
   Real state_[C][K][Model::kState];
   Array<double, Model::kSums> sums_[C][K];
   Real per_cell_[C][Model::kPerCell];
+  Array<model::FixedPointBins, Model::kDensityAxes> grids_;
+  bool has_cells_of_block_ = false;
 };
 
 template <int K, int C, class Model>
@@ -653,7 +723,11 @@ static JOSTLE_DEVICE void run_steps(const StepLaunch& launch, const Model& model
   constexpr int kWarps = kThreadsPerBlock / kWarpSize;
   JOSTLE_SHARED WarpMemory<Model, K> memory[kWarps];
   const u32 warp = block_index() * kWarps + index_in_block() / kWarpSize;
-  if (warp < launch.warps) Thread<Model, K, C>(launch, model, memory[index_in_block() / kWarpSize], warp).run();
+  JOSTLE_SHARED typename Thread<Model, K, C>::Densities densities;
+  Thread<Model, K, C> thread(launch, model, memory[index_in_block() / kWarpSize], densities, warp);
+  if constexpr (Model::kDensityAxes > 0) densities.open(thread.first_cell());
+  if (warp < launch.warps) thread.run();
+  if constexpr (Model::kDensityAxes > 0) densities.close(launch.density_counters, Model::kDensityCounters);
 }
 
 /// Wide threads need many registers, and three blocks of them beat four that spill.

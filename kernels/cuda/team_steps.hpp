@@ -15,12 +15,13 @@ static JOSTLE_DEVICE u32 word_at(model::Words words, i64 number) {
 }
 
 /// Where a team is in its work, and what its passes read beside their buffers.
-template <int kSize, class Real>
+template <int kSize, class Real, bool kSeedPerCell>
 struct Position {
   const StepLaunch& launch;
   u64 trajectory;
   i64 cell;
   unsigned char *shared_memory, *global_memory;
+  u64 own_seed = 0;
   i64 tick = 0, timed_row = 0;
   /// Each lane holds the row of one of the samples from this one on.
   i64 first_sample_with_row = -kWarpSize;
@@ -44,7 +45,9 @@ struct Position {
     model::Words words{block, model::stream_after(first_draw.stream, entry), static_cast<u32>(trajectory),
                        static_cast<u32>(trajectory >> 32)};
     JOSTLE_UNROLL
-    for (const u64 key : launch.round_keys) words = model::philox_round(words, key, 0);
+    for (u32 round = 0; round < model::kPhiloxRounds; ++round)
+      words =
+          model::philox_round(words, kSeedPerCell ? model::key_of_round(own_seed, round) : launch.round_keys[round], 0);
     return as_stored(first_draw.law, words);
   }
 
@@ -52,7 +55,8 @@ struct Position {
     using Members = Team<kSize, Real>;
     if (static_cast<u64>(sample - first_sample_with_row) >= Members::kLanes) {
       first_sample_with_row = sample;
-      own_row = model::row_of_sample(sampling, launch.seed, trajectory, sample + Members::lane());
+      own_row =
+          model::row_of_sample(sampling, kSeedPerCell ? own_seed : launch.seed, trajectory, sample + Members::lane());
     }
     return kSize == 1 ? own_row
                       : from_member(Members::kLanes, own_row, static_cast<int>(sample - first_sample_with_row));
@@ -93,6 +97,7 @@ class TeamRun {
     place_ = survivor % static_cast<u32>(launch.state.trajectories);
     at_.cell = survivor / static_cast<u32>(launch.state.trajectories);
     at_.trajectory = launch.first_trajectory + place_;
+    at_.own_seed = model::derived_seed(launch.seed, static_cast<u32>(launch.first_cell + at_.cell));
   }
 
   JOSTLE_DEVICE void run() {
@@ -133,7 +138,8 @@ class TeamRun {
   JOSTLE_DEVICE void tick(i64 t, i64 row) {
     at_.tick = t;
     at_.timed_row = model_.timed_row(t - launch_.first_tick);
-    Real sinks[Model::kExits + Model::kSums + Model::kObservables];
+    Real sinks[Model::kExits + Model::kSums + Model::kTraced + Model::kObservables];
+    const Real* traced = sinks + Model::kExits + Model::kSums;
     kHasRow ? model_.recorded_sinks(at_, sinks) : model_.quiet_sinks(at_, sinks);
     JOSTLE_UNROLL
     for (int i = Model::kExits - 1; i >= 0; --i) exit_ = sinks[i] != 0 ? i : exit_;
@@ -142,7 +148,14 @@ class TeamRun {
     for (int i = 0; i < Model::kSums; ++i) {
       if (t >= launch_.first_summed_tick) sums_[i] += sinks[Model::kExits + i];
     }
-    if (kHasRow && Members::member() == 0) record(row - launch_.first_row, sinks + Model::kExits + Model::kSums);
+    if (Model::kTraced > 0 && t >= launch_.first_summed_tick && Members::member() == 0) {
+      launch_.trace_sinks.take(
+          at_.cell, t, place_, [&](int i) { return traced[i]; },
+          [&](int counter) {
+            increment(launch_.density_counters, static_cast<u32>(at_.cell * Model::kDensityCounters + counter));
+          });
+    }
+    if (kHasRow && Members::member() == 0) record(row - launch_.first_row, traced + Model::kTraced);
     if (!kHasRow || t < launch_.rows.steps) kHasRow ? model_.recorded_update(at_) : model_.quiet_update(at_);
   }
 
@@ -184,7 +197,7 @@ class TeamRun {
   }
 
   const StepLaunch& launch_;
-  Position<Model::kTeam, Real> at_;
+  Model::Where at_;
   i64 place_;
   Model model_;
   double sums_[Model::kSums + 1];

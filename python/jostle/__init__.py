@@ -13,7 +13,7 @@ from ._paths import Paths
 from ._reports import Check, Gpu, Machine, Progress, RunReport, ShardReport, Validation
 from ._result import Result
 from ._schedule import Schedule
-from ._statistics import Exit, FinalStates, Histogram, Passage, Rare, Series
+from ._statistics import Correlation, Density, Exit, FinalStates, Histogram, Passage, Rare, Series
 
 __version__ = _core.version
 #: Changes if the bits that a study gives ever must.
@@ -22,6 +22,8 @@ NUMERICS_VERSION = _core.numerics_version
 __all__ = [
     "NUMERICS_VERSION",
     "Check",
+    "Correlation",
+    "Density",
     "ExactOptions",
     "Exit",
     "FinalStates",

@@ -26,6 +26,9 @@ _PYTHON_FORMS = {
     "histogram": "'x', {'x': 64}, {'x': (-2, 2, 64)} or {'loss': (1e-6, 1, 64, 'log')}",
     "quantiles": "[0.05, 0.5, 0.95]",
     "average": "{'polyak': 'x'}",
+    "record": "[0, 10, 500] or np.geomspace(1, 1e5, 60)",
+    "density": "{'x': (-2, 2, 100)}; two names are counted together, and a list of dicts gives several densities",
+    "correlate": "{'x': 200}",
     "state": "{'m': 0, 'w': 'x'}",
     "device": "0, [0, 1] or 'all'",
 }

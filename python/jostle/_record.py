@@ -87,7 +87,7 @@ class Record(ABC, Generic[Entry]):
         if not columns:
             raise ValueError(
                 f"there is no table {table!r}; a sweep, stop or average gives 'cells', named exits give "
-                "'exits', and a histogram gives 'histograms'"
+                "'exits', and 'histograms', 'densities' and 'correlations' need a study that asks for them"
             )
         # Numbered at first, since two columns may share a name.
         frame = pandas.DataFrame({number: values for number, (_, values) in enumerate(columns)}, copy=False)

@@ -11,7 +11,7 @@ import numpy as np
 from . import _core, _curves, _datasets, _maps
 from ._record import Named, Record
 from ._reports import RunReport, run_report
-from ._statistics import Exit, FinalStates, Histogram, Passage, Rare, Series
+from ._statistics import Correlation, Density, Exit, FinalStates, Histogram, Passage, Rare, Series
 from ._types import Counts, Floats
 
 if TYPE_CHECKING:
@@ -59,6 +59,16 @@ class Result(Record[Series]):
         """By the name of their observable."""
         entries = self._groups["histograms"].items()
         return Named({name: Histogram(name, self._native.is_logarithmic(name), **arrays) for name, arrays in entries})
+
+    @cached_property
+    def densities(self) -> dict[str, Density]:
+        """By the name of their quantity, or by those of both with a comma between them: "x[0],x[1]"."""
+        return Named({name: Density(name, **arrays) for name, arrays in self._groups["densities"].items()})
+
+    @cached_property
+    def correlations(self) -> dict[str, Correlation]:
+        """By the name of their quantity."""
+        return Named({name: Correlation(name, **arrays) for name, arrays in self._groups["correlations"].items()})
 
     @cached_property
     def passage(self) -> Passage | None:
@@ -125,7 +135,9 @@ class Result(Record[Series]):
             one.final = FinalStates._from_arrays({name: values[index] for name, values in self.final._arrays().items()})
         return one
 
-    def to_pandas(self, table: Literal["main", "cells", "exits", "histograms"] = "main") -> pandas.DataFrame:
+    def to_pandas(
+        self, table: Literal["main", "cells", "exits", "histograms", "densities", "correlations"] = "main"
+    ) -> pandas.DataFrame:
         """One of the tidy tables that the CSV files hold. "cells" has stopping times and time averages."""
         return self._frame("" if table == "main" else table)
 
@@ -170,8 +182,8 @@ class Result(Record[Series]):
             lines.append(_passage_summary(self.passage))
         if self._main_exit is not None:
             lines += [_exit_summary(entry) for entry in self.exits.values()]
-        if self.histograms:
-            lines.append("histograms: " + ", ".join(self.histograms))
+        counted = {"histograms": self.histograms, "densities": self.densities, "correlations": self.correlations}
+        lines += [f"{kind}: {', '.join(group)}" for kind, group in counted.items() if group]
         if self.quantile_levels.size:
             lines.append("quantiles: " + ", ".join(f"{level:g}" for level in self.quantile_levels))
         return "\n  ".join(lines + [f"note: {note}" for note in self.notes])

@@ -56,6 +56,43 @@ class Histogram:
 
 
 @dataclass(frozen=True, eq=False)
+class Density:
+    """Counts of one quantity, or of two together, over every step after the burn-in."""
+
+    name: str
+    edges: Floats
+    """`(*axes, bins + 1)`"""
+    counts: Counts
+    """`(*axes, bins)`, or `(*axes, bins, y bins)`."""
+    density: Floats
+    """The same shape. It integrates to the share of the values that lies inside the edges."""
+    outside: Counts
+    """`(*axes,)`: the values that no bin holds, NaN included."""
+    y_edges: Floats | None = None
+    """Those of the second quantity."""
+
+
+@dataclass(frozen=True, eq=False)
+class Correlation:
+    """A quantity against its own past, across the trajectories that never stopped. Arrays are `(*axes, lags + 1)`."""
+
+    name: str
+    mean: Floats
+    """Of the time average of x(t) x(t - lag), over the pairs whose steps are both after the burn-in."""
+    sem: Floats
+    autocovariance: Floats
+    """That mean, less the square of the mean of x over the same pairs."""
+    autocorrelation: Floats
+    integrated_time: Floats
+    """`(*axes,)`: 1 + twice the sum of the autocorrelation from lag 1: the steps that one independent value takes."""
+
+    @property
+    def lags(self) -> Counts:
+        """`(lags + 1,)`, from 0."""
+        return np.arange(self.mean.shape[-1])
+
+
+@dataclass(frozen=True, eq=False)
 class Passage:
     """When the stop condition first held. Each array is `(*axes,)`."""
 

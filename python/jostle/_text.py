@@ -88,6 +88,7 @@ _WRITERS: dict[str, Callable[[str, Any], str]] = {
     "NAME=FILE[:COLUMN[:LAST]]": _path_text,
     "[NAME=]EXPR": scalar_text,
     "NAME[=LO:HI:BINS[:log]]": _bins_text,
+    "NAME=LO:HI:BINS[:log][,...]": _bins_text,
 }
 
 
@@ -104,7 +105,9 @@ def _entries(name: str, value: Any) -> list[str]:
     if not isinstance(value, Mapping) or not all(isinstance(key, str) for key in value):
         _refuse(name, value, "a dict with names as keys, a string or a list of strings")
     # The spaces keep a name that ends in < or > from joining the = as a comparison.
-    return [key if entry is None else f"{key} = {_text(name, entry)}" for key, entry in value.items()]
+    texts = [key if entry is None else f"{key} = {_text(name, entry)}" for key, entry in value.items()]
+    # The names of one dict are counted together.
+    return [",".join(texts)] if name == "density" and texts else texts
 
 
 def option_texts(name: str, value: object) -> list[str]:

@@ -11,6 +11,7 @@
 #include <map>
 
 #include "kernels/cuda/fold.hpp"
+#include "kernels/cuda/lag_products.hpp"
 #include "kernels/cuda/momentum_model.hpp"
 #include "kernels/cuda/sketching.hpp"
 #include "tests/support/helpers.hpp"
@@ -180,9 +181,10 @@ class EmulatedDevice final : public Device {
     warp.body = [&] { (*static_cast<const HostKernel*>(kernel))(launch, functor); };
     const auto block = static_cast<int>(launch.threads_per_block);
     if (block > 0) warp.block_size = block;
-    for (i64 first = 0; first < (block > 0 ? threads : in_whole_blocks(threads));
-         first += block > 0 ? block : kWarpSize)
-      run_together(first, block > 0 ? block : kWarpSize);
+    // Only teams and densities wait for other warps.
+    const int together = block > 0 ? block : (launch.trace_sinks.axis_count > 0 ? kThreadsPerBlock : kWarpSize);
+    for (i64 first = 0; first < (block > 0 ? threads : in_whole_blocks(threads)); first += together)
+      run_together(first, together);
     warp.block_size = kThreadsPerBlock;
   }
 
@@ -199,6 +201,13 @@ class EmulatedDevice final : public Device {
   void sketch(const SketchLaunch& launch) override {
     warp.body = [&] { run_sketch_pass(launch); };
     for (i64 first = 0; first < in_whole_blocks(launch.threads()); first += kWarpSize) run_together(first, kWarpSize);
+  }
+
+  void correlate(const LagSlice& slice) override {
+    for (warp.thread = 0; warp.thread < in_whole_blocks(threads_for_products(slice)); ++warp.thread)
+      add_lag_products(slice);
+    for (warp.thread = 0; warp.thread < in_whole_blocks(slice.cells * slice.state.trajectories); ++warp.thread)
+      finish_lags(slice);
   }
 
  private:

@@ -13,6 +13,7 @@
 #include "host/backends/cuda/failures.hpp"
 #include "host/backends/interface/runner.hpp"
 #include "host/support/text.hpp"
+#include "kernels/cuda/lag_products.hpp"
 #include "kernels/cuda/precompiled.cuh"
 #include "kernels/cuda/survivors.cuh"
 #include "kernels/cuda/warp.hpp"
@@ -235,6 +236,11 @@ class CudaDevice final : public Device {
   }
 
   void sketch(const SketchLaunch& launch) override { start(precompiled_sketch(), launch.threads(), {&launch}); }
+
+  void correlate(const LagSlice& slice) override {
+    start(precompiled_lag_products(), threads_for_products(slice), {&slice});
+    start(precompiled_finish_lags(), slice.cells * slice.state.trajectories, {&slice});
+  }
 
   void start(const void* kernel, std::int64_t threads, std::array<const void*, 2> arguments,
              unsigned threads_per_block = kThreadsPerBlock) {

@@ -10,6 +10,7 @@
 #include "jostle/compiled_gradient.hpp"
 #include "jostle/execution.hpp"
 #include "kernels/cuda/launches.hpp"
+#include "kernels/lags.hpp"
 
 namespace jostle {
 struct Ensemble;
@@ -40,6 +41,7 @@ class Device {
     matrices,
     arrays,
     team_memory,
+    traces,
     count
   };
   /// Host memory that the card copies without the host's help. Each of two slices in flight has a turn of its own.
@@ -74,6 +76,7 @@ class Device {
   /// Lists cell * trajectories + trajectory for each that is running, in order.
   virtual void select_survivors(const StateTable& state, std::int64_t cells, u32* out) = 0;
   virtual void sketch(const SketchLaunch& launch) = 0;
+  virtual void correlate(const LagSlice& slice) = 0;
 };
 
 /// `with_keys` lets run() be given keys to fill, as replay does.

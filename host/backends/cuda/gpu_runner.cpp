@@ -27,8 +27,7 @@ using Pinned = Device::Pinned;
 class Bundle {
  public:
   /// Returns the table's offset.
-  template <class T>
-  std::size_t add(const std::vector<T>& table) {
+  std::size_t add(const auto& table) {
     const std::size_t offset = bytes_.size();
     const auto raw = std::as_bytes(std::span(table));
     bytes_.insert(bytes_.end(), raw.begin(), raw.end());
@@ -64,7 +63,7 @@ struct Folded {
 struct Queued {
   int turn;
   StepLaunch launch;
-  /// The survivors, the diverged of each cell, and the counters.
+  /// The survivors, the diverged of each cell, the counters of the rows, and those of the densities.
   const u64* totals;
   Folded rows, endings;
   int cells_in_group;
@@ -257,6 +256,9 @@ class GpuRunner final : public Runner {
       const std::int64_t counters = launch.row_count * ensemble_.counters_per_row();
       std::copy_n(done.totals + 1 + launch.cells + cell * counters, counters,
                   tally.counters.begin() + launch.first_row * ensemble_.counters_per_row());
+      const std::span of_densities = std::span(tally.counters).subspan(ensemble_.row_counters());
+      const u64* counted = done.totals + 1 + launch.cells * (1 + counters) + cell * of_densities.size();
+      for (std::int64_t& total : of_densities) total += static_cast<std::int64_t>(*counted++);
     }
     for (std::int64_t i = 0; i < std::ssize(sketches); ++i)
       tallies[i / columns].sketches[first_column + i % columns] = std::move(sketches[i]);
@@ -269,14 +271,19 @@ class GpuRunner final : public Runner {
     upload_inputs(slice, launch, turn);
     const std::int64_t cells = launch.cells;
     const std::int64_t columns = launch.row_count * ensemble_.observable_count();
-    const std::int64_t totals = 1 + cells + cells * launch.row_count * ensemble_.counters_per_row();
+    const std::int64_t row_counters = cells * launch.row_count * ensemble_.counters_per_row();
+    const std::int64_t totals = 1 + cells + row_counters + cells * ensemble_.density_counters();
     launch.survivor_total = filled<u64>(Buffer::totals, totals, 0);
     launch.diverged = launch.survivor_total + 1;
     launch.counters = launch.diverged + cells;
+    launch.density_counters = launch.counters + row_counters;
+    Traces& traces = launch.trace_sinks.traces = ensemble_.traces_of(slice.ticks, slice.trajectories.size());
+    traces.data = filled<double>(Buffer::traces, cells * traces.size_of_cell());
     launch.keys =
         filled<u64>(Buffer::keys, with_keys_ ? cells * columns * slice.trajectories.size() : 0, if_exit(0xff));
 
     const Folded rows = fold(is_packed ? step_survivors(launch, slice.cells) : step_tiles(launch), turn, Pinned::nodes);
+    for (const LagSlice& lags : ensemble_.lag_slices(launch.state, traces, cells)) device_->correlate(lags);
     const Folded endings =
         fold({.endings = ensemble_.endings(launch.state),
               .first = slice.trajectories.begin,
@@ -292,7 +299,7 @@ class GpuRunner final : public Runner {
 
   void reserve_state(std::int64_t size) {
     state_size_ = size;
-    state_ = filled<double>(Buffer::state, size);
+    state_ = filled<double>(Buffer::state, size, ensemble_.lags.empty() ? std::nullopt : std::optional(0));
   }
 
   [[nodiscard]] Device::Kernel functor_kernel(CompiledGradient::Kernel which) const {
@@ -323,6 +330,7 @@ class GpuRunner final : public Runner {
     launch.first_tile = slice.trajectories.begin / tile_size();
     launch.tiles = static_cast<u32>((slice.trajectories.end - 1) / tile_size() + 1 - launch.first_tile);
     launch.warps = launch.tiles * static_cast<u32>(divide_up(slice.cells.size(), shape_.cells));
+    launch.first_cell = slice.cells.begin;
     launch.cells = slice.cells.size();
     launch.first_tick = slice.ticks.begin;
     launch.end_tick = slice.ticks.end;
@@ -345,11 +353,16 @@ class GpuRunner final : public Runner {
     const std::size_t per_cell = bundle.add(tables.per_cell);
     const std::size_t timed = bundle.add(tables.timed);
     const std::size_t bin_ranges = bundle.add(ensemble_.bin_ranges(slice.cells));
+    const std::size_t density_axes = bundle.add(ensemble_.density_axes);
+    const std::size_t listed_rows = bundle.add(std::span(ensemble_.rows.listed, ensemble_.rows.listed_count));
     const std::byte* base = bundle.upload(*device_, turn);
     launch.per_cell = base + per_cell;
     launch.timed = base + timed;
     launch.timed_cell_stride = tables.timed_cell_stride;
     launch.bin_ranges = reinterpret_cast<const model::BinRange*>(base + bin_ranges);
+    launch.trace_sinks.axes = reinterpret_cast<const DensityAxis*>(base + density_axes);
+    launch.trace_sinks.axis_count = static_cast<int>(ensemble_.density_axes.size());
+    launch.rows.listed = reinterpret_cast<const i64*>(base + listed_rows);
   }
 
   void step(StepLaunch launch) {

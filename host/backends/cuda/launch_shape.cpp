@@ -16,7 +16,7 @@ namespace {
 int cells_in_thread(const Ensemble& ensemble, int most) {
   constexpr int kFewStepsBetweenRows = 64;
   constexpr int kMostUsual = 16;
-  const bool has_few_rows = ensemble.rows.every >= kFewStepsBetweenRows;
+  const bool has_few_rows = ensemble.rows.spacing() >= kFewStepsBetweenRows;
   const std::int64_t usual = std::min(most, has_few_rows ? kMostUsual : kMostUsual / 2);
   const std::int64_t cells = ensemble.cells;
   const std::int64_t groups = divide_up(cells, usual);
@@ -31,7 +31,8 @@ int cells_in_thread(const Ensemble& ensemble, int most) {
 
 bool has_precompiled_kernel(const Ensemble& ensemble, bool with_keys) {
   // That kernel would draw again for each cell.
-  return ensemble.cells == 1 && !with_keys && !ensemble.has_quantiles() && is_default_program(ensemble);
+  return ensemble.cells == 1 && !ensemble.has_seed_per_cell && !with_keys && !ensemble.has_quantiles() &&
+         is_default_program(ensemble);
 }
 
 bool can_be_packed(const Ensemble& ensemble, bool with_keys) {
@@ -41,8 +42,8 @@ bool can_be_packed(const Ensemble& ensemble, bool with_keys) {
 bool is_always_packed(const Ensemble& ensemble, bool with_keys) {
   constexpr int kFewRows = 32;
   if (ensemble.has_loops) return true;
-  return can_be_packed(ensemble, with_keys) && (ensemble.cells == 1 || ensemble.clock >= 0) &&
-         ensemble.rows.every >= kFewRows;
+  return can_be_packed(ensemble, with_keys) && (!ensemble.cells_share_draws() || ensemble.clock >= 0) &&
+         ensemble.rows.spacing() >= kFewRows;
 }
 
 bool does_packing_pay(const Ensemble& ensemble, Shape shape, double share_running) {
@@ -50,8 +51,7 @@ bool does_packing_pay(const Ensemble& ensemble, Shape shape, double share_runnin
   constexpr double kSlowdown = 1.3;
   constexpr double kCostOfAValue = 1;
   const double drawing = ensemble.cost() - ensemble.cost_without_draws();
-  const double rows =
-      kCostOfAValue * static_cast<double>(ensemble.observable_count()) / static_cast<double>(ensemble.rows.every);
+  const double rows = kCostOfAValue * static_cast<double>(ensemble.observable_count()) / ensemble.rows.spacing();
   return share_running * (kSlowdown * ensemble.cost() + 2 * rows) <
          ensemble.cost_without_draws() + drawing / shape.cells + rows;
 }
@@ -75,8 +75,10 @@ Shape choose_shape(const Ensemble& ensemble, int multiprocessors, bool precompil
   }
   const int values = program.state_size() + static_cast<int>(program.summed.size());
   const int most = std::clamp(
-      std::min(32 / values, static_cast<int>((ensemble.cells == 1 ? 6 : 12) / ensemble.cost_without_draws())), 1, 16);
-  const int cells = cells_in_thread(ensemble, most);
+      std::min(32 / values, static_cast<int>((ensemble.cells_share_draws() ? 12 : 6) / ensemble.cost_without_draws())),
+      1, 16);
+  const int counted_in_block = std::max(kMostBlockCounters / std::max(ensemble.density_counters(), 1), 1);
+  const int cells = ensemble.cells_share_draws() ? cells_in_thread(ensemble, std::min(most, counted_in_block)) : 1;
   const int by_draws = 8 / std::max(static_cast<int>(program.draws.size()), 1);
   Shape shape{static_cast<int>(std::bit_floor(static_cast<unsigned>(std::max(std::min(most / cells, by_draws), 1)))),
               cells};

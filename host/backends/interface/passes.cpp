@@ -208,7 +208,7 @@ class BufferSharing {
 
   void share(PassList& list) {
     std::map<int, std::size_t> last_use;
-    const std::array sinks{&list.exits, &list.summed, &list.observed};
+    const std::array sinks{&list.exits, &list.summed, &list.traced, &list.observed};
     for (const std::vector<int>* buffers : sinks) {
       for (const int buffer : *buffers) last_use[buffer] = std::max<std::size_t>(list.update, 1) - 1;
     }
@@ -257,9 +257,12 @@ Passes divide_into_passes(const Program& program, bool (*fits_in_loop)(Op)) {
     sinks.resize(sinks.size() - program.slots.size());
     const std::vector<int> buffers = tick.buffers_for(sinks);
     const auto summed = buffers.begin() + std::ssize(program.exits);
+    const auto traced = summed + std::ssize(program.summed);
+    const auto observed = traced + std::ssize(program.traced);
     list.exits = {buffers.begin(), summed};
-    list.summed = {summed, summed + std::ssize(program.summed)};
-    list.observed = {summed + std::ssize(program.summed), buffers.end()};
+    list.summed = {summed, traced};
+    list.traced = {traced, observed};
+    list.observed = {observed, buffers.end()};
     list.update = tick.passes.size();
     tick.write_slots(program.nexts());
     list.passes = std::move(tick.passes);

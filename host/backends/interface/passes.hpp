@@ -45,7 +45,7 @@ struct PassList {
   std::vector<Pass> passes;
   /// Where the update begins. These buffers hold the sinks' values just then.
   std::size_t update = 0;
-  std::vector<int> exits, summed, observed;
+  std::vector<int> exits, summed, traced, observed;
 };
 
 struct Passes {

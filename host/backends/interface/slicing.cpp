@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <bit>
 #include <cmath>
+#include <numeric>
 #include <utility>
 
 #include "host/tally/sketch.hpp"
@@ -17,6 +18,11 @@ constexpr double kNodeBytes = sizeof(model::Moments<double>);
 constexpr double kTasksPerWorker = 16;
 
 constexpr double kMostTallyBytes = 1 << 28;
+
+/// Each slice reads and writes all that a trajectory keeps for its lags, which takes as long as correlating some tens
+/// of ticks. More than the most would leave the cache.
+constexpr double kFewestTracedTicks = 256;
+constexpr double kMostTracedTicks = 1024;
 
 constexpr double kTicksOfFirstPacking = 64;
 constexpr double kFewestTicksBetweenPackings = 16;
@@ -44,7 +50,9 @@ double task_width(const Ensemble& ensemble, const Budget& budget, double share) 
   constexpr double kSomeTrajectories = 1 << 20;
   // The state is touched only between slices, so it may take more than they do.
   constexpr double kStateBudgets = 8;
-  const double state_bytes = sizeof(double) * static_cast<double>(ensemble.state_slots()) + budget.bytes_in_flight;
+  const double state_bytes =
+      sizeof(double) * (ensemble.state_slots() + kFewestTracedTicks * static_cast<double>(ensemble.lags.size())) +
+      budget.bytes_in_flight;
   const double node_bytes = budget.trajectories_per_node == 0
                                 ? 0
                                 : static_cast<double>(ensemble.rows.count()) *
@@ -54,17 +62,17 @@ double task_width(const Ensemble& ensemble, const Budget& budget, double share) 
       budget.work / (cost_per_tick(ensemble) * static_cast<double>(ensemble.ticks())),
       budget.bytes / std::max(node_bytes, ensemble.ending_count() > 0 ? state_bytes : kLeastBytesPerTrajectory));
   const double to_share_draws =
-      ensemble.cells > 1 ? std::min(static_cast<double>(budget.cells_together) *
-                                        std::max(fewest_trajectories(ensemble),
-                                                 ensemble.has_quantiles() ? 0 : budget.trajectories_together),
-                                    share / 2)
-                         : 0;
+      ensemble.cells_share_draws() ? std::min(static_cast<double>(budget.cells_together) *
+                                                  std::max(fewest_trajectories(ensemble),
+                                                           ensemble.has_quantiles() ? 0 : budget.trajectories_together),
+                                              share / 2)
+                                   : 0;
   const double efficient = std::max({std::min(in_one_slice, share / kTasksPerWorker), budget.fill, to_share_draws});
 
   // The keys of the shortest slice must fit.
   const double key_bytes = ensemble.has_quantiles()
                                ? sizeof(std::uint64_t) * static_cast<double>(ensemble.observable_count()) *
-                                     std::max(budget.fewest_ticks / static_cast<double>(ensemble.rows.every), 1.0)
+                                     std::max(budget.fewest_ticks / ensemble.rows.spacing(), 1.0)
                                : 0;
   const double fitting = budget.bytes / std::max(state_bytes / kStateBudgets, key_bytes);
   return std::min(efficient, std::max(fitting, fewest_trajectories(ensemble)));
@@ -80,9 +88,24 @@ double most_cells_in_task(const Ensemble& ensemble, const Budget& budget) {
           : 0;
   const double row_bytes =
       bytes_per_row(ensemble, {}, 0, false) + buckets * static_cast<double>(ensemble.observable_count());
-  const double fitting = std::min(kTallyBudgets * budget.bytes, kMostTallyBytes) /
-                         (row_bytes * static_cast<double>(ensemble.rows.count()));
+  const double cell_bytes = row_bytes * static_cast<double>(ensemble.rows.count()) + 8.0 * ensemble.density_counters();
+  const double fitting = std::min(kTallyBudgets * budget.bytes, kMostTallyBytes) / cell_bytes;
   return std::clamp(std::floor(fitting), 1.0, std::min(static_cast<double>(ensemble.cells), budget.most_cells));
+}
+
+/// From this tick on, those whose rows, timed values and traces fit.
+double ticks_that_fit(const Ensemble& ensemble, double bytes, double row_bytes, double timed_bytes, double width,
+                      std::int64_t tick) {
+  const Rows rows = ensemble.rows;
+  double ticks = bytes / (row_bytes / rows.spacing() + timed_bytes);
+  // Listed rows may crowd together.
+  if (const std::int64_t end_row = rows.before(tick) + 1 + std::llround(bytes / row_bytes);
+      rows.every == 0 && end_row < rows.count())
+    ticks = std::min(ticks, static_cast<double>(rows.step_of(end_row) - tick));
+  if (ensemble.lags.empty()) return ticks;
+  const double traced = bytes / (sizeof(double) * width * static_cast<double>(ensemble.lags.size()));
+  const auto of_burn_in = static_cast<double>(std::max<std::int64_t>(ensemble.first_summed_tick - tick, 0));
+  return std::min(ticks, of_burn_in + std::clamp(traced, kFewestTracedTicks, kMostTracedTicks));
 }
 
 }  // namespace
@@ -90,7 +113,10 @@ double most_cells_in_task(const Ensemble& ensemble, const Budget& budget) {
 double cost_per_tick(const Ensemble& ensemble, double cost_of_a_histogram) {
   const double counting = cost_of_a_histogram * static_cast<double>(ensemble.histograms.size()) +
                           (ensemble.has_quantiles() ? 1.5 * static_cast<double>(ensemble.observable_count()) : 0);
-  return ensemble.cost() + counting / static_cast<double>(ensemble.rows.every);
+  constexpr double kCostOfALag = 0.1;
+  const double tracing = cost_of_a_histogram / 2 * static_cast<double>(ensemble.traced.size()) +
+                         kCostOfALag * std::reduce(ensemble.lags.begin(), ensemble.lags.end());
+  return ensemble.cost() + counting / ensemble.rows.spacing() + tracing;
 }
 
 TaskSize task_size(const Ensemble& ensemble, const Budget& budget, double share) {
@@ -113,14 +139,15 @@ TaskSize task_size(const Ensemble& ensemble, const Budget& budget, double share)
 }
 
 std::int64_t ticks_per_slice(const Ensemble& ensemble, const Budget& budget, std::int64_t cells,
-                             std::int64_t trajectories, bool with_keys, double share_running) {
+                             std::int64_t trajectories, bool with_keys, std::int64_t first_tick, double share_running) {
   const auto cell_count = static_cast<double>(cells);
   const double width =
       cell_count * std::max(share_running * static_cast<double>(trajectories), fewest_trajectories(ensemble));
   const double row_bytes = cell_count * bytes_per_row(ensemble, budget, static_cast<double>(trajectories), with_keys);
   const double timed_bytes =
       8 * static_cast<double>(ensemble.timed.size()) * (ensemble.timed_varies_by_cell ? cell_count : 1);
-  const double by_memory = budget.bytes / (row_bytes / static_cast<double>(ensemble.rows.every) + timed_bytes);
+  const double by_memory = ticks_that_fit(ensemble, budget.bytes, row_bytes, timed_bytes,
+                                          cell_count * static_cast<double>(trajectories), first_tick);
   const double by_time = std::min(budget.work / width, budget.serial_work) / cost_per_tick(ensemble);
   // A little over the budget is better than a second slice of a few ticks.
   const auto ticks = static_cast<std::int64_t>(std::min({by_memory, by_time, 0x1p40}));
@@ -146,7 +173,7 @@ SlicePacer::SlicePacer(const Ensemble& ensemble, const Budget& budget, std::int6
 Span SlicePacer::next(Span ticks) const {
   const double share_running = survivors_ / static_cast<double>(cells_) / static_cast<double>(trajectories_);
   std::int64_t length =
-      ticks_per_slice(ensemble_, budget_, cells_, trajectories_, ensemble_.has_quantiles(), share_running);
+      ticks_per_slice(ensemble_, budget_, cells_, trajectories_, ensemble_.has_quantiles(), ticks.begin, share_running);
   if (1.25 * ticks_until_packing_ < static_cast<double>(std::min(length, ticks.size())))
     length = static_cast<std::int64_t>(ticks_until_packing_) / model::kStepsPerBlock * model::kStepsPerBlock;
   return {ticks.begin, std::min(ticks.begin + length, ticks.end)};

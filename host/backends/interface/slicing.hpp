@@ -42,14 +42,16 @@ struct TaskSize {
   std::int64_t trajectories;
 };
 
-/// In ticks of the reference problem, with histograms and quantiles. The default is what a histogram costs a CPU.
+/// In ticks of the reference problem, with all its counting and correlating. The default is what a histogram costs a
+/// CPU.
 double cost_per_tick(const Ensemble& ensemble, double cost_of_a_histogram = 2);
 
 /// `share` is the cells times trajectories that each worker has to do, or infinity for a worker that is alone.
 TaskSize task_size(const Ensemble& ensemble, const Budget& budget, double share);
 
 std::int64_t ticks_per_slice(const Ensemble& ensemble, const Budget& budget, std::int64_t cells,
-                             std::int64_t trajectories, bool with_keys, double share_running = 1);
+                             std::int64_t trajectories, bool with_keys, std::int64_t first_tick = 0,
+                             double share_running = 1);
 
 /// The first of these ticks, with no more rows than that, but at least one tick.
 Span first_ticks_with_rows(const Ensemble& ensemble, Span ticks, std::int64_t most_rows);

@@ -15,7 +15,10 @@ template <class Real>
 class NodeValues {
  public:
   NodeValues(const Ensemble& ensemble, std::int64_t cell, Span ticks)
-      : ensemble_(ensemble), tables_(ensemble, {cell, cell + 1}, ticks), draws_(ensemble.nodes.size()) {
+      : ensemble_(ensemble),
+        seed_(ensemble.seed_of(cell)),
+        tables_(ensemble, {cell, cell + 1}, ticks),
+        draws_(ensemble.nodes.size()) {
     arrays_.prepare(ensemble, {cell, cell + 1});
     std::size_t size = 0;
     for (const Node& node : ensemble.nodes) {
@@ -103,9 +106,8 @@ class NodeValues {
   }
 
   [[nodiscard]] const Real* row_of(int data, Sample sample) const {
-    const std::int64_t row = sample.row >= 0
-                                 ? sample.row
-                                 : model::row_of_sample(ensemble_.sampling, ensemble_.seed, trajectory_, sample.number);
+    const std::int64_t row =
+        sample.row >= 0 ? sample.row : model::row_of_sample(ensemble_.sampling, seed_, trajectory_, sample.number);
     return &ensemble_.matrix<Real>(data)[row * ensemble_.formulas.arrays[data].columns()];
   }
 
@@ -118,8 +120,7 @@ class NodeValues {
       by_entry.resize(out.size());
       for (int j = 0; j < std::ssize(out); ++j) {
         by_entry[j] = model::draw_block<Real>(
-            law, model::random_words(ensemble_.seed, trajectory, model::stream_after(first_stream, j),
-                                     static_cast<u32>(block)));
+            law, model::random_words(seed_, trajectory, model::stream_after(first_stream, j), static_cast<u32>(block)));
       }
     }
     for (std::size_t j = 0; j < out.size(); ++j) out[j] = by_entry[j].at[number % model::kStepsPerBlock];
@@ -138,6 +139,7 @@ class NodeValues {
   }
 
   const Ensemble& ensemble_;
+  std::uint64_t seed_;
   TableValues<Real> tables_;
   ArrayValues<Real> arrays_;
   /// Where each node's entries begin, among the values of the tick and among those of a sample.

@@ -17,7 +17,7 @@ template <class Real>
 class ReferenceCell {
  public:
   ReferenceCell(const Ensemble& ensemble, const Slice& slice, std::int64_t cell, StateTable state, Tally& tally,
-                std::uint64_t* keys)
+                std::uint64_t* keys, TraceSinks trace_sinks)
       : ensemble_(ensemble),
         slice_(slice),
         cell_(cell - slice.cells.begin),
@@ -26,7 +26,8 @@ class ReferenceCell {
         ranges_(ensemble.bin_ranges({cell, cell + 1})),
         table_(state),
         tally_(tally),
-        keys_(keys) {}
+        keys_(keys),
+        trace_sinks_(trace_sinks) {}
 
   std::int64_t run() {
     std::ranges::copy(merged(Subtree::around(slice_.trajectories, 0)),
@@ -71,6 +72,11 @@ class ReferenceCell {
         break;
       }
       for (int i = 0; i < table_.sums && t >= ensemble_.first_summed_tick; ++i) sums[i] += values_[ensemble_.summed[i]];
+      if (t >= ensemble_.first_summed_tick) {
+        trace_sinks_.take(
+            cell_, t, at, [&](int i) { return values_[ensemble_.traced[i]]; },
+            [&](int counter) { ++tally_.counters[ensemble_.row_counters() + counter]; });
+      }
       if (t == ensemble_.rows.step_of(row)) observe(row++, at, leaves);
       if (t < ensemble_.rows.steps) set_state(&Slot::next);
     }
@@ -122,6 +128,7 @@ class ReferenceCell {
   StateTable table_;
   Tally& tally_;
   std::uint64_t* keys_;
+  TraceSinks trace_sinks_;
   std::int64_t survivors_ = 0;
   std::vector<int> watched_ = ensemble_.watched_slots();
   std::vector<int> start_nodes_ = needed_by(ensemble_.nodes, ensemble_.starts());
@@ -165,6 +172,16 @@ class ReferenceRunner final : public HostRunner {
     return merged_ending(endings, cell, ending, held, Subtree::around(held, 0));
   }
 
+  void add_products(const LagSlice& lags, std::int64_t cell, Span trajectories) override {
+    for (std::int64_t i = trajectories.begin; i < trajectories.end; ++i) {
+      for (int lag = 0; lag <= lags.lags; ++lag) {
+        double& sum = lags.state.at(cell, lags.product_slot(lag), i);
+        for (std::int64_t t = 0; t < lags.traces.ticks; ++t)
+          sum = std::fma(lags.value(cell, t, i), lags.value(cell, t - lag, i), sum);
+      }
+    }
+  }
+
   std::int64_t advance(const Slice& slice, StateTable state, std::span<Tally> tallies, std::uint64_t* keys) override {
     const std::int64_t size = slice.trajectories.size();
     const Span rows = ensemble().rows_in(slice.ticks);
@@ -174,8 +191,9 @@ class ReferenceRunner final : public HostRunner {
     std::int64_t survivors = 0;
     for (std::int64_t cell = slice.cells.begin; cell < slice.cells.end; ++cell) {
       Tally& tally = tallies[cell - slice.cells.begin];
-      survivors += ensemble().single ? ReferenceCell<float>(ensemble(), slice, cell, state, tally, keys).run()
-                                     : ReferenceCell<double>(ensemble(), slice, cell, state, tally, keys).run();
+      survivors += ensemble().single
+                       ? ReferenceCell<float>(ensemble(), slice, cell, state, tally, keys, trace_sinks()).run()
+                       : ReferenceCell<double>(ensemble(), slice, cell, state, tally, keys, trace_sinks()).run();
       for (std::int64_t i = 0; i < columns; ++i) {
         tally.sketches[rows.begin * ensemble().observable_count() + i] =
             sketch_of(std::span(keys + ((cell - slice.cells.begin) * columns + i) * size, size));

@@ -85,6 +85,13 @@ JOSTLE_INLINE Words random_words(u64 seed, u64 trajectory, u32 stream, u32 block
   return w;
 }
 
+/// The seed of an independent cell, or of a stage of a rare exit's splitting or of its pilot.
+JOSTLE_INLINE u64 derived_seed(u64 seed, u32 cell, u32 stage = 0, bool is_pilot = false) {
+  const Words words =
+      random_words(seed, stage | u64{is_pilot ? 1U : 0U} << 32, stream_of(Purpose::derived_seed, 0), cell);
+  return u64{words.b} << 32 | words.a;
+}
+
 /// After two rounds, each word is a part that depends on the trajectory's low word alone, exclusive-or a part that does
 /// not depend on it. A loop over blocks computes the first part once, and one over trajectories the second.
 JOSTLE_INLINE Words trajectory_part(u64 seed, u32 trajectory_low, u32 stream) {

@@ -15,7 +15,7 @@ struct Stage {
   Op op = Op::literal;
   Operand out{};
   std::array<Operand, 3> in{};
-  /// Which chain, exit or observable.
+  /// Which chain, exit or observable. The traced values are numbered on from the observables.
   int index = 0;
 };
 

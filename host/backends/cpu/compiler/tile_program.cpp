@@ -76,7 +76,7 @@ class TileCompiler {
       return !ChainBuilder::can_compute(node.op) && std::ranges::any_of(node.used(), is_this_draw);
     };
     return program_.draws[draw].law == model::Law::normal && std::ranges::none_of(nodes_, calls_on_it) &&
-           std::ranges::none_of(program_.observed, is_this_draw);
+           std::ranges::none_of(program_.observed, is_this_draw) && std::ranges::none_of(program_.traced, is_this_draw);
   }
 
   /// To the ticks, the results of the noise routine are further draws.
@@ -102,6 +102,10 @@ class TileCompiler {
       effects.push_back({Action::add_to_sum, program_.summed[i], Operand::tile(Base::sums, i * tiles_per_sum)});
     for (int i = 0; i < program_.observable_count() && recorded; ++i)
       effects.push_back({.action = Action::observe, .node = program_.observed[i], .index = i});
+    for (int i = 0; i < std::ssize(program_.traced); ++i)
+      effects.push_back({.action = Action::observe,
+                         .node = program_.traced[i],
+                         .index = static_cast<int>(program_.observable_count()) + i});
     // x comes last, since every coordinate's gradient may read it.
     for (int slot = program_.state_size() - 1; slot >= 0; --slot)
       effects.push_back({Action::store, program_.slots[slot].next, Operand::tile(Base::state, slot)});

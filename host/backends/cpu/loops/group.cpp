@@ -106,7 +106,7 @@ void Group<Real>::allocate() {
 }
 
 template <class Real>
-void Group<Real>::begin(std::span<const u64> trajectories, const TableValues<Real>& tables,
+void Group<Real>::begin(u64 seed, std::span<const u64> trajectories, const TableValues<Real>& tables,
                         const ArrayValues<Real>& arrays) {
   trajectories_ = trajectories;
   numbers_ = &tables;
@@ -114,10 +114,9 @@ void Group<Real>::begin(std::span<const u64> trajectories, const TableValues<Rea
   cell_ = -1;
   most_samples_ = static_cast<int>(std::bit_floor<unsigned>(most_instances_ / size()));
   for (Table& table : tables_) {
-    if (table.draws) table.draws->begin_group(ensemble_.seed, trajectories, table.in_sample ? most_samples_ : 1);
+    if (table.draws) table.draws->begin_group(seed, trajectories, table.in_sample ? most_samples_ : 1);
   }
-  if (ensemble_.sampling.rows > 0)
-    rows_.begin_group(ensemble_.seed, trajectories, ensemble_.batch < 0 ? 1 : most_samples_);
+  if (ensemble_.sampling.rows > 0) rows_.begin_group(seed, trajectories, ensemble_.batch < 0 ? 1 : most_samples_);
 }
 
 template <class Real>

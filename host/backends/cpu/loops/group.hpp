@@ -40,7 +40,8 @@ class Group {
 
   /// The most that are worth stepping together.
   [[nodiscard]] int capacity() const { return capacity_; }
-  void begin(std::span<const u64> trajectories, const TableValues<Real>& tables, const ArrayValues<Real>& arrays);
+  void begin(u64 seed, std::span<const u64> trajectories, const TableValues<Real>& tables,
+             const ArrayValues<Real>& arrays);
   /// It counts from the first of the tables. Each cell has slots of its own.
   void go_to_cell(std::int64_t cell);
   void go_to_tick(std::int64_t tick);

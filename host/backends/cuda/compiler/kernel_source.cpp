@@ -63,8 +63,8 @@ std::string kernel_source(const Ensemble& ensemble, Shape shape, bool with_keys,
   const bool every_step = ensemble.rows.every == 1;
   const auto draws = static_cast<int>(shape.trajectories * program.draws.size());
   const bool has_fast_loop = program.functor_size == 0 && cost <= kMostUnrolledCost;
-  const bool has_rows_in_loop =
-      has_fast_loop && ensemble.rows.every <= kWidestSpacing && shape.cells == 1 && !program.has_exit();
+  const bool has_rows_in_loop = has_fast_loop && ensemble.rows.every > 0 && ensemble.rows.every <= kWidestSpacing &&
+                                shape.cells == 1 && !program.has_exit();
   const bool is_long = ensemble.rows.steps >= kStepsOfALongRun;
   const std::int64_t tile = std::int64_t{kWarpSize} * shape.trajectories;
   const bool is_ragged = ensemble.trajectories.begin % tile != 0 || ensemble.trajectories.end % tile != 0;
@@ -73,6 +73,10 @@ std::string kernel_source(const Ensemble& ensemble, Shape shape, bool with_keys,
   members += constant("kStartDraws", program.start_draws.size());
   members += constant("kObservables", program.observed.size());
   members += constant("kSums", program.summed.size());
+  members += constant("kTraced", program.traced.size());
+  members += constant("kDensityAxes", ensemble.density_axes.size());
+  members += constant("kDensityCounters", ensemble.density_counters());
+  members += constant("kSeedPerCell", ensemble.has_seed_per_cell);
   members += constant("kPerCell", program.per_cell_count);
   members += constant("kTimed", program.timed_count);
   members += constant("kHistograms", program.histograms.size());
@@ -93,9 +97,13 @@ std::string kernel_source(const Ensemble& ensemble, Shape shape, bool with_keys,
   members += table_text("model::Draw", "start_draw", program.start_draws, draw_text);
   members += table_text("bool", "is_watched", program.slots, [](Slot slot) { return slot.is_watched; });
   members += table_text("HistogramLayout", "histogram", program.histograms, histogram_text);
+  members += table_text("DensityAxis", "density_axis", ensemble.density_axes, [](const DensityAxis& axis) {
+    return fmt::format("{{{}, {}, {}, {}}}", axis.bins, axis.logarithmic, axis.is_last, axis.first_counter);
+  });
   if (program.has_exit()) members += exits_text(program);
   members += function_text("started", program, program.starts());
   members += function_text("summed", program, program.summed);
+  members += function_text("traced", program, program.traced);
   members += function_text("observed", program, program.observed);
   members += function_text("updated", program, program.nexts());
   return fmt::format(R"(#include "kernels/cuda/steps.hpp"

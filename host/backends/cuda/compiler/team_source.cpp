@@ -25,7 +25,7 @@ class TeamPrinter {
     for (const auto& [name, list] : {std::pair("quiet", &passes_.quiet), {"recorded", &passes_.recorded}}) {
       std::string sinks = passes_text(std::span(list->passes).first(list->update));
       int sink = 0;
-      for (const std::vector<int>* buffers : {&list->exits, &list->summed, &list->observed}) {
+      for (const std::vector<int>* buffers : {&list->exits, &list->summed, &list->traced, &list->observed}) {
         for (const int buffer : *buffers) sinks += fmt::format("    sinks[{}] = b{}[0];\n", sink++, buffer);
       }
       text += method(fmt::format("{}_sinks(Where& at, Real* sinks)", name), sinks);
@@ -228,7 +228,8 @@ class TeamPrinter {
   /// Then an entry can go through all the ticks up to a row in registers, where otherwise it would be in memory.
   [[nodiscard]] bool coordinates_never_meet() const {
     const std::vector<Pass>& passes = passes_.quiet.passes;
-    if (passes.size() != 1 || passes_.quiet.update != 0 || ensemble_.has_exit() || !ensemble_.summed.empty())
+    if (passes.size() != 1 || passes_.quiet.update != 0 || ensemble_.has_exit() || !ensemble_.summed.empty() ||
+        !ensemble_.traced.empty())
       return false;
     return passes[0].length > kMostPrivateEntries * layout_.team &&
            std::ranges::none_of(passes[0].in, [&](Located in) { return nodes_[in.node].op == Op::datum; });
@@ -291,6 +292,8 @@ std::string team_source(const Ensemble& ensemble, int team, bool with_keys) {
   members += fmt::format("  static constexpr i64 kGlobalBytes = {};\n", layout.global_bytes);
   members += constant("kExits", ensemble.exits.size());
   members += constant("kSums", ensemble.summed.size());
+  members += constant("kTraced", ensemble.traced.size());
+  members += constant("kDensityCounters", ensemble.density_counters());
   members += constant("kObservables", ensemble.observed.size());
   members += constant("kHistograms", ensemble.histograms.size());
   members += constant("kCounters", ensemble.counters_per_row());
@@ -303,7 +306,7 @@ namespace {{
 struct Model {{
   using Real = {real};
   using Members = Team<{team}, Real>;
-  using Where = Position<{team}, Real>;
+  using Where = Position<{team}, Real, {seed_per_cell}>;
 {members}}};
 }}  // namespace
 
@@ -311,6 +314,7 @@ extern "C" JOSTLE_TEAM_KERNEL({threads}, {blocks}) void steps(const StepLaunch l
 }}  // namespace jostle::cuda
 )",
                      fmt::arg("real", ensemble.single ? "float" : "double"), fmt::arg("team", team),
+                     fmt::arg("seed_per_cell", ensemble.has_seed_per_cell),
                      fmt::arg("members", members + printer.members()), fmt::arg("threads", layout.threads_per_block),
                      fmt::arg("blocks", std::max(kThreadsOfAMultiprocessor / layout.threads_per_block, 1)));
 }

@@ -1,0 +1,65 @@
+// The products of a correlation, with adjacent trajectories in a vector's lanes and a block of lags in registers.
+HWY_BEFORE_NAMESPACE();
+namespace jostle::cpu::HWY_NAMESPACE {
+namespace {
+
+class LagProducts {
+ public:
+  HWY_NOINLINE void add(const LagSlice& lags, std::int64_t cell, Span trajectories) {
+    const std::int64_t past = lags.lags + kLagsAtOnce;
+    series_.resize(past + lags.traces.ticks);
+    Lanes* now = series_.data() + past;
+    for (std::int64_t first = trajectories.begin; first < trajectories.end; first += kLanes) {
+      const std::int64_t count = std::min<std::int64_t>(trajectories.end - first, kLanes);
+      for (std::int64_t tick = -lags.lags; tick < lags.traces.ticks; ++tick)
+        copy(&lags.value(cell, tick, first), count, now[tick].at);
+      for (int lag = 0; lag <= lags.lags; lag += kLagsAtOnce) {
+        const int used = std::min(lags.lags + 1 - lag, kLagsAtOnce);
+        const auto stored = [&](int i) { return &lags.state.at(cell, lags.product_slot(lag + i), first); };
+        Lanes sums[kLagsAtOnce]{};
+        for (int i = 0; i < used; ++i) copy(stored(i), count, sums[i].at);
+        add_block(now, now - lag, lags.traces.ticks, sums, std::make_integer_sequence<int, kLagsAtOnce>{});
+        for (int i = 0; i < used; ++i) copy(sums[i].at, count, stored(i));
+      }
+    }
+  }
+
+ private:
+  using Tag = hn::ScalableTag<double>;
+  static constexpr int kLanes = hn::MaxLanes(Tag{});
+  /// Enough to hide the latency of an fma, and few enough for sixteen registers.
+  static constexpr int kLagsAtOnce = 12;
+  struct alignas(kLanes * sizeof(double)) Lanes {
+    double at[kLanes];
+  };
+
+  static HWY_INLINE void copy(const double* from, std::int64_t count, double* to) {
+    HWY_LIKELY(count == kLanes) ? StoreU(LoadU(Tag{}, from), Tag{}, to) : void(std::copy_n(from, count, to));
+  }
+
+  /// Highway's own is not fused on the scalar target.
+  static HWY_INLINE hn::Vec<Tag> fused(hn::Vec<Tag> a, hn::Vec<Tag> b, hn::Vec<Tag> c) {
+    if constexpr (HWY_TARGET == HWY_SCALAR) return Set(Tag{}, math::fma(GetLane(a), GetLane(b), GetLane(c)));
+    return MulAdd(a, b, c);
+  }
+
+  template <int... kLag>
+  static HWY_INLINE void add_block(const Lanes* later, const Lanes* earlier, std::int64_t ticks, Lanes* sums,
+                                   std::integer_sequence<int, kLag...> /*lags*/) {
+    hn::Vec<Tag> totals[]{Load(Tag{}, sums[kLag].at)...};
+    for (std::int64_t tick = 0; tick < ticks; ++tick, ++earlier) {
+      // Otherwise g++ carries each loaded value over to the next tick, and runs out of registers.
+      asm("" : "+r"(earlier));
+      const hn::Vec<Tag> value = Load(Tag{}, later[tick].at);
+      ((totals[kLag] = fused(value, Load(Tag{}, earlier[-kLag].at), totals[kLag])), ...);
+    }
+    (Store(totals[kLag], Tag{}, sums[kLag].at), ...);
+  }
+
+  /// The values of the trajectories in hand, after room for the spare lags of the last block.
+  std::vector<Lanes> series_;
+};
+
+}  // namespace
+}  // namespace jostle::cpu::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
