@@ -19,6 +19,8 @@ class Case:
     call: str = "simulate"
     #: The count that grows on a GPU, and in the check that time and memory grow no faster than the work.
     size: str = "trajectories"
+    #: Where the study lists its rows, JAX gets fewer, evenly spaced.
+    peer_record_every: int = 1
 
     def steps(self, options: Options) -> float:
         return float(self.cells * options["trajectories"] * options["steps"])
@@ -32,6 +34,7 @@ WELL: Options = {"loss": "(x^2-1)^2/4", "x0": -1, "noise": 1}
 WELL_JOB: dict[str, Any] = {"gradient": lambda x, z: x * (x * x - 1), "x0": -1.0, "noise": 1.0}
 SWEEP = sized(256, 1000, **WELL, record_every=100, sweep=["lr=0.001:0.01:32", "beta=0:0.99:32"])
 SWEEP_JOB = {**WELL_JOB, "grid": (32, 32)}
+WITHOUT_ROWS = sized(2**16, 1000, record_every=1000)
 BOWL = "+".join(f"(x[{i}]-x[{(i + 1) % 16}]/4)^2" for i in range(16))
 
 
@@ -72,6 +75,10 @@ CASES = [
     Case("histogram", sized(2**20, histogram=["x=-5:5:64"]), Job(histogram=(-5.0, 5.0))),
     Case("quantiles", sized(2**18, quantiles="0.05,0.5,0.95"), Job(quantiles=True)),
     Case("time average", sized(2**17, 1000, record_every=1000, average=["x"]), Job(average=True)),
+    Case("rows in even ratios", sized(2**17, 1000, record="1:1000:30:log"), peer_record_every=100),
+    Case("density", {**WITHOUT_ROWS, "density": "x=-1:1:100"}, Job(density_limits=(1,))),
+    Case("density of two", {**WITHOUT_ROWS, "density": "x=-1:1:100,v=-6:6:100"}, Job(density_limits=(1, 6))),
+    Case("200 lags", {**WITHOUT_ROWS, "trajectories": 2**13, "correlate": "x=200"}, Job(lags=200)),
     Case("reference sweep", SWEEP, Job(**SWEEP_JOB), cells=1024),
     Case("sweep with a stop", {**SWEEP, "stop": "x>=100"}, Job(**SWEEP_JOB, stop=lambda x: x >= 100), cells=1024),
     Case(
@@ -80,6 +87,7 @@ CASES = [
         Job(**SWEEP_JOB, histogram=(-2.0, 2.0)),
         cells=1024,
     ),
+    Case("independent cells", {**SWEEP, "independent": True}, Job(**SWEEP_JOB, independent=True), cells=1024),
     Case("replay", sized(256, 4000), Job(paths=True), call="replay", size="steps"),
     Case("300 x 2e6 steps", sized(300, 2e6), size="steps"),
     Case("2e8 x 3 steps", sized(2e8, 3)),

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import jax
@@ -28,6 +29,10 @@ class Job:
     quantiles: bool = False
     average: bool = False
     paths: bool = False
+    #: Of x, and of v too if there are two: each has 100 bins from minus its limit to plus it.
+    density_limits: tuple[float, ...] = ()
+    lags: int = 0
+    independent: bool = False
 
 
 def draw(key: Any, shape: tuple[int, ...], distribution: str) -> Any:
@@ -73,6 +78,24 @@ def row_of(job: Job, state: dict[str, Any]) -> list[Any]:
     return row
 
 
+def density_of(job: Job, traces: tuple[Any, Any]) -> Any:
+    index = 0
+    for values, limit in zip(traces, job.density_limits, strict=False):
+        index = index * 102 + jnp.clip(jnp.floor((values[:, 0] + limit) * (50 / limit)) + 1, 0, 101).astype("int32")
+    count = partial(jnp.bincount, length=102 ** len(job.density_limits))
+    return jax.vmap(lambda cell: count(cell.ravel()), 1)(index)
+
+
+def with_products(state: dict[str, Any], trace: Any) -> dict[str, Any]:
+    """By FFT, which for 200 lags is faster in JAX than a multiply for each. Time is the last axis."""
+    recent = jnp.moveaxis(trace[:, 0], 0, -1)
+    series = jnp.concatenate([state["history"], recent], -1)
+    size = 1 << (series.shape[-1] - 1).bit_length()
+    lags = state["history"].shape[-1]
+    products = jnp.fft.irfft(jnp.fft.rfft(series, size) * jnp.fft.rfft(recent, size).conj(), size)[..., : lags + 1]
+    return state | {"history": series[..., -lags:], "products": state["products"] + products}
+
+
 def compile_job(job: Job, dtype: str, trajectories: int, steps: int, every: int) -> Any:
     lr: Any = 0.05
     beta: Any = 0.9
@@ -80,9 +103,9 @@ def compile_job(job: Job, dtype: str, trajectories: int, steps: int, every: int)
         axes = jnp.linspace(0.001, 0.01, job.grid[0]), jnp.linspace(0, 0.99, job.grid[1])
         lr, beta = (axis.reshape(-1, 1).astype(dtype) for axis in jnp.meshgrid(*axes, indexing="ij"))
     shape = (job.dimensions, job.grid[0] * job.grid[1] if job.grid else 1, trajectories)
-    shared = (job.dimensions, 1, trajectories)
+    shared = shape if job.independent else (job.dimensions, 1, trajectories)
 
-    def step(state: dict[str, Any], drawn: tuple[Any, Any]) -> tuple[dict[str, Any], None]:
+    def step(state: dict[str, Any], drawn: tuple[Any, Any]) -> tuple[dict[str, Any], Any]:
         z, key = drawn
         g = job.gradient(state["x"], lambda: draw(key, shared, "normal")) + job.noise * z
         if job.clip:
@@ -94,13 +117,17 @@ def compile_job(job: Job, dtype: str, trajectories: int, steps: int, every: int)
             state["stopped_at"] = jnp.where(now, state["t"].astype("int32"), state["stopped_at"])
         if job.average:
             state["sum"] += state["x"]
-        return state, None
+        return state, (state["x"], state["v"]) if job.density_limits or job.lags else None
 
     # Drawing up to a hundred steps' noise at once is what the sweep peer does.
-    batch = min(every, 100)
+    batch = min(every, 250 if job.lags else 10 if job.independent or job.density_limits else 100)
 
     def several_steps(state: dict[str, Any], key: Any) -> Any:
-        return jax.lax.scan(step, state, (draw(key, (batch, *shared), job.distribution), jax.random.split(key, batch)))
+        drawn = draw(key, (batch, *shared), job.distribution), jax.random.split(key, batch)
+        state, traces = jax.lax.scan(step, state, drawn)
+        if job.density_limits:
+            state["counts"] += density_of(job, traces)
+        return with_products(state, traces[0]) if job.lags else state, None
 
     def to_next_row(state: dict[str, Any], key: Any) -> tuple[dict[str, Any], list[Any]]:
         if every == 1:
@@ -113,8 +140,14 @@ def compile_job(job: Job, dtype: str, trajectories: int, steps: int, every: int)
         zeros = jnp.zeros(shape, dtype)
         state = {"x": zeros + job.x0, "v": zeros, "t": jnp.zeros((), dtype), "square": zeros, "sum": zeros}
         state["stopped_at"] = jnp.full(shape, -1, "int32")
+        if job.density_limits:
+            state["counts"] = jnp.zeros((shape[1], 102 ** len(job.density_limits)), "int64")
+        if job.lags:
+            state["history"], state["products"] = (jnp.zeros((*shape[1:], job.lags + i), dtype) for i in (0, 1))
         state, rows = jax.lax.scan(to_next_row, state, jax.random.split(key, steps // every))
         endings = [state[name].mean(-1) for name, wanted in (("sum", job.average), ("stopped_at", job.stop)) if wanted]
-        return rows, endings
+        if job.lags:
+            endings += [state["products"].mean(-2), state["products"].var(-2)]
+        return rows, endings, state.get("counts")
 
     return jax.jit(run)

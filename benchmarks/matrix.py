@@ -17,7 +17,8 @@ def jax_rate(case: Case, options: Options, on_gpu: bool) -> float:
     if case.peer.quantiles:
         steps = 10
     dtype = "float64" if options["precision"] == "double" else "float32"
-    run = compile_job(case.peer, dtype, trajectories, steps, min(options.get("record_every", 1), steps))
+    every = min(options.get("record_every", case.peer_record_every), steps)
+    run = compile_job(case.peer, dtype, trajectories, steps, every)
 
     def seconds(generator: str) -> float:
         key = jax.random.key(1, impl=generator)

@@ -58,6 +58,13 @@ WITH_PEERS = {
 
 LONG_SWEEP = Study({**SWEEP, "trajectories": 1024, "steps": 2000}, 1024 * 1024 * 2000)
 REFERENCE = Study({"trajectories": 10**6}, 5e7)
+WITHOUT_ROWS = Study({"trajectories": 2**14, "steps": 4000, "record_every": 4000}, 2**14 * 4000)
+
+
+def asking(**question: str) -> tuple[Study, Study]:
+    return Study({**WITHOUT_ROWS.options, **question}, WITHOUT_ROWS.steps), WITHOUT_ROWS
+
+
 #: Each with the plain study that it is compared with.
 VARIATIONS = {
     "The reference sweep with bounds and a two-sided stop": (
@@ -67,6 +74,14 @@ VARIATIONS = {
     "The reference problem with quantiles": (
         Study({**REFERENCE.options, "quantiles": "0.05,0.5,0.95"}, REFERENCE.steps),
         REFERENCE,
+    ),
+    "A density of 100 bins, against no rows": asking(density="x=-1:1:100"),
+    "A density of 100 x 100 bins": asking(density="x=-1:1:100,v=-6:6:100"),
+    "A correlation with 10 lags": asking(correlate="x=10"),
+    "A correlation with 200 lags": asking(correlate="x=200"),
+    "A sweep with a density of 100 bins": (
+        Study({**LONG_SWEEP.options, "density": "x=-2:2:100"}, LONG_SWEEP.steps),
+        LONG_SWEEP,
     ),
     "An escape with a row every 100 steps": (escape(100), no_escape(100)),
     "An escape with a row at every step": (escape(1), no_escape(1)),

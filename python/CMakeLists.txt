@@ -9,7 +9,8 @@ find_package(nanobind CONFIG REQUIRED)
 
 set(package ${CMAKE_CURRENT_BINARY_DIR}/jostle)
 nanobind_add_module(jostle_python NB_SUPPRESS_WARNINGS
-                    extension/module.cpp extension/options.cpp extension/results.cpp extension/runs.cpp)
+                    extension/module.cpp extension/options.cpp extension/plots.cpp extension/results.cpp
+                    extension/runs.cpp)
 target_link_libraries(jostle_python PRIVATE jostle jostle_flags)
 set_target_properties(jostle_python PROPERTIES OUTPUT_NAME _core LIBRARY_OUTPUT_DIRECTORY ${package})
 
@@ -31,7 +32,8 @@ endif()
 
 set_target_properties(jostle_python PROPERTIES INSTALL_RPATH $ORIGIN/lib)
 set_target_properties(jostle_command PROPERTIES INSTALL_RPATH $ORIGIN/../lib)
-set_target_properties(jostle PROPERTIES INSTALL_RPATH $ORIGIN)
+# The second is where NVIDIA's wheel, which the cuda extra installs, has NVRTC.
+set_target_properties(jostle PROPERTIES INSTALL_RPATH "$ORIGIN;$ORIGIN/../../nvidia/cu13/lib")
 foreach(target IN ITEMS jostle_python jostle_command jostle)
   # Unlike RUNPATH, RPATH also serves the bundled libraries' own dependencies, and comes before LD_LIBRARY_PATH.
   target_link_options(${target} PRIVATE LINKER:--disable-new-dtags)
@@ -49,3 +51,5 @@ foreach(library IN ITEMS hwy::hwy fmt::fmt)
     install(FILES $<TARGET_FILE:${library}> DESTINATION jostle/lib RENAME $<TARGET_SONAME_FILE_NAME:${library}>)
   endif()
 endforeach()
+file(REAL_PATH ${JOSTLE_LIBCSV} libcsv_file)
+install(FILES ${libcsv_file} DESTINATION jostle/lib RENAME libcsv.so.3)

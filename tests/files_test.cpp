@@ -235,5 +235,23 @@ TEST(Readers, OfCheckpointsSurviveFuzzing) {
   });
 }
 
+TEST(Files, ACheckThatThrowsEndsLoadingAndMerging) {
+  const Study study{.steps = 5000, .trajectories = 2};
+  const Folder folder;
+  save(simulate(study), folder / "run.json");
+  simulate_shard(study, {0, 1}, folder / "part.json");
+  const InterruptCheck interrupt = [] { throw Interrupted(); };
+  EXPECT_THROW(load(folder / "run.json", interrupt), Interrupted);
+  EXPECT_THROW(merge({folder / "part.json"}, interrupt), Interrupted);
+}
+
+TEST(Files, PathsLoadAsPathsAlone) {
+  const Paths paths = replay({.stop = "x<-3"}, {4, 9});
+  const Folder folder;
+  save(paths, folder / "paths.json");
+  EXPECT_EQ(load_paths(folder / "paths.json").stop_step, paths.stop_step);
+  EXPECT_REFUSED(load(folder / "paths.json"), "it is a paths file");
+}
+
 }  // namespace
 }  // namespace jostle::test

@@ -4,14 +4,15 @@
 #include <limits>
 #include <numeric>
 
-#include "host/plot/chart.hpp"
+#include "host/plot/fitting.hpp"
 #include "host/plot/plot.hpp"
+#include "host/plot/scale.hpp"
 #include "jostle/jostle.hpp"
 
 namespace jostle {
 namespace {
 
-using plot::Scale;
+using plot::Spacing;
 
 constexpr double kInfinity = std::numeric_limits<double>::infinity();
 constexpr double kLargest = std::numeric_limits<double>::max();
@@ -42,20 +43,20 @@ testing::AssertionResult says(const std::string& svg, std::string_view words) {
                              : testing::AssertionFailure() << "the picture lacks " << words;
 }
 
-std::vector<std::string> labels_of(Scale::Kind kind, const std::vector<double>& values) {
+std::vector<std::string> labels_of(Spacing spacing, const std::vector<double>& values) {
   std::vector<std::string> labels;
-  for (const plot::Tick& tick : Scale(kind, values).ticks()) labels.push_back(tick.label);
+  for (const plot::Tick& tick : plot::Scale(plot::range_over(spacing, values)).ticks()) labels.push_back(tick.label);
   return labels;
 }
 
 TEST(PlotScale, TicksAreRoundAndDistinct) {
   using Labels = std::vector<std::string>;
-  EXPECT_EQ(labels_of(Scale::Kind::linear, {-0.2, 0.6}), (Labels{"−0.2", "0", "0.2", "0.4", "0.6"}));
-  EXPECT_EQ(labels_of(Scale::Kind::whole, {0, 2}), (Labels{"0", "1", "2"}));
-  EXPECT_EQ(labels_of(Scale::Kind::log, {0.01, 10, 0, -1, kNan}), (Labels{"10⁻²", "10⁻¹", "10⁰", "10¹"}));
-  EXPECT_EQ(labels_of(Scale::Kind::log, {1, 20}), (Labels{"1", "2", "5", "10", "20"}));
-  EXPECT_EQ(labels_of(Scale::Kind::signed_log, {-10, 100}), (Labels{"−10¹", "0", "10¹", "10²"}));
-  EXPECT_EQ(labels_of(Scale::Kind::linear, {1e8, 1e8 + 0.5})[1], "100000000.1");
+  EXPECT_EQ(labels_of(Spacing::linear, {-0.2, 0.6}), (Labels{"−0.2", "0", "0.2", "0.4", "0.6"}));
+  EXPECT_EQ(labels_of(Spacing::whole, {0, 2}), (Labels{"0", "1", "2"}));
+  EXPECT_EQ(labels_of(Spacing::log, {0.01, 10, 0, -1, kNan}), (Labels{"10⁻²", "10⁻¹", "10⁰", "10¹"}));
+  EXPECT_EQ(labels_of(Spacing::log, {1, 20}), (Labels{"1", "2", "5", "10", "20"}));
+  EXPECT_EQ(labels_of(Spacing::signed_log, {-10, 100}), (Labels{"−10¹", "0", "10¹", "10²"}));
+  EXPECT_EQ(labels_of(Spacing::linear, {1e8, 1e8 + 0.5})[1], "100000000.1");
 }
 
 TEST(PlotThinning, KeepsTheEndsAndEverySpike) {
@@ -89,7 +90,7 @@ TEST(Plot, QuantilesReplaceMoments) {
 
 TEST(Plot, CellThatBlowsUpLeavesTheOthersReadable) {
   const std::string svg = picture_of({.steps = 400, .observe = {{"x"}}, .sweep = {{"lr", {0.05, 5}}}});
-  EXPECT_TRUE(says(svg, "lr = 5 (64 trajectories diverged)"));
+  EXPECT_TRUE(says(svg, "lr = 5 (64 diverged)"));
   EXPECT_TRUE(says(svg, "run off the frame"));
   EXPECT_TRUE(says(svg, ">4<"));
   // Its curve ends where it leaves the frame, so it adds few points.
@@ -134,8 +135,26 @@ TEST(Plot, HistogramsAndAveragesGetPanels) {
   const std::string svg = picture_of(
       {.histogram = {{.name = "x", .range = Interval{50, 60}, .bins = 10'000}}, .average = {{"x"}}, .burn_in = 10});
   EXPECT_TRUE(says(svg, "density of x"));
-  EXPECT_TRUE(says(svg, "100% out of range"));
+  EXPECT_TRUE(says(svg, "100.0% outside the bins"));
   EXPECT_TRUE(says(svg, "steps 11 to 50"));
+}
+
+TEST(Plot, DensitiesAndCorrelationsGetPanels) {
+  const HistogramSpec x{"x", Interval{-6, 6}, 1000}, v{"v", Interval{-50, 50}, 1000};
+  const std::string svg =
+      picture_of({.sweep = {{"lr", {0.01, 0.05}}}, .density = {{x}, {x, v}}, .correlate = {{"x", 9}}});
+  for (const char* words : {"density of x", "steps 1 to 50; lr = 0.05", "autocorrelation of x", "integrated time"})
+    EXPECT_TRUE(says(svg, words));
+}
+
+TEST(Plot, RowsInEvenRatiosGetLogarithmicAxes) {
+  Study study{.beta = 0, .noise = 0, .steps = 100, .trajectories = 2, .observe = {{"1/t"}}};
+  EXPECT_EQ(std::get<plot::Chart>(plot::panel(simulate(study))).x.spacing, Spacing::whole);
+  study.record = {1, 3, 10, 30};
+  const auto chart = std::get<plot::Chart>(plot::panel(simulate(study)));
+  EXPECT_EQ(chart.x.spacing, Spacing::log);
+  EXPECT_EQ(chart.y.spacing, Spacing::log);
+  EXPECT_EQ(chart.curves[0].samples.front().x, 1);
 }
 
 TEST(Plot, OneRowOfOneTrajectoryIsADot) {

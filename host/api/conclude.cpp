@@ -114,9 +114,12 @@ Result conclude(const Plan& plan, Summary summary) {
   return result;
 }
 
-Result summarise(const Plan& plan, Forest& forest) {
+Result summarise(const Plan& plan, Forest& forest, const InterruptCheck& check) {
   Summary summary(plan);
-  for (std::int64_t cell = 0; cell < plan.cells; ++cell) summary.add(cell, forest.take(cell));
+  for (std::int64_t cell = 0; cell < plan.cells; ++cell) {
+    if (check) check();
+    summary.add(cell, forest.take(cell));
+  }
   return conclude(plan, std::move(summary));
 }
 

@@ -64,7 +64,7 @@ ShardReport simulate_shard(const Study& study, Shard shard, const std::filesyste
   return {own.begin, own.size(), outcome.report};
 }
 
-Result merge(const std::vector<std::filesystem::path>& parts) {
+Result merge(const std::vector<std::filesystem::path>& parts, const InterruptCheck& check) {
   const StandardFloatMode mode;
   const Stopwatch watch;
   if (parts.empty()) refuse("there are no parts to merge");
@@ -74,6 +74,7 @@ Result merge(const std::vector<std::filesystem::path>& parts) {
   bool mixed = false;
   std::map<std::int64_t, std::filesystem::path> present;
   for (const std::filesystem::path& path : parts) {
+    if (check) check();
     const SavedWork part(path, SavedWork::Kind::part);
     if (!first) {
       first = part;
@@ -89,6 +90,7 @@ Result merge(const std::vector<std::filesystem::path>& parts) {
     if (const auto [other, added] = present.emplace(part.shard().index, path); !added) {
       refuse("{} and {} overlap: both are shard {}", other->second.string(), path.string(), other->first);
     }
+    if (check) check();
     Ledger ledger = part.ledger(plan);
     // Parts of two versions join only if the older ones are what this release would give.
     if (part.numerics() != plan.recording.numerics && !mixed) {
@@ -105,7 +107,7 @@ Result merge(const std::vector<std::filesystem::path>& parts) {
     forest->add(std::move(ledger.done));
   }
   check_none_missing(present, first.value().shard().count);
-  Result result = summarise(plan, forest.value());
+  Result result = summarise(plan, forest.value(), check);
   result.report = {fmt::format("{} parts", parts.size()), watch.seconds()};
   return result;
 }

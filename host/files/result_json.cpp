@@ -88,14 +88,14 @@ class JsonWriter {
   bool first_ = true;
 };
 
-void read_array(const Json& json, std::vector<std::int64_t>& values) {
+void read_array(const Json& json, std::vector<std::int64_t>& values, std::int64_t least) {
   for (const Json& entry : json) {
-    if (!entry.is_number_unsigned()) refuse("a count is not a whole number");
+    if (!entry.is_number_integer() || entry.get<std::int64_t>() < least) refuse("a count is not a whole number");
     values.push_back(entry);
   }
 }
 
-void read_array(const Json& json, std::vector<double>& values) {
+void read_array(const Json& json, std::vector<double>& values, std::int64_t /*least*/) {
   for (const Json& entry : json) {
     const std::optional<double> value =
         entry.is_string() ? read_number(entry.get_ref<const std::string&>()) : entry.get<double>();
@@ -104,9 +104,34 @@ void read_array(const Json& json, std::vector<double>& values) {
   }
 }
 
-Result read_result(std::string_view text) {
-  const StandardFloatMode mode;
-  const Json json = parse_file(text, "result");
+template <class Number>
+void read_named_array(const Json& json, const ArrayDescription& array, std::int64_t cells,
+                      std::vector<Number>& values) {
+  const Json* place = array.group.empty() ? &json : &json.at(array.group);
+  if (!array.entry.empty()) {
+    const auto entry =
+        std::find_if(place->begin(), place->end(), [&](const Json& each) { return each.at("name") == array.entry; });
+    if (entry == place->end()) refuse("its {} lack '{}'", array.group, excerpt(array.entry));
+    place = &*entry;
+  }
+  read_array(place->at(array.field), values, array.field == "stop_step" || array.field == "exit" ? -1 : 0);
+  if (const std::size_t needed = cells * array.size_per_cell(); values.size() != needed)
+    refuse("its '{}' has {} entries, and needs {}", array.field, values.size(), needed);
+}
+
+Paths read_paths(const Json& json) {
+  const Plan plan = plan_of_stored(study_from_json(json.at("study")), json.at("numerics_version"));
+  if (std::ssize(json.at("steps")) != plan.rows.count()) refuse("its 'steps' are not those of its study");
+  Paths paths{.study = plan.study, .steps = plan.recorded_steps()};
+  read_array(json.at("trajectories"), paths.trajectories, 0);
+  if (paths.trajectories.empty()) refuse("it has no trajectories");
+  for (const std::string& name : plan.recording.observable_names) paths.observables.push_back({name});
+  for_each_array(
+      paths, [&](const ArrayDescription& array, auto& values) { read_named_array(json, array, plan.cells, values); });
+  return paths;
+}
+
+Result read_result(const Json& json) {
   const Plan plan = plan_of_stored(study_from_json(json.at("study")), json.at("numerics_version"));
   // Checked first, so that a small file cannot ask for a large allocation.
   if (std::ssize(json.at("count")) / plan.cells < plan.rows.count()) refuse("its 'count' has too few entries");
@@ -115,20 +140,20 @@ Result read_result(std::string_view text) {
   result.notes = json.at("notes");
   for_each_array(result, [&](const ArrayDescription& array, auto& values) {
     if (array.group == "exits" && !lists_exits(result.study)) return values.resize(plan.cells);
-    const Json* place = array.group.empty() ? &json : &json.at(array.group);
-    if (!array.entry.empty()) {
-      const auto entry =
-          std::find_if(place->begin(), place->end(), [&](const Json& each) { return each.at("name") == array.entry; });
-      if (entry == place->end()) refuse("its {} lack '{}'", array.group, excerpt(array.entry));
-      place = &*entry;
-    }
-    read_array(place->at(array.field), values);
-    if (const std::size_t needed = plan.cells * array.size_per_cell(); values.size() != needed)
-      refuse("its '{}' has {} entries, and needs {}", array.field, values.size(), needed);
+    read_named_array(json, array, plan.cells, values);
   });
   const bool has_lone_stop = plan.has_exit() && !lists_exits(result.study);
   for (std::int64_t cell = 0; cell < plan.cells && has_lone_stop; ++cell) set_lone_exit(result, cell);
   return result;
+}
+
+auto load_with(const std::filesystem::path& path, const InterruptCheck& check, auto read) {
+  const StandardFloatMode mode;
+  const std::string text = read_file(path);
+  const std::string extension = lower_extension(path);
+  if (extension != ".json" && !extension.empty() && !trim(text).starts_with('{'))
+    refuse("cannot load {}: only JSON results load, so write the result to a .json file too", path.string());
+  return reading(path.string(), [&] { return read(parse_json(text, check)); });
 }
 
 }  // namespace
@@ -183,15 +208,24 @@ void write_json(const Paths& paths, const TextSink& write) {
 }
 
 Result parse_result(std::string_view json) {
-  return reading("the result", [&] { return read_result(json); });
+  const StandardFloatMode mode;
+  return reading("the result", [&] { return read_result(of_kind(parse_json(json), "result")); });
 }
 
-Result load(const std::filesystem::path& path) {
-  const std::string text = read_file(path);
-  const std::string extension = lower_extension(path);
-  if (extension != ".json" && !extension.empty() && !trim(text).starts_with('{'))
-    refuse("cannot load {}: only JSON results load, so write the result to a .json file too", path.string());
-  return reading(path.string(), [&] { return read_result(text); });
+Result load(const std::filesystem::path& path, const InterruptCheck& check) {
+  return load_with(path, check, [](Json json) { return read_result(of_kind(std::move(json), "result")); });
+}
+
+Paths load_paths(const std::filesystem::path& path, const InterruptCheck& check) {
+  return load_with(path, check, [](Json json) { return read_paths(of_kind(std::move(json), "paths")); });
+}
+
+std::variant<Result, Paths> load_either(const std::filesystem::path& path, const InterruptCheck& check) {
+  return load_with(path, check, [](Json json) -> std::variant<Result, Paths> {
+    if (json.is_object() && json.value("format", "") == "jostle-paths")
+      return read_paths(of_kind(std::move(json), "paths"));
+    return read_result(of_kind(std::move(json), "result"));
+  });
 }
 
 }  // namespace jostle

@@ -50,19 +50,31 @@ void remove_stale_tables(const fs::path& main, const std::vector<Table>& written
 }
 
 template <class Data>
-void save_as_named(const Data& data, const fs::path& path) {
+void save_as_named(const Data& data, const fs::path& path, const InterruptCheck& check) {
   const StandardFloatMode mode;
   check_output(path);
   const std::string extension = lower_extension(path);
   Replacement files;
+  const auto write_file = [&](const fs::path& name, auto produce) {
+    files.write(name, [&](const TextSink& sink) {
+      produce([&](std::string_view text) {
+        // An array of an .npz file comes whole.
+        constexpr std::size_t kBytesBetweenChecks = 1 << 24;
+        for (std::size_t done = 0; done < text.size(); done += kBytesBetweenChecks) {
+          if (check) check();
+          sink(text.substr(done, kBytesBetweenChecks));
+        }
+      });
+    });
+  };
   if (extension == ".csv") {
     const std::vector<Table> all = tables(data);
     for (const Table& table : all)
-      files.write(path_of_table(path, table.name), [&](const TextSink& sink) { write_csv(table, sink); });
+      write_file(path_of_table(path, table.name), [&](const TextSink& sink) { write_csv(table, sink); });
     files.commit();
     return remove_stale_tables(path, all);
   }
-  files.write(path, [&](const TextSink& sink) {
+  write_file(path, [&](const TextSink& sink) {
     if (extension == ".svg") return sink(draw(data));
     if (extension == ".npz") return write_npz(data, sink);
     write(data, extension == ".json" ? Format::json : Format::table, sink);
@@ -78,8 +90,10 @@ TextSink sink_of(std::ostream& out) {
 
 void print(std::ostream& out, const Result& result, Format format) { write(result, format, sink_of(out)); }
 void print(std::ostream& out, const Paths& paths, Format format) { write(paths, format, sink_of(out)); }
-void save(const Result& result, const fs::path& path) { save_as_named(result, path); }
-void save(const Paths& paths, const fs::path& path) { save_as_named(paths, path); }
+void save(const Result& result, const fs::path& path, const InterruptCheck& check) {
+  save_as_named(result, path, check);
+}
+void save(const Paths& paths, const fs::path& path, const InterruptCheck& check) { save_as_named(paths, path, check); }
 
 void check_output(const fs::path& path) {
   const std::string extension = lower_extension(path);

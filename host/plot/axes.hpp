@@ -9,13 +9,6 @@
 
 namespace jostle::plot {
 
-struct Labels {
-  std::string title;
-  /// Says exactly what is drawn.
-  std::string caption{};
-  std::string x{}, y{};
-};
-
 /// The part of a panel that is left for the data.
 Box data_area(Box panel, const Labels& labels, const Scale& y);
 

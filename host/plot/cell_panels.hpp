@@ -1,18 +1,17 @@
-// Panels that give each of a few cells a colour, in the order that they are listed.
+// Panels that give each of a view's cells a colour, in the order that they are listed.
 #pragma once
 
-#include <span>
-
+#include "host/plot/cells.hpp"
 #include "host/plot/statistics.hpp"
 
 namespace jostle::plot {
 
-using Cells = std::span<const std::size_t>;
-
-Chart history(const Result& result, const Series& observable, Cells cells);
-Chart survival(const Result& result, Cells cells);
-/// At the last step that any trajectory reached and, if there is only one cell, at earlier steps too.
-Chart densities(const Result& result, const Histogram& histogram, Cells cells);
-Chart side_by_side(const Result& result, const Measure& measure, Cells cells);
+Chart history(const View& view, const Series& observable);
+Chart survival(const View& view);
+Chart autocorrelation(const View& view, const Correlation& correlation);
+Chart side_by_side(const View& view, const Measure& measure);
+/// The first of each cell's paths.
+Chart sample_paths(const Paths& paths, const Choice& choice, std::span<const std::size_t> cells, std::size_t shown,
+                   std::size_t most_stretches);
 
 }  // namespace jostle::plot

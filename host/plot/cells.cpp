@@ -1,6 +1,10 @@
 #include "host/plot/cells.hpp"
 
 #include <algorithm>
+#include <cmath>
+
+#include "host/plot/scale.hpp"
+#include "host/support/text.hpp"
 
 namespace jostle::plot {
 
@@ -26,20 +30,41 @@ std::string cell_name(const Study& study, std::span<const std::size_t> axes, std
   return name;
 }
 
-void add_cell_legend(Figure& figure, const Study& study, std::span<const std::size_t> cells) {
-  const std::vector<std::size_t> axes = varying_axes(study);
-  if (axes.empty()) return;
-  if (cells.size() < cell_count(study)) {
-    figure.heading.push_back("Coloured curves show " + std::to_string(cells.size()) + " of " +
-                             std::to_string(cell_count(study)) + " cells");
-  }
-  for (std::size_t i = 0; i < cells.size(); ++i)
-    figure.legend.push_back({.label = cell_name(study, axes, cells[i]), .colour = pen_of(i).colour});
+std::string name_in_legend(const Study& study, std::span<const std::size_t> cells, std::size_t i) {
+  constexpr std::size_t kMostNamed = 10;
+  return std::ranges::contains(spread_over(cells.size(), kMostNamed), i)
+             ? cell_name(study, varying_axes(study), cells[i])
+             : "";
 }
 
-Chart chart_over(std::span<const std::int64_t> steps, std::string title, std::string caption) {
-  const double ends[] = {static_cast<double>(steps.front()), static_cast<double>(steps.back())};
-  return {.labels = {std::move(title), std::move(caption), "step"}, .x = Scale(Scale::Kind::whole, ends)};
+Curve curve_of_cell(const View& view, std::size_t i) {
+  Curve curve{.samples = {}, .colour = i, .name = name_in_legend(view.result.study, view.cells, i)};
+  const std::int64_t diverged = view.result.diverged[view.cells[i]];
+  if (diverged > 0 && !curve.name.empty()) curve.name += fmt::format(" ({} diverged)", diverged);
+  return curve;
+}
+
+Chart chart_over(std::span<const std::int64_t> steps, std::optional<bool> log_x, Labels labels) {
+  constexpr std::size_t kFewestRowsInRatios = 5;
+  const bool in_ratios = steps.size() >= kFewestRowsInRatios && 10 * steps[steps.size() / 2] <= steps.back();
+  const bool is_log = log_x.value_or(in_ratios);
+  if (is_log && steps.size() < 2) refuse("a logarithmic axis needs steps above 0");
+  labels.x = "step";
+  return {.labels = std::move(labels),
+          .x = {is_log ? Spacing::log : Spacing::whole, static_cast<double>(steps[is_log ? 1 : 0]),
+                static_cast<double>(steps.back())}};
+}
+
+std::size_t first_row_of(const Chart& chart) { return chart.x.spacing == Spacing::log ? 1 : 0; }
+
+std::size_t row_of(std::span<const std::int64_t> steps, std::optional<std::int64_t> step) {
+  if (!step) return steps.size() - 1;
+  const auto distance = [&](std::int64_t each) {
+    return std::abs(static_cast<double>(each) - static_cast<double>(*step));
+  };
+  const auto nearest = std::ranges::min_element(steps, {}, distance);
+  if (*nearest != *step) refuse("step {} is not recorded; the nearest is {}", *step, *nearest);
+  return nearest - steps.begin();
 }
 
 }  // namespace jostle::plot

@@ -1,6 +1,10 @@
 #include "host/plot/figure.hpp"
 
 #include <algorithm>
+#include <cmath>
+
+#include "host/plot/chart.hpp"
+#include "host/plot/heat_map.hpp"
 
 namespace jostle::plot {
 namespace {
@@ -17,6 +21,37 @@ std::size_t columns_for(std::size_t panels) {
   return columns;
 }
 
+struct LegendEntry {
+  enum class Swatch : std::uint8_t { line, hatched, blank, triangle };
+  std::string label;
+  Swatch swatch = Swatch::line;
+  Colour colour = kInk;
+};
+
+std::vector<LegendEntry> legend_of(const std::vector<Panel>& panels) {
+  using Swatch = LegendEntry::Swatch;
+  std::vector<LegendEntry> legend;
+  const auto add_if = [&](bool is_shown, const std::string& label, Swatch swatch, Colour colour = kInk) {
+    if (is_shown && !std::ranges::contains(legend, label, &LegendEntry::label))
+      legend.push_back({label, swatch, colour});
+  };
+  for (const Panel& panel : panels) {
+    if (const auto* chart = std::get_if<Chart>(&panel)) {
+      for (const Curve& curve : chart->curves)
+        add_if(!curve.name.empty(), curve.name, Swatch::line, colour_of(curve.colour));
+      add_if(!chart->diverged.empty(), "diverged", Swatch::hatched);
+      add_if(!chart->lower_bounds.empty(), "lower bound", Swatch::triangle);
+      continue;
+    }
+    const std::vector<Tile>& tiles = std::get<HeatMap>(panel).tiles;
+    const auto is_blank = [](const Tile& tile) { return !tile.diverged && !std::isfinite(tile.value); };
+    add_if(std::ranges::any_of(tiles, &Tile::diverged), "diverged", Swatch::hatched);
+    add_if(std::ranges::any_of(tiles, is_blank), "no value", Swatch::blank);
+    add_if(std::ranges::any_of(tiles, &Tile::lower_bound), "lower bound", Swatch::triangle);
+  }
+  return legend;
+}
+
 /// Wraps at the page's width, and returns the last baseline.
 double draw_legend(Svg& svg, const std::vector<LegendEntry>& legend, double above, double width) {
   constexpr double kSwatch = 24;
@@ -27,6 +62,8 @@ double draw_legend(Svg& svg, const std::vector<LegendEntry>& legend, double abov
     const Box box{at.x, at.y - 10, at.x + kSwatch - 6, at.y + 2};
     if (swatch == LegendEntry::Swatch::line) {
       svg.line(box.at(0, 0.5), box.at(1, 0.5), {.colour = colour, .width = 2.5});
+    } else if (swatch == LegendEntry::Swatch::triangle) {
+      svg.triangle(box.at(0.5, 0.5), 5);
     } else {
       svg.fill({&box, 1}, kBlank);
     }
@@ -39,13 +76,6 @@ double draw_legend(Svg& svg, const std::vector<LegendEntry>& legend, double abov
 
 }  // namespace
 
-Pen pen_of(std::size_t index) {
-  // Okabe and Ito's colours for colour-blind readers, with an olive for their yellow, which is faint on white.
-  constexpr Colour kColours[kMostColours] = {0x0072b2, 0xd55e00, 0x009e73, 0xcc79a7,
-                                             0xe69f00, 0x56b4e9, 0x999933, 0x000000};
-  return {.colour = kColours[index % kMostColours], .width = 1.6};
-}
-
 std::string to_svg(const Figure& figure) {
   const std::size_t columns = columns_for(figure.panels.size());
   const double width = kPanelWidth * static_cast<double>(columns);
@@ -55,7 +85,7 @@ std::string to_svg(const Figure& figure) {
     top += kLineHeight;
     svg.text({kMargin, top}, line, {.colour = kFaintInk, .room = width - kMargin});
   }
-  top = draw_legend(svg, figure.legend, top, width) + 4;
+  top = draw_legend(svg, legend_of(figure.panels), top, width) + 4;
   double bottom = top;
   for (std::size_t i = 0; i < figure.panels.size(); ++i) {
     if (i % columns == 0) bottom += kPanelHeight;

@@ -25,22 +25,7 @@ Colour shade_colour(int shade) {
   return colour;
 }
 
-bool has_colour(const Tile& tile) { return !tile.diverged && math::is_finite(tile.value); }
-
-/// Cells at the edge of stability are orders of magnitude from the rest, so such extremes saturate.
-Scale colour_scale(std::vector<double> values) {
-  const double limit = runaway_limit(values);
-  std::erase_if(values, [&](double value) { return math::abs(value) > limit; });
-  std::ranges::sort(values);
-  const std::size_t tail = values.size() / 50;
-  const std::span<const double> bulk = std::span(values).subspan(tail, values.size() - 2 * tail);
-  const Scale::Kind kind = kind_for(bulk, 15);
-  Scale whole(kind, values);
-  const bool swamped =
-      !bulk.empty() && bulk.front() != bulk.back() && whole.fraction(bulk.back()) - whole.fraction(bulk.front()) < 0.7;
-  if (swamped) return {kind, bulk};
-  return whole;
-}
+bool has_colour(const Tile& tile) { return math::is_finite(tile.value); }
 
 /// An end is pointed if there are values beyond it.
 void draw_colour_bar(Svg& svg, Box bar, const Scale& scale, std::span<const double> values) {
@@ -79,30 +64,28 @@ void draw_panel(Svg& svg, Box panel, const HeatMap& map) {
   for (const Tile& tile : map.tiles) {
     if (has_colour(tile)) values.push_back(tile.value);
   }
-  const Scale scale = colour_scale(values);
-  Box area = data_area(panel, map.labels, map.y);
+  const Scale x(map.x), y(map.y), scale(map.colours);
+  Box area = data_area(panel, map.labels, y);
   area.right -= 20 + std::max(30.0, widest_label(scale.ticks()));
 
   std::array<std::vector<Box>, kShades> shaded;
-  std::vector<Box> diverged, marks;
+  std::vector<Box> diverged, bounded;
   const std::size_t columns = map.x_edges.size() - 1;
   for (std::size_t i = 0; i < map.tiles.size(); ++i) {
     const Tile& tile = map.tiles[i];
-    const Point from = area.at(map.x_edges[i % columns], map.y_edges[i / columns + 1]);
-    const Point to = area.at(map.x_edges[i % columns + 1], map.y_edges[i / columns]);
+    const Point from = area.at(x.fraction(map.x_edges[i % columns]), y.fraction(map.y_edges[i / columns + 1]));
+    const Point to = area.at(x.fraction(map.x_edges[i % columns + 1]), y.fraction(map.y_edges[i / columns]));
     const Box box{from.x, from.y, to.x, to.y};
     if (tile.diverged) add_box(diverged, box);
     if (!has_colour(tile)) continue;
     add_box(shaded[static_cast<int>(std::clamp(scale.fraction(tile.value) * kShades, 0.0, kShades - 1.0))], box);
-    const Point centre = box.at(0.5, 0.5);
-    const double half = std::min({1.5, box.width() / 4, box.height() / 4});
-    if (tile.lower_bound) marks.push_back({centre.x - half, centre.y - half, centre.x + half, centre.y + half});
+    if (tile.lower_bound) bounded.push_back(box);
   }
   svg.fill({&area, 1}, kBlank);
   for (int shade = 0; shade < kShades; ++shade) svg.fill(shaded[shade], shade_colour(shade));
-  svg.fill(marks, kInk);
+  for (const Box box : bounded) svg.triangle(box.at(0.5, 0.5), std::min({3.5, box.width() / 3, box.height() / 3}));
   svg.hatch(diverged);
-  draw_axes(svg, panel, area, map.labels, map.x, map.y);
+  draw_axes(svg, panel, area, map.labels, x, y);
   if (!values.empty())
     draw_colour_bar(svg, {area.right + 12, area.top + 10, area.right + 25, area.bottom - 10}, scale, values);
 }

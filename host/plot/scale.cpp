@@ -52,27 +52,33 @@ std::string number_text(double value, int digits) {
   return value < 0 ? "−" + text : text;
 }
 
-Scale::Scale(Kind kind, std::span<const double> values) : kind_(kind), low_(kLargest), high_(-kLargest) {
+Range range_over(Spacing spacing, std::span<const double> values) {
+  Range range{spacing, kLargest, -kLargest};
   for (const double value : values) {
-    const double at = position(value);
-    if (!math::is_finite(at)) continue;
-    low_ = std::min(low_, at);
-    high_ = std::max(high_, at);
+    if (!math::is_finite(value) || (spacing == Spacing::log && value <= 0)) continue;
+    range.low = std::min(range.low, value);
+    range.high = std::max(range.high, value);
   }
-  if (low_ > high_) low_ = high_ = 0;
+  if (range.low > range.high) range.low = range.high = spacing == Spacing::log ? 1 : 0;
+  return range;
+}
+
+Range range_of_names(std::vector<std::string> names) {
+  return {Spacing::whole, -0.5, static_cast<double>(names.size()) - 0.5, std::move(names)};
+}
+
+Scale::Scale(const Range& range)
+    : kind_(range.spacing), low_(position(range.low)), high_(position(range.high)), names_(range.names) {
   const double size = std::max(math::abs(low_), math::abs(high_));
   if (high_ - low_ > std::max(1e-13 * size, 1e-300)) return;
-  const double margin = kind == Kind::linear && size > 1e-290 ? size / 10 : std::max(1.0, size * 1e-12);
+  const double margin = kind_ == Spacing::linear && size > 1e-290 ? size / 10 : std::max(1.0, size * 1e-12);
   low_ -= margin;
   high_ += margin;
 }
 
-Scale::Scale(std::vector<std::string> names)
-    : kind_(Kind::whole), low_(-0.5), high_(static_cast<double>(names.size()) - 0.5), names_(std::move(names)) {}
-
 double Scale::position(double value) const {
-  if (kind_ == Kind::log) return decades(std::max(value, 0.0));
-  if (kind_ == Kind::signed_log) return math::sign(value) * decades(1 + math::abs(value));
+  if (kind_ == Spacing::log) return decades(std::max(value, 0.0));
+  if (kind_ == Spacing::signed_log) return math::sign(value) * decades(1 + math::abs(value));
   // The room above lets lengths and margins be computed without overflow.
   return math::is_finite(value) ? std::clamp(value, -kLargest / 4, kLargest / 4) : value;
 }
@@ -90,6 +96,11 @@ double Scale::fraction(double value) const {
   return std::clamp((position(value) - low_) / (high_ - low_), -kFarthest, kFarthest);
 }
 
+double Scale::value_at(double fraction) const {
+  const double at = low_ + fraction * (high_ - low_);
+  return kind_ == Spacing::log ? power_of_ten(at) : at;
+}
+
 bool Scale::spaces_evenly(std::span<const double> values) const {
   const auto gaps = static_cast<double>(values.size() - 1);
   double index = 0;
@@ -103,15 +114,15 @@ std::vector<Tick> Scale::ticks() const {
       named.push_back({fraction(static_cast<double>(i)), names_[i]});
     return named;
   }
-  if (kind_ == Kind::linear || kind_ == Kind::whole) return round_ticks(low_, high_);
-  if (kind_ == Kind::log && high_ - low_ < 0.9)
+  if (kind_ == Spacing::linear || kind_ == Spacing::whole) return round_ticks(low_, high_);
+  if (kind_ == Spacing::log && high_ - low_ < 0.9)
     return round_ticks(std::max(power_of_ten(low_), 1e-320), std::clamp(power_of_ten(high_), 1e-319, kLargest));
   return decade_ticks();
 }
 
 std::vector<Tick> Scale::round_ticks(double low, double high) const {
   if (low >= high) return {};
-  const double step = round_step(std::max((high - low) / 7, kind_ == Kind::whole ? 1 : 1e-320));
+  const double step = round_step(std::max((high - low) / 7, kind_ == Spacing::whole ? 1 : 1e-320));
   const double decade = decade_of(std::max(math::abs(low), math::abs(high)));
   // Below a million, enough digits that no label needs an exponent.
   const double digits = std::max(decade < 6 ? 6.0 : 1.0, decade - decade_of(step) + 1);
@@ -124,7 +135,7 @@ std::vector<Tick> Scale::round_ticks(double low, double high) const {
 std::vector<Tick> Scale::decade_ticks() const {
   const double length = high_ - low_;
   std::vector<Tick> ticks;
-  if (kind_ == Kind::log && length < 2.2) {
+  if (kind_ == Spacing::log && length < 2.2) {
     for (const double exponent : multiples(1, low_ - 1, high_)) {
       for (const double factor : {1, 2, 5}) {
         const double value = factor * power_of_ten(exponent);
@@ -134,34 +145,13 @@ std::vector<Tick> Scale::decade_ticks() const {
     return ticks;
   }
   for (const double exponent : multiples(round_step(std::max(1.0, length / 7)), low_, high_)) {
-    if (kind_ == Kind::log) {
+    if (kind_ == Spacing::log) {
       ticks.push_back({(exponent - low_) / length, power_text(exponent)});
     } else if (const double value = math::sign(exponent) * power_of_ten(math::abs(exponent)); math::is_finite(value)) {
       ticks.push_back({fraction(value), value == 0 ? "0" : (value < 0 ? "−" : "") + power_text(math::abs(exponent))});
     }
   }
   return ticks;
-}
-
-Scale::Kind kind_for(std::span<const double> values, double ratio) {
-  std::vector<double> sizes;
-  bool negative = false;
-  for (const double value : values) {
-    if (value != 0 && math::is_finite(value)) sizes.push_back(math::abs(value));
-    negative = negative || value < 0;
-  }
-  std::ranges::sort(sizes);
-  if (sizes.empty() || sizes.back() <= ratio * sizes[sizes.size() / 4]) return Scale::Kind::linear;
-  if (!negative) return Scale::Kind::log;
-  return sizes.back() > 1e4 ? Scale::Kind::signed_log : Scale::Kind::linear;
-}
-
-double runaway_limit(std::span<const double> peaks) {
-  double smallest = kLargest;
-  for (const double peak : peaks) {
-    if (peak != 0) smallest = std::min(smallest, math::abs(peak));
-  }
-  return std::min(kLargest, 1e6 * std::max(1.0, smallest));
 }
 
 }  // namespace jostle::plot

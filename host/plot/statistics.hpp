@@ -5,49 +5,41 @@
 #include <string>
 #include <vector>
 
-#include "host/plot/chart.hpp"
-#include "jostle/result.hpp"
+#include "jostle/plots.hpp"
 
 namespace jostle::plot {
 
-/// The mean and one standard deviation or, if the study has quantiles, the middle and outer ones: heavy tails may
-/// have no moments.
-class Summary {
- public:
-  explicit Summary(const std::vector<double>& levels);
-
-  /// `index` is over [cell][row].
-  [[nodiscard]] Spread of(const Series& series, std::size_t index) const;
-  [[nodiscard]] std::string centre_name() const;
-  /// Empty, or it reads on from the centre's name.
-  [[nodiscard]] std::string band_name() const;
-
- private:
-  std::vector<double> levels_;
-  std::size_t lowest_ = 0, middle_ = 0, highest_ = 0;
+/// An observable's centre and band.
+struct Band {
+  /// The index is over [cell][row].
+  std::function<Spread(const Series&, std::size_t index)> of;
+  /// The second is empty, or reads on from the first.
+  std::string centre_name, band_name;
 };
+
+/// By default, the mean and one standard deviation or, if the study has quantiles, the middle and outer ones: heavy
+/// tails may have no moments.
+Band band_named(std::string_view name, const Study& study);
 
 /// One figure for each cell.
 struct Measure {
   std::string title;
   /// Together they make the caption of a picture that has a band.
-  std::string centre_name, band_name;
+  std::string centre_name{}, band_name{};
   std::function<Spread(std::size_t cell)> of;
   /// The cells' figures are only lower bounds where these counts are above zero.
   std::span<const std::int64_t> censored{};
-  bool is_logarithmic = false;
+  /// If not set, its values decide.
+  std::optional<bool> is_logarithmic{};
 };
-
-/// For its figures in these cells, if it needs one of its own.
-std::optional<Scale> scale_of(const Measure& measure, std::span<const std::size_t> cells);
 
 /// Under a stop condition, statistics cover only some trajectories, and the title says so.
 std::string title_of(const Result& result, const std::string& observable);
 
-/// None for a lone unnamed stop.
-std::vector<Measure> exit_probabilities(const Result& result);
+Measure exit_probability(const Result& result, const Exit& exit);
 Measure stopping_time(const Passage& passage);
-Measure time_average(const Result& result, const Series& average);
-Measure final_value(const Result& result, const Series& observable);
+Measure time_average(const Result& result, const Series& average, std::string_view statistic = "");
+Measure integrated_time(const Result& result, const Correlation& correlation);
+Measure value_at_row(const Result& result, const Series& observable, std::size_t row, std::string_view statistic = "");
 
 }  // namespace jostle::plot

@@ -46,6 +46,13 @@ std::string placement(Box box) {
 
 }  // namespace
 
+Colour colour_of(std::size_t index) {
+  // Okabe and Ito's colours for colour-blind readers, with an olive for their yellow, which is faint on white.
+  constexpr Colour kColours[kMostColours] = {0x0072b2, 0xd55e00, 0x009e73, 0xcc79a7,
+                                             0xe69f00, 0x56b4e9, 0x999933, 0x000000};
+  return kColours[index % kMostColours];
+}
+
 double text_width(std::string_view text, const Font& font) {
   return (font.bold ? 0.66 : 0.58) * font.size * static_cast<double>(std::ranges::count_if(text, starts_character));
 }
@@ -69,6 +76,14 @@ void Svg::polygon(std::span<const Point> points, Colour colour, double opacity) 
 void Svg::dot(Point centre, Colour colour) {
   body_ +=
       fmt::format("<circle cx=\"{:.1f}\" cy=\"{:.1f}\" r=\"2.6\" fill=\"#{:06x}\"/>\n", centre.x, centre.y, colour);
+}
+
+void Svg::triangle(Point centre, double radius) {
+  const Point corners[] = {{centre.x - radius, centre.y + radius * 0.7},
+                           {centre.x + radius, centre.y + radius * 0.7},
+                           {centre.x, centre.y - radius}};
+  body_ += fmt::format("<polygon fill=\"#fff\" stroke=\"#222\" stroke-width=\"0.6\" points=\"{}\"/>\n",
+                       coordinates(corners));
 }
 
 void Svg::outline(Box box) {

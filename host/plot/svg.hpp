@@ -14,6 +14,10 @@ constexpr Colour kInk = 0x222222;
 constexpr Colour kFaintInk = 0x606060;
 constexpr Colour kWhite = 0xffffff;
 
+/// How many curves can be told apart by colour.
+constexpr std::size_t kMostColours = 8;
+Colour colour_of(std::size_t index);
+
 struct Point {
   double x = 0, y = 0;
 };
@@ -54,6 +58,8 @@ class Svg {
   void line(Point from, Point to, Pen pen = {});
   void polygon(std::span<const Point> points, Colour colour, double opacity = 1);
   void dot(Point centre, Colour colour);
+  /// The mark of a lower bound.
+  void triangle(Point centre, double radius);
   void outline(Box box);
   /// With crisp edges, so that neighbours show no seam.
   void fill(std::span<const Box> boxes, Colour colour);

@@ -1,17 +1,18 @@
-// Panels that show a measure over all of a large sweep. Each function adds one for each measure.
+// Panels that show a measure over all of a sweep.
 #pragma once
 
-#include <span>
-
-#include "host/plot/figure.hpp"
+#include "host/plot/cells.hpp"
 #include "host/plot/statistics.hpp"
 
 namespace jostle::plot {
 
+/// Whether the sweep crosses two or more axes that vary.
+bool is_grid(const Study& study);
+
 /// For a sweep that is zipped, or has one varying axis.
-void add_profiles(Figure& figure, const Result& result, std::span<const Measure> measures);
+Chart profile(const View& view, const Measure& measure);
 
 /// Over the two longest axes of a grid, with any others at their first values.
-void add_heat_maps(Figure& figure, const Result& result, std::span<const Measure> measures);
+HeatMap grid_map(const View& view, const Measure& measure);
 
 }  // namespace jostle::plot

@@ -65,7 +65,7 @@ void require_whole_shard(const Plan& plan, Shard shard, const Ledger& ledger) {
 SavedWork::SavedWork(const std::filesystem::path& path, Kind kind) : name_(path.string()) {
   const std::string text = read_file(path);
   reading(name_, [&] {
-    const Json json = parse_file(text, kind == Kind::part ? "part" : "checkpoint");
+    const Json json = of_kind(parse_json(text), kind == Kind::part ? "part" : "checkpoint");
     numerics_ = json.at("numerics_version");
     if (numerics_ < 1 || numerics_ > kNumericsVersion)
       refuse("its numerics version is {}, and this release has {}; use a newer Jostle", numerics_, kNumericsVersion);

@@ -45,13 +45,6 @@ std::shared_ptr<const CompiledGradient> functor_from(const Json& json) {
       CompiledGradient{json.at("name"), json.at("dimensions"), {raw.begin(), raw.end()}, {}, {}});
 }
 
-/// The JSON library recurses when it copies or prints a value, so a file of nothing but brackets would overflow the
-/// stack.
-bool limit_depth(int depth, Json::parse_event_t /*event*/, Json& /*value*/) {
-  if (depth > 16) refuse("it is nested too deeply");
-  return true;
-}
-
 }  // namespace
 
 Json to_json(const Study& study) {
@@ -98,8 +91,19 @@ bool is_file_of_kind(const std::filesystem::path& path, std::string_view kind) {
   return read_opening(path, opening.size()) == opening;
 }
 
-Json parse_file(std::string_view text, std::string_view kind) {
-  Json json = Json::parse(text, limit_depth);
+Json parse_json(std::string_view text, const InterruptCheck& check) {
+  constexpr int kEventsBetweenChecks = 1 << 14;
+  std::int64_t events = 0;
+  return Json::parse(text, [&](int depth, Json::parse_event_t /*event*/, Json& /*value*/) {
+    // The library recurses when it copies or prints a value, so a file of nothing but brackets would overflow the
+    // stack.
+    if (depth > 16) refuse("it is nested too deeply");
+    if (check && ++events % kEventsBetweenChecks == 0) check();
+    return true;
+  });
+}
+
+Json of_kind(Json json, std::string_view kind) {
   const std::string format = json.is_object() ? json.value("format", "") : "";
   if (!format.starts_with("jostle-")) refuse("it is not a file that Jostle wrote");
   if (format.substr(7) != kind) {

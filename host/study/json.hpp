@@ -17,8 +17,9 @@ constexpr int kFormatVersion = 1;
 
 /// The opening fields of a file of this kind, such as "result".
 Json file_header(std::string_view kind, const Study& study, int numerics = kNumericsVersion);
+Json parse_json(std::string_view text, const InterruptCheck& check = {});
 /// Checks the kind and the format version. This and the readers below throw InvalidInput.
-Json parse_file(std::string_view text, std::string_view kind);
+Json of_kind(Json json, std::string_view kind);
 
 /// By its first bytes alone.
 bool is_file_of_kind(const std::filesystem::path& path, std::string_view kind);

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <stdexcept>
 
 #include "jostle/api.hpp"
@@ -24,5 +25,8 @@ class JOSTLE_API Interrupted : public std::runtime_error {
   Interrupted() : std::runtime_error("interrupted") {}
   using std::runtime_error::runtime_error;
 };
+
+/// Called often while files are read, written or merged. It may throw to end that, and then no file is changed.
+using InterruptCheck = std::function<void()>;
 
 }  // namespace jostle

@@ -6,8 +6,10 @@
 #include <ostream>
 #include <string>
 #include <string_view>
+#include <variant>
 
 #include "jostle/api.hpp"
+#include "jostle/errors.hpp"
 #include "jostle/result.hpp"
 
 namespace jostle {
@@ -20,14 +22,16 @@ JOSTLE_API void print(std::ostream& out, const Paths& paths, Format format);
 
 /// The extension picks the format: .csv, .json, .npz, .txt for the table, or .svg for the picture that fits. Further
 /// CSV tables go beside the file, as run.histograms.csv does beside run.csv. A file is replaced only by a complete one.
-JOSTLE_API void save(const Result& result, const std::filesystem::path& path);
-JOSTLE_API void save(const Paths& paths, const std::filesystem::path& path);
+JOSTLE_API void save(const Result& result, const std::filesystem::path& path, const InterruptCheck& check = {});
+JOSTLE_API void save(const Paths& paths, const std::filesystem::path& path, const InterruptCheck& check = {});
 
 /// Throws the InvalidInput that save() would, so that a long run need not end in it.
 JOSTLE_API void check_output(const std::filesystem::path& path);
 
-/// Reads the JSON of a result.
-JOSTLE_API Result load(const std::filesystem::path& path);
+/// These read the JSON of a result, of paths, or of either.
+JOSTLE_API Result load(const std::filesystem::path& path, const InterruptCheck& check = {});
+JOSTLE_API Paths load_paths(const std::filesystem::path& path, const InterruptCheck& check = {});
+JOSTLE_API std::variant<Result, Paths> load_either(const std::filesystem::path& path, const InterruptCheck& check = {});
 JOSTLE_API Result parse_result(std::string_view json);
 
 /// The "study" object of that JSON.

@@ -7,6 +7,7 @@
 #include "jostle/files.hpp"
 #include "jostle/optimizers.hpp"
 #include "jostle/options.hpp"
+#include "jostle/plots.hpp"
 #include "jostle/result.hpp"
 #include "jostle/shards.hpp"
 #include "jostle/simulate.hpp"

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "jostle/api.hpp"
+#include "jostle/errors.hpp"
 #include "jostle/execution.hpp"
 #include "jostle/result.hpp"
 #include "jostle/study.hpp"
@@ -32,6 +33,6 @@ JOSTLE_API ShardReport simulate_shard(const Study& study, Shard shard, const std
                                       const Execution& execution = {});
 
 /// Takes every part of one study, in any order. Throws InvalidInput if one is missing, repeated, damaged or foreign.
-JOSTLE_API Result merge(const std::vector<std::filesystem::path>& parts);
+JOSTLE_API Result merge(const std::vector<std::filesystem::path>& parts, const InterruptCheck& check = {});
 
 }  // namespace jostle

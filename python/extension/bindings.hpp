@@ -13,6 +13,7 @@
 #include <nanobind/stl/variant.h>
 #include <nanobind/stl/vector.h>
 
+#include <memory>
 #include <vector>
 
 #include "jostle/jostle.hpp"
@@ -37,8 +38,17 @@ std::vector<Number> to_vector(const InputArray<Number>& array) {
   return {array.data(), array.data() + array.size()};
 }
 
+template <class Number>
+nb::ndarray<nb::numpy, Number, nb::ndim<1>> to_array(std::vector<Number> values) {
+  auto held = std::make_unique<std::vector<Number>>(std::move(values));
+  const nb::capsule owner(held.get(), [](void* vector) noexcept { delete static_cast<std::vector<Number>*>(vector); });
+  std::vector<Number>& kept = *held.release();
+  return {kept.data(), {kept.size()}, owner};
+}
+
 void bind_options(nb::module_& module);
 void bind_results(nb::module_& module);
+void bind_plots(nb::module_& module);
 void bind_runs(nb::module_& module);
 
 }  // namespace jostle::python

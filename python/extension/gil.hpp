@@ -3,6 +3,10 @@
 #include <nanobind/nanobind.h>
 #include <unistd.h>
 
+#include <chrono>
+
+#include "jostle/errors.hpp"
+
 namespace jostle::python {
 
 /// Releases the GIL for its lifetime. nanobind's guard aborts the process if a daemon thread leaves it while the
@@ -40,5 +44,24 @@ class ReleasedGil {
 };
 
 using WithoutGil = nanobind::call_guard<ReleasedGil>;
+
+/// Calls `work(check)` without the GIL. If a signal's handler raises, the work ends, and so does this with that error.
+auto answering_signals(auto work) {
+  using Clock = std::chrono::steady_clock;
+  constexpr std::chrono::milliseconds kBetweenChecks{50};
+  try {
+    ReleasedGil gil;
+    Clock::time_point due = Clock::now() + kBetweenChecks;
+    return work([&] {
+      if (Clock::now() < due) return;
+      bool has_raised = false;
+      gil.while_held([&] { has_raised = PyErr_CheckSignals() != 0; });
+      if (has_raised) throw Interrupted();
+      due = Clock::now() + kBetweenChecks;
+    });
+  } catch (const Interrupted&) {
+    throw nanobind::python_error();
+  }
+}
 
 }  // namespace jostle::python

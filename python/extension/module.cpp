@@ -33,5 +33,6 @@ NB_MODULE(_core, module) {
   module.attr("numerics_version") = jostle::kNumericsVersion;
   bind_options(module);
   bind_results(module);
+  bind_plots(module);
   bind_runs(module);
 }

@@ -18,10 +18,7 @@ auto view_of(std::vector<Number> Owner::* member) {
 
 template <class Number>
 nb::object to_python(std::vector<Number> values) {
-  auto held = std::make_unique<std::vector<Number>>(std::move(values));
-  const nb::capsule owner(held.get(), [](void* vector) noexcept { delete static_cast<std::vector<Number>*>(vector); });
-  std::vector<Number>& kept = *held.release();
-  return nb::cast(nb::ndarray<nb::numpy, Number, nb::ndim<1>>(kept.data(), {kept.size()}, owner));
+  return nb::cast(to_array(std::move(values)));
 }
 
 nb::object to_python(const std::vector<std::string>& values) { return nb::cast(values); }
@@ -88,7 +85,9 @@ nb::class_<Data> bind_record(nb::module_& module, const char* name) {
       .def("arrays", arrays_of<Data>)
       .def("columns", columns_of<Data>)
       .def("to_json", printer<Data>(Format::json), WithoutGil())
-      .def("save", nb::overload_cast<const Data&, const std::filesystem::path&>(save), WithoutGil());
+      .def("save", [](const Data& data, const std::filesystem::path& path) {
+        answering_signals([&](const InterruptCheck& check) { save(data, path, check); });
+      });
 }
 
 void bind_study(nb::module_& module) {
@@ -103,11 +102,9 @@ void bind_study(nb::module_& module) {
       .def_ro("trajectories", &Study::trajectories)
       .def_ro("first_trajectory", &Study::first_trajectory)
       .def_ro("sweep", &Study::sweep)
-      .def_ro("rare", &Study::rare)
       .def_ro("zip", &Study::zip)
       .def_prop_ro("quantiles", view_of(&Study::quantiles))
       .def_prop_ro("shape", sweep_shape)
-      .def("swept_value", swept_value)
       .def_prop_ro("param",
                    [](const Study& study) {
                      std::map<std::string, Param::Value> values;
@@ -118,7 +115,7 @@ void bind_study(nb::module_& module) {
       .def("to_json", study_to_json);
 }
 
-/// For unpickling, since the library has no reader of paths.
+/// For unpickling.
 Paths assemble_paths(const Study& study, const InputArray<std::int64_t>& trajectories,
                      const InputArray<std::int64_t>& steps, const InputArray<std::int64_t>& stop_step,
                      const std::vector<std::pair<std::string, InputArray<double>>>& observables,
@@ -147,10 +144,12 @@ void bind_results(nb::module_& module) {
       .def_prop_ro("has_final", [](const Result& result) { return result.final.has_value(); })
       .def("is_logarithmic", [](const Result& result, std::string_view name) { return result.histogram(name).log; })
       .def("cell", &Result::cell);
-  module.def("load", load, WithoutGil());
   module.def("parse_result", parse_result, WithoutGil());
 
   bind_record<Paths>(module, "Paths").def_prop_ro("trajectories", view_of(&Paths::trajectories));
+  module.def("load", [](const std::filesystem::path& path) {
+    return answering_signals([&](const InterruptCheck& check) { return load_either(path, check); });
+  });
   module.def("assemble_paths", assemble_paths);
 }
 

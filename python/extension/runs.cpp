@@ -107,7 +107,9 @@ void bind_runs(nb::module_& module) {
   module.def("validate", supervising(validate), "request"_a, "on_progress"_a.none());
   module.def("replay", run_replay, "request"_a, "on_progress"_a.none(), "indices"_a.none(), "all"_a);
   module.def("simulate_shard", run_shard, "request"_a, "on_progress"_a.none(), "shard"_a, "part"_a);
-  module.def("merge", merge, WithoutGil());
+  module.def("merge", [](const std::vector<std::filesystem::path>& parts) {
+    return answering_signals([&](const InterruptCheck& check) { return merge(parts, check); });
+  });
   module.def("devices", devices, WithoutGil());
 }
 

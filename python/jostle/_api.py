@@ -113,9 +113,10 @@ def merge(parts: Iterable[FilePath] | FilePath) -> Result:
     return _announced(_core.merge([os.fspath(path) for path in paths]))
 
 
-def load(path: FilePath) -> Result:
-    """Reads a .json result that `Result.save` or the command wrote."""
-    return _announced(_core.load(os.fspath(path)))
+def load(path: FilePath) -> Result | Paths:
+    """Reads the .json file of a result or of a replay, which `save` or the command wrote."""
+    native = _core.load(os.fspath(path))
+    return Paths(native) if isinstance(native, _core.Paths) else _announced(native)
 
 
 def devices() -> Machine:

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from . import _core, _curves, _datasets
+from . import _core, _datasets, _plots
 from ._record import Named, Record
 from ._request import make_request
 from ._types import Counts, Floats
@@ -53,7 +53,7 @@ class Paths(Record[Floats]):
         """Every array, with the swept settings, `trajectory` and `step` as dimensions."""
         return _datasets.paths_dataset(self)
 
-    plot = _curves.plot_paths
+    plot = _plots.plot
 
     def __reduce__(self) -> tuple[Callable[..., Paths], tuple[object, ...]]:
         observables = [(name, values.ravel()) for name, values in self.observables.items()]

@@ -94,10 +94,6 @@ class Record(ABC, Generic[Entry]):
         frame.columns = [name for name, _ in columns]
         return frame
 
-    def _cell_label(self, cell: int) -> str:
-        study = self._native.study
-        return ", ".join(f"{axis.name} = {study.swept_value(i, cell):.4g}" for i, axis in enumerate(study.sweep))
-
     def _heading(self, trajectories: str) -> list[str]:
         lines = [f"<jostle.{type(self).__name__}: {trajectories}, {self.steps[-1]:,} steps, {len(self.steps):,} rows>"]
         if self.shape:

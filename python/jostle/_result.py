@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 
-from . import _core, _curves, _datasets, _maps
+from . import _core, _datasets, _plots
 from ._record import Named, Record
 from ._reports import RunReport, run_report
 from ._statistics import Correlation, Density, Exit, FinalStates, Histogram, Passage, Rare, Series
@@ -17,10 +17,6 @@ from ._types import Counts, Floats
 if TYPE_CHECKING:
     import pandas
     import xarray
-    from matplotlib.axes import Axes
-
-#: Up to this many cells, `plot` draws a curve for each.
-_FEW_CELLS = 8
 
 
 class Result(Record[Series]):
@@ -90,11 +86,6 @@ class Result(Record[Series]):
         return Rare(**self._groups["rare"][""]) if self._groups["rare"] else None
 
     @property
-    def _main_exit(self) -> str | None:
-        """The one that a plot shows by default: the rare one, or the last of several."""
-        return self._native.study.rare or (list(self.exits)[-1] if len(self.exits) > 1 else None)
-
-    @property
     def count(self) -> Counts:
         """`(*axes, rows)`: the trajectories that have not stopped."""
         return np.asarray(self._groups[""][""]["count"])
@@ -145,27 +136,14 @@ class Result(Record[Series]):
         """Every array, with the swept settings and `step` as dimensions."""
         return _datasets.result_dataset(self)
 
-    def plot(self, name: str | None = None, *, ax: Axes | None = None) -> Axes:
-        """Draws the picture that fits, of the named quantity or else of what the study is about.
-
-        A few cells get survival curves, densities or bands. Many get a curve over their one axis, or a heat map.
-        """
-        only_in_cells = self._main_exit is not None if name is None else name not in self.observables
-        if self.diverged.size > _FEW_CELLS or (only_in_cells and self.diverged.size > 1):
-            is_line = sum(length > 1 for length in self.shape) == 1
-            return self.plot_sweep(name, ax=ax) if is_line else self.plot_heatmap(name, ax=ax)
-        if self.passage is not None and (name is None or name in self.exits):
-            return self.plot_survival(ax=ax)
-        if self.histograms and (name is None or name in self.histograms):
-            return self.plot_density(name, ax=ax)
-        return self.plot_bands(name, ax=ax)
-
     # These take the result as their first argument, and so serve as methods.
-    plot_bands = _curves.plot_bands
-    plot_survival = _curves.plot_survival
-    plot_density = _curves.plot_density
-    plot_sweep = _maps.plot_sweep
-    plot_heatmap = _maps.plot_heatmap
+    plot = _plots.plot
+    plot_bands = _plots.plot_bands
+    plot_survival = _plots.plot_survival
+    plot_density = _plots.plot_density
+    plot_autocorrelation = _plots.plot_autocorrelation
+    plot_sweep = _plots.plot_sweep
+    plot_heatmap = _plots.plot_heatmap
 
     def __reduce__(self) -> tuple[Callable[[str], Result], tuple[str], dict[str, Any]]:
         return _from_json, (self.to_json(),), {"report": self.report, "final": self.final}
@@ -180,7 +158,7 @@ class Result(Record[Series]):
             lines += [_summary(f"time average {name}", series) for name, series in self.averages.items()]
         if self.passage is not None:
             lines.append(_passage_summary(self.passage))
-        if self._main_exit is not None:
+        if self.rare is not None or len(self.exits) > 1:
             lines += [_exit_summary(entry) for entry in self.exits.values()]
         counted = {"histograms": self.histograms, "densities": self.densities, "correlations": self.correlations}
         lines += [f"{kind}: {', '.join(group)}" for kind, group in counted.items() if group]

@@ -226,3 +226,13 @@ def test_the_commands_of_the_manual_run(jostle, page, fewest):
     path = {**os.environ, "PATH": f"{Path(jostle.program).parent}:{os.environ['PATH']}"}
     done = subprocess.run(["bash", "-e", "-c", script], capture_output=True, text=True, env=path, check=False)
     assert done.returncode == 0, done.stderr
+
+
+def test_the_commands_of_the_readme_give_its_output_and_its_picture(jostle):
+    text = (ROOT / "README.md").read_text()
+    commands = re.findall(r"^jostle (?:.*\\\n)*.*", text, re.MULTILINE)
+    assert len(commands) == 2
+    path = {**os.environ, "PATH": f"{Path(jostle.program).parent}:{os.environ['PATH']}"}
+    printed = subprocess.check_output(["bash", "-e", "-c", "\n".join(commands)], text=True, env=path)
+    assert printed == re.search(r"```text\n(.*?)```", text, re.DOTALL)[1]
+    assert Path("run.svg").read_bytes() == (ROOT / "docs/images/run.svg").read_bytes()

@@ -14,7 +14,15 @@ assert (package / "py.typed").exists()
 assert (package / "_core.pyi").exists()
 assert importlib.metadata.version("jostle") == jostle.__version__
 installed = {distribution.name for distribution in importlib.metadata.distributions()}
-assert installed - {"pip", "setuptools"} == {"jostle", "numpy"}, installed
+with_nvrtc = sys.argv[1:] == ["cuda"]
+assert installed - {"pip", "setuptools"} == {"jostle", "numpy"} | ({"nvidia-cuda-nvrtc"} if with_nvrtc else set())
+licences = {path.stem for path in importlib.metadata.files("jostle") if "licenses" in path.parts}
+assert licences >= {"LICENSE", "highway", "fmt", "libcsv", "xbyak", "nanobind", "CUDA"}, licences
+if with_nvrtc:
+    library = package / "lib" / "libjostle.so"
+    folders = re.search(r"rpath: \[(.*)\]", subprocess.check_output(["readelf", "-d", library], text=True))[1]
+    folders = folders.replace("$ORIGIN", str(library.parent)).split(":")
+    assert any(Path(folder, "libnvrtc.so.13").exists() for folder in folders), folders
 
 result = jostle.simulate(loss="(x^2-1)^2/4", x0=-1, trajectories=1000)
 command = [Path(sys.prefix, "bin", "jostle"), "run", "--loss=(x^2-1)^2/4", "--x0=-1", "--trajectories=1000"]
@@ -27,7 +35,7 @@ for binary in (*package.glob("_core*.so"), package / "bin" / "jostle"):
     libraries = subprocess.check_output(["ldd", binary], text=True)
     assert "libjostle" in libraries, libraries
     assert not re.search(r"libcuda|libnvrtc|libmpi|not found", libraries), libraries
-    for path in re.findall(r"lib(?:jostle|hwy|fmt)\S* => (\S+)", libraries):
+    for path in re.findall(r"lib(?:jostle|hwy|fmt|csv)\S* => (\S+)", libraries):
         assert Path(path).resolve().is_relative_to(package), libraries
 
 try:

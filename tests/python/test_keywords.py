@@ -48,6 +48,11 @@ def test_the_docstring_explains_every_keyword():
         ({"histogram": {"x": (1, 9, 4, "log"), "v": 5}}, "--histogram=x=1:9:4:log --histogram=v=auto:5"),
         ({"histogram": {"x": None}, "quantiles": 0.5}, "--histogram=x --quantiles=0.5"),
         ({"stop": "x<4", "average": {"m": "x"}, "burn_in": 2}, "--stop=x<4 --average=m=x --burn-in=2"),
+        ({"record": np.geomspace(1, 5, 3), "correlate": {"x": 3}}, "--record=1,2,5 --correlate=x=3"),
+        (
+            {"density": [{"x": (0, 5, 4), "v": "1:9:2:log"}, "t=0:9:3"], "sweep": "lr=0,1", "independent": True},
+            "--density=x=0:5:4,v=1:9:2:log --density=t=0:9:3 --sweep=lr=0,1 --independent",
+        ),
     ],
 )
 def test_keywords_give_the_bytes_of_the_command(command, options, flags):

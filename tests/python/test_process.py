@@ -40,6 +40,16 @@ def test_ctrl_c_ends_a_call_and_the_next_one_works(call):
     assert jostle.simulate(trajectories=10).count[-1] == 10
 
 
+def test_ctrl_c_ends_a_save_and_leaves_the_old_file(tmp_path):
+    result = jostle.simulate(steps=2e6, trajectories=2)
+    path = tmp_path / "run.json"
+    path.write_text("as it was")
+    threading.Timer(0.005, os.kill, (os.getpid(), signal.SIGINT)).start()
+    with pytest.raises(KeyboardInterrupt):
+        result.save(path)
+    assert [each.read_text() for each in tmp_path.iterdir()] == ["as it was"]
+
+
 def test_threads_run_studies_side_by_side():
     def run(seed):
         return jostle.simulate(seed=seed, trajectories=2e4).to_json()

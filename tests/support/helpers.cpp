@@ -150,6 +150,11 @@ Study random_study(std::mt19937_64& random) {
     study.average = {{"m", random_expression(random, state, 2, false)}, {"x"}};
     study.burn_in = study.steps / 3;
   }
+  if (study.steps > 2 && sometimes(3)) study.correlate = {{x, study.steps / 2}};
+  if (study.steps > 0 && sometimes(3))
+    study.density = {{{x, Interval{-1, 1}, 9}}, {{"t", Interval{1, 9}, 3, true}, {{x, Interval{0, 1}, 4}}}};
+  if (study.record_every == 1 && sometimes(4)) study.record = {study.steps / 4, study.steps / 3};
+  study.independent = !study.sweep.empty() && sometimes(4);
   return study;
 }
 

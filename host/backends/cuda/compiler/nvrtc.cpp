@@ -28,7 +28,8 @@ constexpr Header kHeaders[] = {
 
 constexpr std::array kOptions{"-std=c++20", "-fmad=false", "-default-device", "-minimal"};
 
-/// The toolkit that the library was built with comes first, and then the loader's path.
+/// The toolkit that the library was built with comes first, and then the loader's path, which in a wheel leads
+/// to NVIDIA's own.
 void* open_library(const char* name) {
   void* beside_toolkit = dlopen((std::filesystem::path(JOSTLE_NVRTC_DIRECTORY) / name).c_str(), RTLD_LAZY);
   return beside_toolkit != nullptr ? beside_toolkit : dlopen(name, RTLD_LAZY);
@@ -72,7 +73,8 @@ const std::string& compiler_identity() {
 
 std::string compile_kernel(const std::string& source, int architecture) {
   if (library() == nullptr)
-    throw Failure("this study needs " JOSTLE_NVRTC " on the GPU; add its folder to LD_LIBRARY_PATH");
+    throw Failure("this study needs " JOSTLE_NVRTC
+                  " on the GPU; add its folder to LD_LIBRARY_PATH or, in Python, install jostle[cuda]");
   std::vector<const char*> names;
   std::vector<const char*> texts;
   for (const auto [name, text] : kHeaders) {
