@@ -27,13 +27,13 @@ struct LagSlice {
   }
 
   /// Comes after the products have been added, in the order of the ticks, each with one fma. It leaves the memory ready
-  /// for the next slice or, after the last, turns the sums into means. The trajectories are adjacent.
+  /// for the next slice or, after the last, turns the sums into means. The trajectories are of one run.
   JOSTLE_HOST_DEVICE void finish(i64 cell, i64 first, i64 count) const {
     const auto slot = [&](int number) { return &state.at(cell, number, first); };
     double* sums = slot(total_slot());
     i64 taken = traces.first_tick - first_tick;
-    for (i64 tick = 0; tick < traces.ticks; ++tick) {
-      const double* values = &value(cell, tick, first);
+    const double* values = &value(cell, 0, first);
+    for (i64 tick = 0; tick < traces.ticks; ++tick, values += traces.tick_stride()) {
       for (i64 i = 0; i < count; ++i) sums[i] += values[i];
       ++taken;
       // The later members of a lag's pairs lack the first values, and the earlier ones the last.

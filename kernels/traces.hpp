@@ -19,15 +19,21 @@ struct DensityAxis {
   [[nodiscard]] JOSTLE_HOST_DEVICE int counters() const { return bins + model::kOutsideCounters; }
 };
 
-/// A slice's values to correlate, as [cell][series][tick][trajectory]. A trajectory that has stopped writes none.
+/// A slice's values to correlate, as [cell][series][run][tick][trajectory in the run], so that a few adjacent
+/// trajectories have all theirs together. A trajectory that has stopped writes none.
 struct Traces {
+  static constexpr i64 kRun = 32;
+
   double* data;
   i64 first_tick, ticks, trajectories;
   int series;
 
-  [[nodiscard]] JOSTLE_HOST_DEVICE i64 size_of_cell() const { return series * ticks * trajectories; }
-  [[nodiscard]] JOSTLE_HOST_DEVICE double& at(i64 cell, int which, i64 tick, i64 trajectory) const {
-    return data[((cell * series + which) * ticks + tick - first_tick) * trajectories + trajectory];
+  [[nodiscard]] JOSTLE_HOST_DEVICE i64 tick_stride() const { return trajectories < kRun ? trajectories : kRun; }
+  [[nodiscard]] JOSTLE_HOST_DEVICE i64 runs() const { return (trajectories + kRun - 1) / kRun; }
+  [[nodiscard]] JOSTLE_HOST_DEVICE i64 size_of_cell() const { return series * runs() * ticks * tick_stride(); }
+  [[nodiscard]] JOSTLE_HOST_DEVICE double& at(i64 cell, int which, i64 tick, u64 trajectory) const {
+    const u64 run = (cell * series + which) * runs() + trajectory / kRun;
+    return data[(run * ticks + tick - first_tick) * tick_stride() + trajectory % kRun];
   }
 };
 

@@ -26,4 +26,6 @@ ax.plot(fine, np.maximum(1 - fine**2 / 2, 0), color="0.6", label="theory, in con
 result.plot_sweep(linestyle="none", marker="o", label="simulated", ax=ax)
 plt.savefig("stochastic_collapse.png")
 
-assert np.allclose(result.averages["x²"].mean, np.maximum(1 - zeta**2 / 2, 0), atol=0.04)
+error = result.averages["x²"].mean - np.maximum(1 - zeta**2 / 2, 0)
+# At the threshold itself, the collapse is too slow for this run.
+assert (abs(error)[abs(zeta - np.sqrt(2)) > 0.1] < 0.025).all()

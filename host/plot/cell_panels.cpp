@@ -50,7 +50,7 @@ Chart survival(const View& view) {
         const double share = static_cast<double>(result.count[index]) / static_cast<double>(result.study.trajectories);
         return Spread{is_log && share == 0 ? math::not_a_number<double>() : share};
       });
-  for (std::size_t i = 0; i < view.cells.size(); ++i) {
+  for (std::size_t i = 0; i < view.cells.size() && view.cells.size() <= kMostColours; ++i) {
     const std::size_t cell = view.cells[i];
     const std::string mean = number_text(passage.restricted_mean[cell], 5);
     std::string& remark = chart.curves[i].remark;

@@ -11,6 +11,9 @@
 namespace jostle::plot {
 namespace {
 
+/// A figure gives the first colours to single cells.
+constexpr std::size_t kColourOfNoCell = 7;
+
 /// An axis of the sweep with its values in ascending order.
 struct SortedAxis {
   std::string name;
@@ -121,7 +124,7 @@ Chart profile(const View& view, const Measure& measure) {
     if (study.sweep[other].name != axis.name) chart.labels.x += std::exchange(joiner, ", ") + study.sweep[other].name;
   }
   const auto sample = [&](std::size_t i) { return Sample{axis.values[i], measure.of(axis.offsets[i])}; };
-  chart.curves.push_back({thinned(axis.values.size(), view.most_stretches, sample)});
+  chart.curves.push_back({thinned(axis.values.size(), view.most_stretches, sample), kColourOfNoCell});
   for (const std::size_t i : spread_over(measure.censored.size(), view.most_stretches)) {
     if (measure.censored[axis.offsets[i]] > 0) chart.lower_bounds.push_back(sample(i));
   }

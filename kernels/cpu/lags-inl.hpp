@@ -6,19 +6,21 @@ namespace {
 class LagProducts {
  public:
   HWY_NOINLINE void add(const LagSlice& lags, std::int64_t cell, Span trajectories) {
-    const std::int64_t past = lags.lags + kLagsAtOnce;
-    series_.resize(past + lags.traces.ticks);
-    Lanes* now = series_.data() + past;
+    const std::int64_t ticks = lags.traces.ticks;
+    const std::int64_t stride = lags.traces.tick_stride();
+    series_.resize(lags.lags + ticks);
+    Lanes* now = series_.data() + lags.lags;
     for (std::int64_t first = trajectories.begin; first < trajectories.end; first += kLanes) {
       const std::int64_t count = std::min<std::int64_t>(trajectories.end - first, kLanes);
-      for (std::int64_t tick = -lags.lags; tick < lags.traces.ticks; ++tick)
-        copy(&lags.value(cell, tick, first), count, now[tick].at);
+      for (std::int64_t tick = -lags.lags; tick < 0; ++tick) copy(&lags.value(cell, tick, first), count, now[tick].at);
+      const double* traced = &lags.value(cell, 0, first);
+      for (std::int64_t tick = 0; tick < ticks; ++tick) copy(traced + tick * stride, count, now[tick].at);
       for (int lag = 0; lag <= lags.lags; lag += kLagsAtOnce) {
         const int used = std::min(lags.lags + 1 - lag, kLagsAtOnce);
         const auto stored = [&](int i) { return &lags.state.at(cell, lags.product_slot(lag + i), first); };
         Lanes sums[kLagsAtOnce]{};
         for (int i = 0; i < used; ++i) copy(stored(i), count, sums[i].at);
-        add_block(now, now - lag, lags.traces.ticks, sums, std::make_integer_sequence<int, kLagsAtOnce>{});
+        add_block<kLagsAtOnce>(used, now, now - lag, ticks, sums);
         for (int i = 0; i < used; ++i) copy(sums[i].at, count, stored(i));
       }
     }
@@ -43,20 +45,27 @@ class LagProducts {
     return MulAdd(a, b, c);
   }
 
-  template <int... kLag>
-  static HWY_INLINE void add_block(const Lanes* later, const Lanes* earlier, std::int64_t ticks, Lanes* sums,
-                                   std::integer_sequence<int, kLag...> /*lags*/) {
-    hn::Vec<Tag> totals[]{Load(Tag{}, sums[kLag].at)...};
+  template <int kLags>
+  static HWY_INLINE void add_block(int used, const Lanes* later, const Lanes* earlier, std::int64_t ticks,
+                                   Lanes* sums) {
+    if constexpr (kLags > 1) {
+      if (used < kLags) return add_block<kLags - 1>(used, later, earlier, ticks, sums);
+    }
+    hn::Vec<Tag> totals[kLags];
+    JOSTLE_UNROLL
+    for (int lag = 0; lag < kLags; ++lag) totals[lag] = Load(Tag{}, sums[lag].at);
     for (std::int64_t tick = 0; tick < ticks; ++tick, ++earlier) {
       // Otherwise g++ carries each loaded value over to the next tick, and runs out of registers.
       asm("" : "+r"(earlier));
       const hn::Vec<Tag> value = Load(Tag{}, later[tick].at);
-      ((totals[kLag] = fused(value, Load(Tag{}, earlier[-kLag].at), totals[kLag])), ...);
+      JOSTLE_UNROLL
+      for (int lag = 0; lag < kLags; ++lag) totals[lag] = fused(value, Load(Tag{}, earlier[-lag].at), totals[lag]);
     }
-    (Store(totals[kLag], Tag{}, sums[kLag].at), ...);
+    JOSTLE_UNROLL
+    for (int lag = 0; lag < kLags; ++lag) Store(totals[lag], Tag{}, sums[lag].at);
   }
 
-  /// The values of the trajectories in hand, after room for the spare lags of the last block.
+  /// The past and present values of the trajectories in hand.
   std::vector<Lanes> series_;
 };
 

@@ -187,8 +187,9 @@ class SimdRunner : public HostRunner {
     return stack.root().front();
   }
 
-  void add_products(const LagSlice& lags, std::int64_t cell, Span trajectories) final {
+  HWY_FLATTEN void correlate(const LagSlice& lags, std::int64_t cell, Span trajectories) final {
     products_.add(lags, cell, trajectories);
+    lags.finish(cell, trajectories.begin, trajectories.size());
   }
 
  private:

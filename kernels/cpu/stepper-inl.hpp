@@ -95,6 +95,10 @@ class TileStepper {
         run_tick(t == rows.steps ? stages.first(program.recorded.update) : stages, t, row, sinks);
         ++row;
         ++t;
+      } else if (traces_blocks_ &&
+                 t + model::kStepsPerBlock <= std::min<std::int64_t>(alike_until, rows.step_of(row))) {
+        run_traced_block(t, sinks);
+        t += model::kStepsPerBlock;
       } else if (!quiet_tick_is_one_chain_) {
         run_tick(program.quiet.stages, t++, row, sinks);
       } else {
@@ -148,6 +152,17 @@ class TileStepper {
     go_to(first_tick);
     run_chain_without_exit(program_->recorded_block.stages[0], 1);
     sinks.observe_rows({first_tick, first_tick + model::kStepsPerBlock}, work_.data());
+  }
+
+  template <class Sinks>
+  HWY_INLINE void run_traced_block(std::int64_t first_tick, Sinks& sinks) {
+    go_to(first_tick);
+    run_chain_without_exit(program_->traced_block.stages[0], 1);
+    const auto count = static_cast<int>(ensemble_.traced.size());
+    const Tile<Real>* values = work_.data();
+    for (std::int64_t t = first_tick; t < first_tick + model::kStepsPerBlock; ++t, values += count) {
+      for (int i = 0; i < count && t >= ensemble_.first_summed_tick; ++i) sinks.trace(t, i, values[i].at);
+    }
   }
 
   /// Returns the tick that it reached.
@@ -244,6 +259,7 @@ class TileStepper {
   bool broadcasts_per_cell_ = broadcasts(Base::per_cell), broadcasts_timed_ = broadcasts(Base::timed);
   bool quiet_tick_is_one_chain_ = program_->quiet.is_one_chain();
   bool records_blocks_ = ensemble_.rows.every == 1 && program_->recorded_block.is_one_chain();
+  bool traces_blocks_ = program_->traced_block.is_one_chain();
   int timed_per_tick_ = ensemble_.clock < 0 ? ensemble_.timed_count : 0;
   int observables_ = static_cast<int>(ensemble_.observable_count());
   int ticks_drawn_at_once_;

@@ -36,7 +36,8 @@ static JOSTLE_DEVICE void add_lag_products(const LagSlice& slice) {
     sums[i] = is_used ? slice.state.at(cell, slice.product_slot(first_lag + i), trajectory) : 0;
     window[-i & (kLagsInAThread - 1)] = is_used ? slice.value(cell, -first_lag - i, trajectory) : 0;
   }
-  const i64 stride = slice.state.trajectories;
+  const i64 stride = slice.traces.tick_stride();
+  i64 earlier_stride = slice.state.trajectories;
   const auto ticks = static_cast<int>(slice.traces.ticks);
   const double* const first_value = &slice.value(cell, 0, trajectory);
   const double* later = first_value;
@@ -44,9 +45,12 @@ static JOSTLE_DEVICE void add_lag_products(const LagSlice& slice) {
   JOSTLE_NO_UNROLL
   for (int first_tick = 0; first_tick < ticks; first_tick += kLagsInAThread) {
     // The earlier values pass from the trajectory's memory to this slice's traces.
-    if (first_tick == first_lag) earlier = first_value;
+    if (first_tick == first_lag) {
+      earlier = first_value;
+      earlier_stride = stride;
+    }
     JOSTLE_UNROLL
-    for (int tick = 0; tick < kLagsInAThread; ++tick, later += stride, earlier += stride) {
+    for (int tick = 0; tick < kLagsInAThread; ++tick, later += stride, earlier += earlier_stride) {
       if (first_tick + tick >= ticks) break;
       const double value = *later;
       window[tick] = *earlier;

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -56,8 +57,13 @@ def _as_text(words: str) -> str:
 def _label_of_values(labels: _core.Labels) -> str:
     if not (labels.title and labels.caption):
         return _as_text(labels.title or labels.caption.removeprefix("; "))
-    gap = " " if len(labels.title + labels.caption) < _LONGEST_LABEL_LINE else "\n"
-    return _as_text(f"{labels.title}{gap}({labels.caption})")
+    lines = [labels.title]
+    for phrase in re.split(r"(?<=[:;]) ", f"({labels.caption})"):
+        if len(lines[-1] + phrase) < _LONGEST_LABEL_LINE:
+            lines[-1] += f" {phrase}"
+        else:
+            lines.append(phrase)
+    return _as_text("\n".join(lines))
 
 
 def _set_scale(ax: Axes, axis: Axis, extent: _core.Range) -> None:

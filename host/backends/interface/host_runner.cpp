@@ -20,7 +20,7 @@ std::int64_t HostRunner::run(const Slice& slice, std::span<Tally> tallies, std::
 
   const std::vector<LagSlice> correlations = ensemble_.lag_slices(state, traces, slice.cells.size());
   for (std::int64_t cell = 0; cell < slice.cells.size(); ++cell) {
-    for (const LagSlice& lags : correlations) correlate(lags, cell);
+    for (const LagSlice& lags : correlations) correlate_survivors(lags, cell);
     for (int i = 0; i < ensemble_.ending_count() && slice.ticks.end == ensemble_.ticks(); ++i) {
       tallies[cell].moments[ensemble_.columns() + i] =
           reduce_ending(ensemble_.endings(state), cell, i, slice.trajectories.begin);
@@ -29,15 +29,13 @@ std::int64_t HostRunner::run(const Slice& slice, std::span<Tally> tallies, std::
   return survivors;
 }
 
-/// In runs of adjacent trajectories. A few that have stopped stay inside one, and their figures are never read.
-void HostRunner::correlate(const LagSlice& lags, std::int64_t cell) {
-  constexpr std::int64_t kAtOnce = 32;
-  for (std::int64_t first = 0; first < lags.state.trajectories; first += kAtOnce) {
-    const Span some{first, std::min<std::int64_t>(first + kAtOnce, lags.state.trajectories)};
+/// A few that have stopped may stay inside a run, and their figures are never read.
+void HostRunner::correlate_survivors(const LagSlice& lags, std::int64_t cell) {
+  for (std::int64_t first = 0; first < lags.state.trajectories; first += Traces::kRun) {
+    const Span some{first, std::min<std::int64_t>(first + Traces::kRun, lags.state.trajectories)};
     const auto is_running = [&](std::int64_t i) { return lags.state.stop_step(cell, i) == StateTable::kRunning; };
     if (std::ranges::none_of(std::views::iota(some.begin, some.end), is_running)) continue;
-    add_products(lags, cell, some);
-    lags.finish(cell, first, some.size());
+    correlate(lags, cell, some);
   }
 }
 

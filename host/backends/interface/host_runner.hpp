@@ -20,14 +20,14 @@ class HostRunner : public Runner {
   /// One ending's node over a state table whose first trajectory has the index `first`.
   virtual model::Moments<double> reduce_ending(const Endings& endings, std::int64_t cell, int ending,
                                                std::int64_t first) = 0;
-  /// Adds a slice's products to the sums of these trajectories.
-  virtual void add_products(const LagSlice& lags, std::int64_t cell, Span trajectories) = 0;
+  /// Adds a slice's products to the sums of these trajectories, and then finishes it for them.
+  virtual void correlate(const LagSlice& lags, std::int64_t cell, Span trajectories) = 0;
   /// Of the slice that is advancing.
   [[nodiscard]] const TraceSinks& trace_sinks() const { return trace_sinks_; }
   [[nodiscard]] const Ensemble& ensemble() const { return ensemble_; }
 
  private:
-  void correlate(const LagSlice& lags, std::int64_t cell);
+  void correlate_survivors(const LagSlice& lags, std::int64_t cell);
 
   const Ensemble& ensemble_;
   std::vector<double> state_, traces_;

@@ -172,13 +172,14 @@ class ReferenceRunner final : public HostRunner {
     return merged_ending(endings, cell, ending, held, Subtree::around(held, 0));
   }
 
-  void add_products(const LagSlice& lags, std::int64_t cell, Span trajectories) override {
+  void correlate(const LagSlice& lags, std::int64_t cell, Span trajectories) override {
     for (std::int64_t i = trajectories.begin; i < trajectories.end; ++i) {
       for (int lag = 0; lag <= lags.lags; ++lag) {
         double& sum = lags.state.at(cell, lags.product_slot(lag), i);
         for (std::int64_t t = 0; t < lags.traces.ticks; ++t)
           sum = std::fma(lags.value(cell, t, i), lags.value(cell, t - lag, i), sum);
       }
+      lags.finish(cell, i, 1);
     }
   }
 

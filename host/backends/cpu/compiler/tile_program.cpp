@@ -48,8 +48,11 @@ class TileCompiler {
     // An exit must find the state of its own tick in memory, so it takes one tick at a time.
     if (tiles_.quiet.is_one_chain() && !program_.has_exit()) {
       if (is_bound_by_stores()) tiles_.two_quiet = schedule_several_ticks(2, false);
-      if (observes_little()) tiles_.recorded_block = schedule_several_ticks(model::kStepsPerBlock, true);
+      if (fits_in_a_block(tiles_.recorded, program_.observed))
+        tiles_.recorded_block = schedule_several_ticks(model::kStepsPerBlock, true);
     }
+    if (!program_.traced.empty() && !program_.has_exit() && fits_in_a_block(tiles_.quiet, program_.traced))
+      tiles_.traced_block = schedule_several_ticks(model::kStepsPerBlock, false);
     tiles_.work_tiles = workspace_.work_tiles;
     tiles_.literals = workspace_.fixed.literals();
     tiles_.broadcast = workspace_.broadcast;
@@ -122,10 +125,11 @@ class TileCompiler {
            kInstructionsOfALightSlot * std::ssize(program_.slots);
   }
 
-  [[nodiscard]] bool observes_little() const {
-    return program_.observable_count() <= kMostObservablesInABlock && std::ssize(nodes_) <= kMostNodesInABlock &&
-           std::ranges::none_of(tiles_.recorded.stages,
-                                [](const Stage& stage) { return stage.action == Action::call; });
+  [[nodiscard]] bool fits_in_a_block(const Routine& tick, const std::vector<int>& values) const {
+    return values.size() <= kMostObservablesInABlock && std::ssize(nodes_) <= kMostNodesInABlock &&
+           std::ranges::none_of(tick.stages, [](const Stage& stage) {
+             return stage.action == Action::call || stage.action == Action::fill_inputs;
+           });
   }
 
   Routine schedule_several_ticks(int ticks, bool recorded) {

@@ -17,8 +17,8 @@ struct TileProgram {
   /// A tick without a row, and one with.
   Routine quiet, recorded;
   /// Chains of several ticks, which store the state less often. Each is empty where it would gain nothing. A block
-  /// leaves its observed values in the first work tiles, as [tick][observable].
-  Routine two_quiet, recorded_block;
+  /// leaves its observed or traced values in the first work tiles, as [tick][value].
+  Routine two_quiet, recorded_block, traced_block;
   /// Of each tick.
   int noise_tiles = 0;
   /// For each of those, whether it is read through Base::floats.
