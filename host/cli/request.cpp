@@ -45,16 +45,21 @@ void let_flags_replace_sweeps(const Settings& flags, Request& request) {
   const auto has_flag = [&](const Axis& axis) {
     return flags.contains(axis.name) || typed.study.param.contains(axis.name);
   };
-  if (std::erase_if(request.study.sweep, has_flag) > 0 && request.study.sweep.empty())
-    request.study.zip = flags.contains("zip");
+  if (std::erase_if(request.study.sweep, has_flag) > 0 && request.study.sweep.empty()) {
+    request.study.zip = request.study.zip && flags.contains("zip");
+    request.study.independent = request.study.independent && flags.contains("independent");
+  }
 }
 
 }  // namespace
 
 Request understand(const Arguments& arguments) {
   Settings settings = arguments.config.empty() ? Settings{} : read_config(arguments.config, arguments.command);
-  if (arguments.settings.contains("update")) settings.erase("optimizer");
-  if (arguments.settings.contains("optimizer")) settings.erase("update");
+  constexpr std::pair<const char*, const char*> kAlternatives[] = {{"update", "optimizer"}, {"record", "record_every"}};
+  for (const auto& [one, other] : kAlternatives) {
+    if (arguments.settings.contains(one)) settings.erase(other);
+    if (arguments.settings.contains(other)) settings.erase(one);
+  }
   for (const auto& [name, texts] : arguments.settings) {
     // A flag replaces the file's entries, except that params, states and data are replaced one by one.
     if (name == "state" || name == "data") {

@@ -37,7 +37,9 @@ Box data_area(Box panel, const Labels& labels, const Scale& y) {
 void draw_axes(Svg& svg, Box panel, Box area, const Labels& labels, const Scale& x, const Scale& y) {
   const double room = panel.right - area.left;
   svg.text({area.left, area.top - 23}, labels.title, {.size = 13, .bold = true, .room = room});
-  svg.text({area.left, area.top - 8}, labels.caption, {.size = 10, .colour = kFaintInk, .room = room});
+  // A caption's warning comes last, and must not be cut off.
+  const double size = std::clamp(std::floor(room / std::max(1.0, text_width(labels.caption, {.size = 1}))), 7.0, 10.0);
+  svg.text({area.left, area.top - 8}, labels.caption, {.size = size, .colour = kFaintInk, .room = room});
   svg.outline(area);
   draw_x_ticks(svg, area, x.ticks());
   const std::vector<Tick> y_ticks = y.ticks();

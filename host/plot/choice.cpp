@@ -78,9 +78,14 @@ Panel counts_panel(const View& view) {
   if (histogram != nullptr && (density == nullptr || view.choice.step)) return histogram_chart(view, *histogram, false);
   if (result.densities.empty() && result.histograms.empty())
     refuse("a density needs a study with a histogram or a density, such as histogram='x'");
-  if (density == nullptr && !result.histograms.empty()) return histogram_chart(view, result.histogram(name), false);
+  if (density == nullptr) {
+    std::vector<std::string_view> names;
+    for (const Density& each : result.densities) names.push_back(each.name);
+    for (const Histogram& each : result.histograms) names.push_back(each.name);
+    refuse("there is no density or histogram named '{}'; there is '{}'", excerpt(name), fmt::join(names, "', '"));
+  }
   if (view.choice.step) refuse("a density counts all steps together; for one step, give the study a histogram");
-  return density_panel(view, density == nullptr ? result.density(name) : *density);
+  return density_panel(view, *density);
 }
 
 }  // namespace

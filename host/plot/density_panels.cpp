@@ -71,8 +71,10 @@ HeatMap density_map(const View& view, const Density& density, Labels labels) {
   for (const std::string& words :
        {cell_name(view.result.study, varying_axes(view.result.study), cell), remark_on_share_outside(outside, inside)})
     labels.caption += words.empty() ? "" : "; " + words;
+  if (view.choice.log_x == true && density.edges.front() <= 0)
+    refuse("a logarithmic axis needs bins of {} above 0", x.name);
   HeatMap map{.labels = {labels.title, labels.caption, x.name, y.name},
-              .x = range_over(x.log ? Spacing::log : Spacing::linear, density.edges),
+              .x = range_over(view.choice.log_x.value_or(x.log) ? Spacing::log : Spacing::linear, density.edges),
               .y = range_over(y.log ? Spacing::log : Spacing::linear, density.y_edges)};
   const std::vector<std::size_t> columns = spread_over(x.bins + 1, view.most_tiles + 1);
   const std::vector<std::size_t> rows = spread_over(y.bins + 1, view.most_tiles + 1);
@@ -90,6 +92,7 @@ HeatMap density_map(const View& view, const Density& density, Labels labels) {
       map.tiles.push_back({heights.back()});
     }
   }
+  if (inside == 0) heights.push_back(1);
   // A density's peak is what it is drawn for, and must not saturate.
   map.colours = range_over(is_log ? Spacing::log : Spacing::linear, heights);
   if (view.choice.limits) fit_colours(map, is_log, view.choice.limits);

@@ -42,6 +42,14 @@ def result_dataset(result: Result) -> xarray.Dataset:
     coordinates: dict[str, Any] = {"level": result.quantile_levels} if result.quantile_levels.size else {}
     if result.passage is not None:
         variables["stop_time_is_lower_bound"] = (), result.passage.is_lower_bound
+    for name, correlation in result.correlations.items():
+        coordinates[f"{name}_lag"] = correlation.lags
+    for name, density in result.densities.items():
+        for dimension, edges in (("bin", density.edges), ("y_bin", density.y_edges)):
+            if edges is not None:
+                # Every cell has the same bins.
+                own = edges.reshape(-1, edges.shape[-1])[0]
+                coordinates[f"{name}_density_{dimension}"] = (own[:-1] + own[1:]) / 2
     # After unpickling, only the Python object has the final states.
     if (final := result.final) is not None:
         coordinates["trajectory"] = result._native.study.first_trajectory + np.arange(final.stop_step.shape[-1])

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from typing import TYPE_CHECKING, Any
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
@@ -25,6 +26,9 @@ _LONGEST_LABEL_LINE = 40
 _SCALES = {"linear": "linear", "whole": "linear", "log": "log", "signed_log": "symlog"}
 _DIVERGED: dict[str, Any] = {"facecolor": "0.88", "edgecolor": "#b2182b", "hatch": "///", "linewidth": 0}
 _LOWER_BOUND: dict[str, Any] = {"color": "black", "markerfacecolor": "white", "markeredgewidth": 0.5, "zorder": 3}
+
+#: For each plot on the axes, what its legend calls it and what it shows.
+_DRAWN_ON: WeakKeyDictionary[Axes, list[tuple[str, str]]] = WeakKeyDictionary()
 
 
 def draw(panel: _core.Chart | _core.HeatMap, choice: _core.Choice, ax: Axes | None, style: dict[str, Any]) -> Axes:
@@ -66,6 +70,14 @@ def _label_of_values(labels: _core.Labels) -> str:
     return _as_text("\n".join(lines))
 
 
+def _label_of_all(plots: list[tuple[str, str]]) -> str:
+    """Where they show different things, it says which shows what."""
+    names: dict[str, list[str]] = {}
+    for name, shown in plots:
+        names.setdefault(shown, []).append(name)
+    return "\n".join(shown if len(names) == 1 else f"{', '.join(own)}: {shown}" for shown, own in names.items())
+
+
 def _set_scale(ax: Axes, axis: Axis, extent: _core.Range) -> None:
     from matplotlib import ticker
 
@@ -84,13 +96,13 @@ def _label_once(ax: Axes, label: str) -> str | None:
     return None if label in ax.get_legend_handles_labels()[1] else label
 
 
-def _legend_labels(chart: _core.Chart, own_label: str | None) -> list[str]:
+def _legend_labels(chart: _core.Chart, own_label: str | None, has_one_colour: bool) -> list[str]:
     """The user's own label stands before each cell's name, and in place of the remarks."""
     curves = chart.curves
     if own_label is None:
         shown = [(c.name, c.remark if c.name or len(curves) <= _MOST_COLOURS else "") for c in curves]
         return [_as_text(f"{name} ({remark})" if name and remark else name or remark) for name, remark in shown]
-    if chart.style is _core.Style.paths or not any(curve.name for curve in curves):
+    if (chart.style is _core.Style.paths and has_one_colour) or not any(curve.name for curve in curves):
         return [own_label] + [""] * (len(curves) - 1)
     return [curve.name and f"{own_label}, {_as_text(curve.name)}" for curve in curves]
 
@@ -99,7 +111,7 @@ def _draw_curves(chart: _core.Chart, ax: Axes, style: dict[str, Any]) -> None:
     from matplotlib import cbook, colormaps, lines
 
     own = cbook.normalize_kwargs(style, lines.Line2D)
-    labels = _legend_labels(chart, own.pop("label", None))
+    labels = _legend_labels(chart, own.pop("label", None), "color" in own)
     usual = {"lines": {}, "paths": {"linewidth": 0.8, "alpha": 0.8}, "points": {"marker": "."}}[chart.style.name]
     count = 1 + max(curve.colour for curve in chart.curves)
     colours: dict[int, Any] = {}
@@ -132,7 +144,9 @@ def _draw_chart(chart: _core.Chart, choice: _core.Choice, ax: Axes, style: dict[
     ax.dataLim.set(earlier)
     ax.update_datalim(np.column_stack([_ends(chart.x), _ends(chart.y)]))
     ax.autoscale_view()
-    ax.set(xlabel=_as_text(chart.labels.x), ylabel=_label_of_values(chart.labels))
+    plots = _DRAWN_ON[ax] = _DRAWN_ON.get(ax, []) if is_overlay else []
+    plots.append((str(style.get("label") or f"plot {len(plots) + 1}"), _label_of_values(chart.labels)))
+    ax.set(xlabel=_as_text(chart.labels.x), ylabel=_label_of_all(plots))
     if ax.get_legend_handles_labels()[0]:
         ax.legend(fontsize="small")
 
@@ -148,6 +162,8 @@ def _draw_heat_map(grid: _core.HeatMap, ax: Axes, style: dict[str, Any]) -> None
     own = dict(style)
     label = own.pop("label", _label_of_values(grid.labels))
     scale: dict[str, Any] = {"norm": _SCALES[grid.colours.spacing.name], "vmin": low, "vmax": high}
+    if scale["norm"] == "log" and (own.get("vmin", low) or 0) <= 0:
+        scale["norm"] = "linear"
     mesh = ax.pcolormesh(x, y, np.clip(values, -_LARGEST_DRAWN, _LARGEST_DRAWN), **({} if "norm" in own else scale) | own)
     low, high = mesh.get_clim()
     extend = (("neither", "max"), ("min", "both"))[bool((values < low).any())][bool((values > high).any())]

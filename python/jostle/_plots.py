@@ -28,6 +28,8 @@ def _plot(
 ) -> Axes:
     choice = _core.Choice(kind)
     if name is not None and not isinstance(name, str):
+        if kind == Kind.density:
+            raise TypeError("a density has one name, such as 'x' or 'x,v'")
         values = np.asarray(name, dtype=np.float64)
         if values.shape != record.shape:
             raise ValueError(f"the array has the shape {values.shape}, and the sweep has {record.shape}")
@@ -53,9 +55,10 @@ def plot(
     """Draws the named quantity, or else what the study is about. Further keywords, such as `label`, go to matplotlib.
 
     Up to eight cells get survival curves, densities, autocorrelations or bands. More get a curve over their one axis,
-    or a heat map. Paths get a line each.
+    or a heat map. Paths get a line each. It also takes the keywords of the method that it picks.
     """
-    return _plot(record, Kind.automatic, name, ax, style, log=log, log_x=log_x)
+    chosen = {key: style.pop(key, None) for key in ("band", "statistic", "step", "limits")}
+    return _plot(record, Kind.automatic, name, ax, style, log=log, log_x=log_x, **chosen)
 
 
 def plot_bands(

@@ -1,5 +1,6 @@
 """The value that a traced function computes with. It records each operation as a form of the expression language."""
 
+import copy
 import numbers
 from collections.abc import Callable, Iterator
 from enum import IntEnum
@@ -36,6 +37,9 @@ class Traced(NDArrayOperatorsMixin):
     ) -> None:
         self.trace, self.form, self.operands, self.binding, self.shape = trace, form, operands, binding, shape
         self.number = len(trace.values)
+        #: The vector that this is a slice of, which NumPy would change along with it.
+        self.base: Traced | None = None
+        self.is_changed_in_place = False
 
     # Comparisons are recorded, so they cannot tell values apart.
     __hash__ = object.__hash__
@@ -98,7 +102,9 @@ class Traced(NDArrayOperatorsMixin):
         elif where.stop is not None and where.stop > 0:
             length = where.stop - (where.start or 0)
         ends = ":".join("" if end is None else str(int(end)) for end in (where.start, where.stop))
-        return self.trace.record(f"{{}}[{ends}]", ((self, Binding.NAME),), Binding.ATOM, (length,))
+        part = self.trace.record(f"{{}}[{ends}]", ((self, Binding.NAME),), Binding.ATOM, (length,))
+        part.base = self.base if self.base is not None else self
+        return part
 
     def __setitem__(self, where: object, value: object) -> NoReturn:
         raise TypeError("a traced value cannot be changed in place; build a new one with np.where, or return a list")
@@ -135,10 +141,11 @@ class Trace:
         self.arrays: dict[str, np.ndarray[Any, Any]] = {}
 
     def record(self, form: str, operands: tuple[tuple[Traced, Binding], ...], binding: Binding, shape: Shape) -> Traced:
-        key = (form, *(operand.number for operand, _ in operands))
+        key = (form, *(self.value_of(operand).number for operand, _ in operands))
         if key not in self.values:
             self.values[key] = Traced(self, form, operands, binding, shape)
-        return self.values[key]
+        # An object of its own, as NumPy's result would be, so that a change in place concerns no equal value.
+        return copy.copy(self.values[key])
 
     def name(self, text: str, shape: Shape) -> Traced:
         return self.record(text, (), Binding.NAME, shape)
@@ -148,6 +155,8 @@ class Trace:
 
     def value_of(self, value: Any) -> Traced:
         if isinstance(value, Traced):
+            if value.is_changed_in_place or (value.base is not None and value.base.is_changed_in_place):
+                raise TypeError("a vector is changed in place while it has another name; for a += b, write a = a + b")
             return value
         array = np.asarray(value)
         if array.dtype.kind not in "biuf":

@@ -1,5 +1,6 @@
 """NumPy's operators and functions, as forms of the expression language."""
 
+import copy
 import functools
 import inspect
 from collections.abc import Callable
@@ -38,7 +39,7 @@ _FUNCTIONS = {name: name for name in _SAME_NAME.split()} | {
     "expit": "sigmoid",
 }
 _DERIVED_UFUNCS: dict[str, Callable[..., Any]] = {
-    "positive": lambda a: a,
+    "positive": np.copy,
     "square": lambda a: a**2,
     "reciprocal": lambda a: 1 / a,
     "float_power": lambda a, b: a**b,
@@ -92,6 +93,11 @@ def apply_ufunc(trace: Trace, ufunc: np.ufunc, method: str, inputs: tuple[Any, .
     # `a += b` on a traced a arrives with `out`, and its result takes the name.
     if method != "__call__" or options.keys() - {"out"} or not isinstance(options.get("out", [None])[0], Traced | None):
         raise TypeError(f"np.{name} can be traced only as a plain call; for a += b on an array, write a = a + b")
+    if "out" in options:
+        result, (changed,) = apply_ufunc(trace, ufunc, method, inputs, {}), options["out"]
+        # Whether its other names should see the change depends on whether the user means an array or a number.
+        (changed if changed.base is None else changed.base).is_changed_in_place = bool(changed.shape)
+        return result
     if any(map(_holds_traced, inputs)):
         entries = map(_as_objects, inputs)
         return ufunc(*entries) if name == "matmul" else np.frompyfunc(ufunc, ufunc.nin, 1)(*entries)
@@ -102,6 +108,8 @@ def apply_ufunc(trace: Trace, ufunc: np.ufunc, method: str, inputs: tuple[Any, .
     values = [trace.value_of(value) for value in inputs]
     if name in _DERIVED_UFUNCS:
         return _DERIVED_UFUNCS[name](*values)
+    if name == "add" and all(value.binding <= Binding.COMPARISON for value in values):
+        raise TypeError("NumPy adds two conditions as it would join them by |; write a | b, or 1*a + b to count them")
     if name in _OPERATORS:
         sign, binding = _OPERATORS[name]
         tighter = Binding(binding + 1)
@@ -148,6 +156,12 @@ def _where(trace: Trace, condition: Any, a: Any, b: Any) -> Any:
     return _call(trace, "if", condition, a, b)
 
 
+def _copy(a: Traced) -> Traced:
+    own = copy.copy(a.trace.value_of(a))
+    own.base = None
+    return own
+
+
 def _joined(arrays: Any) -> Any:
     return np.concatenate([np.atleast_1d(_as_objects(array)) for array in arrays])
 
@@ -156,7 +170,8 @@ _ARRAY_FUNCTIONS: dict[str, Callable[..., Any]] = {
     **{name: _reduction(name) for name in ("sum", "mean", "min", "max")},
     **dict.fromkeys(("dot", "inner", "vdot"), lambda a, b: a @ b),
     **dict.fromkeys(("stack", "hstack", "concatenate"), _joined),
-    **dict.fromkeys(("copy", "ravel", "atleast_1d"), lambda a: a),
+    **dict.fromkeys(("ravel", "atleast_1d"), lambda a: a),
+    "copy": _copy,
     "amin": _reduction("min"),
     "amax": _reduction("max"),
     "norm": _norm,

@@ -19,12 +19,21 @@ _TAKE_FUNCTIONS = {
 }
 _LIKE_X = ("x", "v", "g", "grad", "i", "z", "u", "s", "s_max")
 _BUILT_IN = {*_LIKE_X, "t", "loss", *_SYNTAX}
-_SCHEDULES = ("lr", "beta", "noise", "temperature")
+#: What a first argument of another name stands for, where that is not x. None if it could as well be x as t.
+_MAIN_ARGUMENTS = {"lr": "t", "beta": "t", "noise": None, "temperature": None}
 
 
 def _holds_function(value: object) -> bool:
     entries = value.values() if isinstance(value, Mapping) else value if isinstance(value, list | tuple) else ()
     return callable(value) or any(map(callable, entries))
+
+
+def _entries_of(value: Any) -> Mapping[str, Any]:
+    """Those that are given as NAME=TEXT have no value."""
+    if isinstance(value, Mapping):
+        return value
+    texts = value if isinstance(value, list | tuple) else [value]
+    return {text.partition("=")[0].strip(): "" for text in texts if isinstance(text, str)}
 
 
 class _Tracer:
@@ -33,11 +42,11 @@ class _Tracer:
         #: What the study's own names hold, where they are not given as text.
         self.given: dict[str, Any] = {}
         for option in ("state", "sweep", "param", "data"):
-            entries = options.get(option) or {}
-            if not isinstance(entries, Mapping):
-                texts = [entries] if isinstance(entries, str) else entries
-                entries = {text.partition("=")[0].strip(): "" for text in texts if isinstance(text, str)}
+            entries = _entries_of(options.get(option))
             self.given |= {name: self._shape_of(option, value) for name, value in entries.items()}
+        for preset in _core.optimizers():
+            if preset.name == options.get("optimizer"):
+                self.given |= dict.fromkeys(preset.state, self._shape_of_x())
         self.trace = Trace(lambda name: name in self.given)
 
     def _shape_of(self, option: str, value: Any) -> Shape:
@@ -57,24 +66,31 @@ class _Tracer:
     def _argument(self, name: str) -> Traced:
         return self.trace.name(name, self.given.get(name, self._shape_of_x() if name in _LIKE_X else ()))
 
-    def _call(self, option: str, function: Callable[..., Any]) -> Any:
+    def _parameters(self, function: Callable[..., Any]) -> list[inspect.Parameter]:
         """An argument with a default keeps it, unless the study defines that name."""
-        main = "t" if option in _SCHEDULES else "x"
-        if isinstance(function, np.ufunc):
-            return function(self._argument(main))
-        parameters = [
+        settings = {name for name, value in self.options.items() if _SYNTAX.get(name) == "VALUE" and value is not None}
+        return [
             parameter
             for parameter in inspect.signature(function).parameters.values()
             if parameter.kind not in (parameter.VAR_POSITIONAL, parameter.VAR_KEYWORD)
-            and (parameter.default is parameter.empty or parameter.name in self.given)
+            and (parameter.default is parameter.empty or parameter.name in settings | self.given.keys())
         ]
+
+    def _call(self, option: str, function: Callable[..., Any]) -> Any:
+        main = _MAIN_ARGUMENTS.get(option, "x")
+        if isinstance(function, np.ufunc):
+            return function(self._argument(main or "x"))
+        parameters = self._parameters(function)
         positional, keywords = [], {}
         for position, parameter in enumerate(parameters):
             name = parameter.name
             if name not in self.given and name not in _BUILT_IN:
-                if position > 0 or any(other.name == main for other in parameters):
+                if name in _entries_of(self.options.get("observe")):
+                    raise TypeError(f"{option} takes the argument {name}, which is only observed; compute it from x")
+                if position > 0 or main is None or any(other.name == main for other in parameters):
                     raise TypeError(
-                        f"{option} takes the argument {name}, which is no name of this study; give it as a param"
+                        f"{option} takes the argument {name}, which is no name of this study; "
+                        "call it x or t, or give it as a param"
                     )
                 name = main
             if parameter.kind == parameter.POSITIONAL_ONLY:
@@ -88,11 +104,22 @@ class _Tracer:
         if returned is None:
             raise TypeError(f"the function for {option} returns nothing")
         if option == "update":
+            self._check_states_are_returned(function, returned)
             return rule_text(self.trace, self._targets(returned))
         if isinstance(returned, Traced) or np.asarray(returned).dtype != object:
             return expression_text(self.trace, self.trace.value_of(returned))
         entries = [expression_text(self.trace, self.trace.value_of(entry)) for entry in np.ravel(returned)]
         return entries[0] if len(entries) == 1 else f"[{', '.join(entries)}]"
+
+    def _check_states_are_returned(self, function: Callable[..., Any], returned: Any) -> None:
+        """After m *= 0.9 its author expects a new m, which only the returned values can give."""
+        states = {"v", *_entries_of(self.options.get("state"))} - set(returned if isinstance(returned, Mapping) else ())
+        for parameter in [] if isinstance(function, np.ufunc) else self._parameters(function):
+            if (name := parameter.name) in states:
+                raise TypeError(
+                    f"update takes the state {name} and does not return it; "
+                    f"return {{'x': ..., '{name}': ...}}, even if {name} is to stay as it is"
+                )
 
     def _targets(self, returned: Any) -> dict[str, Traced]:
         targets = {}

@@ -114,6 +114,13 @@ def test_bad_input_exits_2_and_leaves_files_alone(jostle, line, message):
     assert Path("kept.csv").read_text() == "kept"
 
 
+def test_a_flag_also_replaces_what_the_config_file_says_in_another_way(jostle):
+    Path("a.toml").write_text('record = [3]\nsweep = "noise=2,3"\nindependent = true\ntrajectories = 5\n')
+    study = json.loads(jostle("run --config a.toml --record-every 25 --noise 2 --format json").stdout)["study"]
+    assert study["record_every"] == 25
+    assert not {"record", "sweep", "independent"} & study.keys()
+
+
 def test_flags_override_a_config_file(jostle):
     Path("a.toml").write_text(
         '\ufeff# A study\r\nlr = 0.002877  # small\r\ntrajectories = 1e2\r\nrecord-every = 1_0\r\nx0 = [1, "2*a"]\r\n'

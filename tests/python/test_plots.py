@@ -165,3 +165,20 @@ def test_densities_of_two_quantities_and_autocorrelations_show_their_arrays():
 
 def test_a_name_is_not_read_as_mathematics():
     assert "$" in drawn(jostle.exact(observe={"$\\nonsense$": "x"}).plot()).get_ylabel()
+
+
+def test_an_overlay_says_which_band_is_which():
+    ax = jostle.simulate(trajectories=99, quantiles=[0.1, 0.5, 0.9]).plot("x", label="a")
+    jostle.simulate(trajectories=99).plot("x", band="sem", label="b", ax=ax)
+    assert ax.get_ylabel() == "a: x (median, and 10% to 90%)\nb: x (mean ± 1 s.e.)"
+
+
+def test_paths_keep_the_names_of_their_cells_beside_a_label():
+    paths = jostle.replay(range(5), sweep={"beta": [0, 0.9]})
+    assert legend_of(paths.plot(label="sgd")) == ["sgd, beta = 0", "sgd, beta = 0.9"]
+    assert legend_of(paths.plot(label="sgd", color="red")) == ["sgd"]
+
+
+def test_colours_can_start_at_zero():
+    result = jostle.exact(sweep={"lr": [0.01, 0.1], "beta": [0, 0.9]})
+    assert drawn(result.plot_heatmap(10.0 ** np.array([[1, 3], [5, 6]]), vmin=0)).collections[0].get_clim()[0] == 0

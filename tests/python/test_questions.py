@@ -35,6 +35,9 @@ def test_they_reach_every_form_of_a_result(tmp_path):
     assert_array_equal(result.cell(1).correlations["x"].autocorrelation, expected[1])
     assert result.to_pandas("densities").groupby("beta")["count"].sum().tolist() == [40 * 50] * 3
     result.save(tmp_path / "run.npz")
+    dataset = result.to_xarray()
+    assert_allclose(dataset["x,v_density"]["x,v_density_y_bin"], [-2.25, -0.75, 0.75, 2.25])
+    assert_array_equal(dataset["x_autocorrelation"]["x_lag"], range(8))
     assert_array_equal(np.load(tmp_path / "run.npz")["x,v_density_counts"], result.densities["x,v"].counts)
     assert pickle.loads(pickle.dumps(result)).to_json() == jostle.simulate(**result.study).to_json() == result.to_json()
 

@@ -123,6 +123,52 @@ def test_what_cannot_be_traced_says_what_to_write(function, advice):
         jostle.simulate(loss=function, **SMALL)
 
 
+def changes_an_alias(x):
+    alias = scaled = 2 * x
+    alias += 1
+    return np.sum(scaled)
+
+
+def changes_a_slice(x):
+    tail = x[1:]
+    tail *= 2
+    return np.sum(x)
+
+
+def forgets_its_state(x, m, g):
+    m += g
+    return x - m
+
+
+@pytest.mark.parametrize(
+    ("options", "advice"),
+    [
+        ({"loss": changes_an_alias}, r"write a = a \+ b"),
+        ({"loss": changes_a_slice}, r"write a = a \+ b"),
+        ({"update": forgets_its_state, "state": {"m": 0}}, "does not return it"),
+        ({"noise": lambda w: abs(w)}, "call it x or t"),
+        ({"observe": {"size": "norm(x)"}, "stop": lambda size: size < 1}, "only observed"),
+        ({"observe": lambda x: (x > 0) + (x > 1)}, "to count them"),
+    ],
+)
+def test_what_could_mean_two_things_is_refused(options, advice):
+    with pytest.raises(TypeError, match=advice):
+        jostle.simulate(dimensions=3, **options, **SMALL)
+
+
+def test_arguments_and_changes_in_place_mean_what_they_say():
+    def heavy_ball(x, m, g, lr=0.001):
+        old = x.copy()
+        m *= 0.9
+        m += g
+        x -= lr * m
+        return {"x": (x + old) / 2, "m": m}
+
+    typed = "m = m*0.9 + g; x = (x - lr*m + x)/2"
+    assert means(state={"m": 0}, update=heavy_ball, lr=0.1) == means(state={"m": 0}, update=typed, lr=0.1)
+    assert text_of("observe", optimizer="adam", observe={"moment": lambda m: m}) == ["moment=m"]
+
+
 UNARY = [
     np.negative,
     np.abs,

@@ -30,11 +30,14 @@ class DrawnAhead {
 
   /// Calls `draw(lanes, memory)` unless this number is there already.
   void reach(std::int64_t number, const auto& draw) {
-    const auto first_block = static_cast<model::u32>(number / model::kStepsPerBlock & -lanes_.blocks);
-    if (is_drawn_ && first_block == lanes_.first_block) return;
+    if (holds(number)) return;
     is_drawn_ = true;
-    lanes_.first_block = first_block;
+    lanes_.first_block = first_block_for(number);
     draw(lanes_, memory_.get());
+  }
+
+  [[nodiscard]] bool holds(std::int64_t number) const {
+    return is_drawn_ && first_block_for(number) == lanes_.first_block;
   }
 
   /// Of the first trajectory. The others follow it.
@@ -48,6 +51,10 @@ class DrawnAhead {
   [[nodiscard]] std::ptrdiff_t bytes_per_trajectory() const { return std::ptrdiff_t{length_} * entry_bytes_; }
 
  private:
+  [[nodiscard]] model::u32 first_block_for(std::int64_t number) const {
+    return static_cast<model::u32>(number / model::kStepsPerBlock & -lanes_.blocks);
+  }
+
   int length_, entry_bytes_;
   DrawnLanes lanes_{};
   bool is_drawn_ = false;

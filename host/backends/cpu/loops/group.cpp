@@ -10,6 +10,9 @@ constexpr double kFirstCacheBytes = 24 << 10;
 constexpr double kSecondCacheBytes = 256 << 10;
 /// With fewer, a pass over numbers spends its time on being called.
 constexpr double kInstancesOfAFullPass = 16;
+constexpr std::size_t kCacheLineBytes = 64;
+/// More would push what the step needs out of the first cache.
+constexpr std::size_t kMostPrefetchedBytes = 4 << 10;
 
 }  // namespace
 
@@ -248,6 +251,13 @@ void Group<Real>::find_rows(int table, const Node& node) {
       return data + rows[trajectory] * columns;
     };
   });
+  // A small group has too little other work to hide the wait for its next rows.
+  const std::size_t row_bytes = sizeof(Real) * node.length;
+  if (row_bytes * instances(in_sample) > kMostPrefetchedBytes || samples_ > 1 || !rows_.holds(first + 1)) return;
+  for (const u32 row : std::span(reinterpret_cast<const u32*>(rows_.at(first + 1)), size())) {
+    const auto* bytes = reinterpret_cast<const char*>(data + row * columns);
+    for (std::size_t at = 0; at < row_bytes; at += kCacheLineBytes) __builtin_prefetch(bytes + at, 0, 2);
+  }
 }
 
 template class Group<float>;
