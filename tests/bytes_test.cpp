@@ -42,6 +42,7 @@ TEST(Reference, GivesTheGoldenBits) {
 }
 
 TEST_P(Bytes, AreGolden) {
+  if (is_second_emulator_of_short_run()) GTEST_SKIP() << "slow";
   expect_golden([](const Study& study) { return run(study); });
 }
 
@@ -127,6 +128,7 @@ TEST_P(Bytes, OfOverflowsEqualReference) {
 }
 
 TEST_P(Bytes, OfSpecialValuesEqualReference) {
+  if (is_second_emulator_of_short_run()) GTEST_SKIP() << "slow";
   // Compilers rewrite arithmetic beside a literal, and go wrong at zeros, infinities and NaN.
   std::mt19937_64 random(21);
   const std::vector<std::string> leaves{"x[0]", "x[1]", "x[0]", "x[1]", "0", "0", "1", "(-1)", "0.5", "(1/0)"};

@@ -62,6 +62,7 @@ TEST(Reference, GivesTheReleasedBytes) {
 JOSTLE_ON_EVERY_BACK_END(Release);
 
 TEST_P(Release, KeepsItsBytes) {
+  if (is_second_emulator_of_short_run()) GTEST_SKIP() << "slow";
   // Each study on a GPU, real or emulated, costs a compilation, so outside a long run each kind takes a different
   // tenth.
   const bool sampled = compiles_each_study() && !is_long_run();

@@ -102,6 +102,7 @@ TEST_P(Vectors, AreSummedInTheDefinedOrder) {
 }
 
 TEST_P(Vectors, OfRandomStudiesEqualReference) {
+  if (is_second_emulator_of_short_run()) GTEST_SKIP() << "slow";
   const int studies =
       (GetParam().ends_with("emulator") ? 4 : (GetParam() == "cuda" ? 30 : 120)) * (is_long_run() ? 8 : 1);
   std::mt19937_64 random(GetParam().size());

@@ -72,7 +72,7 @@ Measure exit_probability(const Result& result, const Exit& exit) {
   const auto [least, most] = std::ranges::minmax(exit.probability);
   return {.title = "probability of " + exit.name,
           .centre_name = "by step " + std::to_string(result.steps.back()) + (is_rare ? ", from splitting" : ""),
-          .band_name = kErrorBar,
+          .band_name = "; bars of 2 s.e.",
           .of = [&exit](std::size_t cell) { return with_error_bar(exit.probability[cell], exit.sem[cell]); },
           .is_logarithmic = is_rare && least > 0 && most > kWidestLinearRatio * least};
 }

@@ -75,13 +75,7 @@ void WorkerPool::work_as(Runner& runner, const std::function<bool()>& keep_going
   try {
     const TaskSize size = task_size(plan_, runner.budget(), share_);
     double share_left = share_;
-    // Long vectors run in groups, and a full one is cheaper. So a worker takes large ones while they fit its share.
-    const bool fills_groups = plan_.has_loops && plan_.cells == 1 && !plan_.has_exit();
-    const auto next_size = [&] {
-      const double group = fills_groups ? std::clamp(share_left, 0.0, runner.budget().trajectories_together) : 0;
-      return TaskSize{size.cells, std::max(size.trajectories, static_cast<std::int64_t>(group))};
-    };
-    while (std::optional<Task> task = take(next_size())) {
+    while (std::optional<Task> task = take(size.within(share_left))) {
       share_left -= task->width(plan_);
       run(runner, *task, keep_going);
       if (pausing_ || !keep_going()) break;

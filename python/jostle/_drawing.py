@@ -164,7 +164,9 @@ def _draw_heat_map(grid: _core.HeatMap, ax: Axes, style: dict[str, Any]) -> None
     scale: dict[str, Any] = {"norm": _SCALES[grid.colours.spacing.name], "vmin": low, "vmax": high}
     if scale["norm"] == "log" and (own.get("vmin", low) or 0) <= 0:
         scale["norm"] = "linear"
-    mesh = ax.pcolormesh(x, y, np.clip(values, -_LARGEST_DRAWN, _LARGEST_DRAWN), **({} if "norm" in own else scale) | own)
+    mesh = ax.pcolormesh(
+        x, y, np.clip(values, -_LARGEST_DRAWN, _LARGEST_DRAWN), **({} if "norm" in own else scale) | own
+    )
     low, high = mesh.get_clim()
     extend = (("neither", "max"), ("min", "both"))[bool((values < low).any())][bool((values > high).any())]
     ax.figure.colorbar(mesh, ax=ax, label=label, extend=extend)

@@ -19,8 +19,8 @@ _TAKE_FUNCTIONS = {
 }
 _LIKE_X = ("x", "v", "g", "grad", "i", "z", "u", "s", "s_max")
 _BUILT_IN = {*_LIKE_X, "t", "loss", *_SYNTAX}
-#: What a first argument of another name stands for, where that is not x. None if it could as well be x as t.
-_MAIN_ARGUMENTS = {"lr": "t", "beta": "t", "noise": None, "temperature": None}
+#: What a first argument of another name stands for. Elsewhere it could as well mean a state or the time.
+_MAIN_ARGUMENTS = {"loss": "x", "gradient": "x", "lr": "t", "beta": "t"}
 
 
 def _holds_function(value: object) -> bool:
@@ -44,9 +44,6 @@ class _Tracer:
         for option in ("state", "sweep", "param", "data"):
             entries = _entries_of(options.get(option))
             self.given |= {name: self._shape_of(option, value) for name, value in entries.items()}
-        for preset in _core.optimizers():
-            if preset.name == options.get("optimizer"):
-                self.given |= dict.fromkeys(preset.state, self._shape_of_x())
         self.trace = Trace(lambda name: name in self.given)
 
     def _shape_of(self, option: str, value: Any) -> Shape:
@@ -77,7 +74,7 @@ class _Tracer:
         ]
 
     def _call(self, option: str, function: Callable[..., Any]) -> Any:
-        main = _MAIN_ARGUMENTS.get(option, "x")
+        main = _MAIN_ARGUMENTS.get(option)
         if isinstance(function, np.ufunc):
             return function(self._argument(main or "x"))
         parameters = self._parameters(function)
@@ -85,12 +82,10 @@ class _Tracer:
         for position, parameter in enumerate(parameters):
             name = parameter.name
             if name not in self.given and name not in _BUILT_IN:
-                if name in _entries_of(self.options.get("observe")):
-                    raise TypeError(f"{option} takes the argument {name}, which is only observed; compute it from x")
                 if position > 0 or main is None or any(other.name == main for other in parameters):
                     raise TypeError(
                         f"{option} takes the argument {name}, which is no name of this study; "
-                        "call it x or t, or give it as a param"
+                        "call it x, v or t, or give it as a param"
                     )
                 name = main
             if parameter.kind == parameter.POSITIONAL_ONLY:

@@ -24,7 +24,8 @@ def test_a_sweep_of_starts_gives_the_committor():
     assert (r.final.exit == 1).sum(axis=-1).tolist() == right.count.tolist()
     assert r.to_pandas("exits")["exit"].tolist() == ["left", "right"] * 3
     assert r.to_xarray()["right_exit_probability"].dims == ("x0",)
-    assert (r.plot().get_ylabel(), r.plot().get_yscale()) == ("probability of right", "linear")
+    assert r.plot().get_ylabel() == "probability of right (by step 10000;\nbars of 2 s.e.)"
+    assert r.plot().get_yscale() == "linear"
     assert jostle.simulate(**r.study).to_json() == r.to_json()
     copy = pickle.loads(pickle.dumps(r)).cell(2)
     assert copy.exits["left"].count == r.exits["left"].count[2]

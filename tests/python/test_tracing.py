@@ -146,8 +146,8 @@ def forgets_its_state(x, m, g):
         ({"loss": changes_an_alias}, r"write a = a \+ b"),
         ({"loss": changes_a_slice}, r"write a = a \+ b"),
         ({"update": forgets_its_state, "state": {"m": 0}}, "does not return it"),
-        ({"noise": lambda w: abs(w)}, "call it x or t"),
-        ({"observe": {"size": "norm(x)"}, "stop": lambda size: size < 1}, "only observed"),
+        ({"noise": lambda w: abs(w)}, "call it x, v or t"),
+        ({"observe": {"size": "norm(x)"}, "stop": lambda size: size < 1}, "no name of this study"),
         ({"observe": lambda x: (x > 0) + (x > 1)}, "to count them"),
     ],
 )
@@ -166,7 +166,6 @@ def test_arguments_and_changes_in_place_mean_what_they_say():
 
     typed = "m = m*0.9 + g; x = (x - lr*m + x)/2"
     assert means(state={"m": 0}, update=heavy_ball, lr=0.1) == means(state={"m": 0}, update=typed, lr=0.1)
-    assert text_of("observe", optimizer="adam", observe={"moment": lambda m: m}) == ["moment=m"]
 
 
 UNARY = [

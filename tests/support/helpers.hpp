@@ -48,6 +48,8 @@ void require_gpu();
 class OnEveryBackEnd : public testing::TestWithParam<std::string> {
  protected:
   void SetUp() override;
+  /// For the slowest tests, one emulated card is enough outside a long run.
+  static bool is_second_emulator_of_short_run() { return GetParam() == "large_emulator" && !is_long_run(); }
   static bool compiles_each_study() { return GetParam() == "cuda" || GetParam().ends_with("emulator"); }
   static Result run(const Study& study, const Execution& execution = {}) {
     return simulate_with(study, execution, factory(GetParam()));

@@ -135,7 +135,8 @@ TaskSize task_size(const Ensemble& ensemble, const Budget& budget, double share)
     cells -= std::fmod(cells, together);
   // A study that one task could hold may still straddle a boundary of the tree.
   return {static_cast<std::int64_t>(cells),
-          trajectories >= all ? kAnyNumberOfTrajectories : static_cast<std::int64_t>(trajectories)};
+          trajectories >= all ? kAnyNumberOfTrajectories : static_cast<std::int64_t>(trajectories),
+          ensemble.has_loops && ensemble.cells == 1 && !ensemble.has_exit() ? budget.trajectories_together : 0};
 }
 
 std::int64_t ticks_per_slice(const Ensemble& ensemble, const Budget& budget, std::int64_t cells,

@@ -1,6 +1,7 @@
 // Slices are bounded in time and in memory. That gives progress, a prompt Ctrl-C, and safety from a display's watchdog.
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <limits>
 
@@ -40,6 +41,12 @@ struct TaskSize {
   std::int64_t cells;
   /// The subtree's size: a power of two.
   std::int64_t trajectories;
+  /// Long vectors run in groups, and a full one is cheaper. So a worker takes up to this many while they fit its share.
+  double full_group = 0;
+
+  [[nodiscard]] TaskSize within(double share_left) const {
+    return {cells, std::max(trajectories, static_cast<std::int64_t>(std::clamp(share_left, 0.0, full_group)))};
+  }
 };
 
 /// In ticks of the reference problem, with all its counting and correlating. The default is what a histogram costs a
