@@ -12,41 +12,21 @@ using namespace tao::pegtl;
 
 // The grammar never backtracks over a token, so actions can emit postfix as they go. Where a rule must follow, the
 // alternative is a Mistake, whose action throws.
-template <class Message>
+template <const char* kMessage>
 struct Mistake : success {};
-template <class Rule, class Message>
-struct Require : sor<Rule, Mistake<Message>> {};
+template <class Rule, const char* kMessage>
+struct Require : sor<Rule, Mistake<kMessage>> {};
 
-struct NoValue {
-  static constexpr auto kText = "expected a number, a name or '('";
-};
-struct NoParenthesis {
-  static constexpr auto kText = "expected an operator or ')'";
-};
-struct NoBracket {
-  static constexpr auto kText = "expected an operator, ',' or ']'";
-};
-struct NoIndex {
-  static constexpr auto kText = "expected an index such as [0], or a slice such as [2:7] or [:]";
-};
-struct NoBody {
-  static constexpr auto kText = "expected an operator or ','; let ends with the expression that is its value";
-};
-struct NoEnd {
-  static constexpr auto kText = "expected an operator, such as * or ==, or the end";
-};
-struct NoStatement {
-  static constexpr auto kText = "expected a statement, such as x -= lr*g";
-};
-struct NoAssignment {
-  static constexpr auto kText = "expected one of = += -= *= /=";
-};
-struct NoEndOfStatement {
-  static constexpr auto kText = "expected an operator, ';' or a new line";
-};
-struct ChainedComparison {
-  static constexpr auto kText = "comparisons do not chain; join them with 'and'";
-};
+constexpr char kNoValue[] = "expected a number, a name or '('";
+constexpr char kNoParenthesis[] = "expected an operator or ')'";
+constexpr char kNoBracket[] = "expected an operator, ',' or ']'";
+constexpr char kNoIndex[] = "expected an index such as [0], or a slice such as [2:7] or [:]";
+constexpr char kNoBody[] = "expected an operator or ','; let ends with the expression that is its value";
+constexpr char kNoEnd[] = "expected an operator, such as * or ==, or the end";
+constexpr char kNoStatement[] = "expected a statement, such as x -= lr*g";
+constexpr char kNoAssignment[] = "expected one of = += -= *= /=";
+constexpr char kNoEndOfStatement[] = "expected an operator, ';' or a new line";
+constexpr char kChainedComparison[] = "comparisons do not chain; join them with 'and'";
 
 template <class Rule>
 struct Padded : seq<Rule, star<space>> {};
@@ -62,8 +42,8 @@ struct IndexDigits : seq<opt<one<'-'>>, rep_min_max<1, 9, digit>> {};
 struct Colon : one<':'> {};
 struct SliceEnd : seq<Padded<Colon>, opt<Padded<IndexDigits>>> {};
 struct Selection : sor<SliceEnd, seq<Padded<IndexDigits>, opt<SliceEnd>>> {};
-struct Index : seq<Padded<one<'['>>, Require<seq<Selection, one<']'>>, NoIndex>> {};
-struct Close : Require<one<')'>, NoParenthesis> {};
+struct Index : seq<Padded<one<'['>>, Require<seq<Selection, one<']'>>, kNoIndex>> {};
+struct Close : Require<one<')'>, kNoParenthesis> {};
 struct FunctionName : identifier {};
 struct Argument : seq<Expression> {};
 struct Call : seq<at<Padded<identifier>, one<'('>>, Padded<FunctionName>, Padded<one<'('>>,
@@ -71,12 +51,12 @@ struct Call : seq<at<Padded<identifier>, one<'('>>, Padded<FunctionName>, Padded
 struct BoundName : identifier {};
 struct EqualsSign : seq<one<'='>, not_at<one<'='>>> {};
 struct Binding : seq<at<Padded<identifier>, EqualsSign>, Padded<BoundName>, Padded<EqualsSign>, Expression,
-                     Padded<Require<one<','>, NoBody>>> {};
+                     Padded<Require<one<','>, kNoBody>>> {};
 struct Let : seq<at<Padded<keyword<'l', 'e', 't'>>, one<'('>>, Padded<FunctionName>, Padded<one<'('>>, star<Binding>,
                  Argument, Close> {};
 struct Open : one<'('> {};
 struct Group : seq<Padded<Open>, Expression, Close> {};
-struct Atom : Padded<Require<sor<Number, Let, Call, seq<Padded<Name>, opt<Index>>, Group>, NoValue>> {};
+struct Atom : Padded<Require<sor<Number, Let, Call, seq<Padded<Name>, opt<Index>>, Group>, kNoValue>> {};
 
 template <class Rule>
 struct Symbol : Rule {};
@@ -88,19 +68,20 @@ struct Signed : sor<Operation<1, one<'-', '+'>, Signed>, Power> {};
 struct Product : seq<Signed, star<Operation<2, one<'*', '/', '@'>, Signed>>> {};
 struct Sum : seq<Product, star<Operation<2, one<'+', '-'>, Product>>> {};
 struct Relation : sor<seq<one<'<', '>'>, opt<one<'='>>>, seq<one<'=', '!'>, one<'='>>> {};
-struct Comparison : seq<Sum, opt<Operation<2, Relation, Sum>, opt<at<Relation>, Mistake<ChainedComparison>>>> {};
+struct Comparison : seq<Sum, opt<Operation<2, Relation, Sum>, opt<at<Relation>, Mistake<kChainedComparison>>>> {};
 struct Negation : sor<Operation<1, keyword<'n', 'o', 't'>, Negation>, Comparison> {};
 struct Conjunction : seq<Negation, star<Operation<2, keyword<'a', 'n', 'd'>, Negation>>> {};
 struct Expression : seq<Conjunction, star<Operation<2, keyword<'o', 'r'>, Conjunction>>> {};
 struct Entry : seq<Expression> {};
-struct List : seq<Padded<one<'['>>, list<Entry, Padded<one<','>>>, Padded<Require<one<']'>, NoBracket>>> {};
-struct Whole : seq<star<space>, sor<List, Entry>, Require<eof, NoEnd>> {};
+struct List : seq<Padded<one<'['>>, list<Entry, Padded<one<','>>>, Padded<Require<one<']'>, kNoBracket>>> {};
+struct Whole : seq<star<space>, sor<List, Entry>, Require<eof, kNoEnd>> {};
 
 struct AssignmentSign : seq<opt<one<'+', '-', '*', '/'>>, one<'='>, not_at<one<'='>>> {};
-struct Assignment : seq<Padded<Name>, opt<Padded<Index>>, Padded<Require<AssignmentSign, NoAssignment>>, Expression> {};
+struct Assignment : seq<Padded<Name>, opt<Padded<Index>>, Padded<Require<AssignmentSign, kNoAssignment>>, Expression> {
+};
 struct EndOfStatement : at<sor<one<';'>, eof>> {};
 struct Statement
-    : sor<EndOfStatement, seq<Require<Assignment, NoStatement>, Require<EndOfStatement, NoEndOfStatement>>> {};
+    : sor<EndOfStatement, seq<Require<Assignment, kNoStatement>, Require<EndOfStatement, kNoEndOfStatement>>> {};
 struct Statements : seq<star<space>, list<Statement, Padded<one<';'>>>> {};
 
 struct Parser {
@@ -170,10 +151,10 @@ std::optional<std::string> advice_on_spelling(const Syntax& syntax, std::size_t 
 template <class Rule>
 struct Action : nothing<Rule> {};
 
-template <class Message>
-struct Action<Mistake<Message>> {
+template <const char* kMessage>
+struct Action<Mistake<kMessage>> {
   static void apply(const auto& in, Parser& p) {
-    p.syntax.refuse_at(p.offset(in), advice_on_spelling(p.syntax, p.offset(in)).value_or(Message::kText));
+    p.syntax.refuse_at(p.offset(in), advice_on_spelling(p.syntax, p.offset(in)).value_or(kMessage));
   }
 };
 template <>
