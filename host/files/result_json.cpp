@@ -1,9 +1,8 @@
 // Arrays are written straight to the text, since a JSON tree of a large result would take ten times its memory.
-#include "host/files/result_json.hpp"
-
 #include <cmath>
 
 #include "host/files/text_buffer.hpp"
+#include "host/files/writers.hpp"
 #include "host/result/arrays.hpp"
 #include "host/result/exit_figures.hpp"
 #include "host/result/summary.hpp"

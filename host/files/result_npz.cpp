@@ -1,7 +1,6 @@
-#include "host/files/result_npz.hpp"
-
 #include <set>
 
+#include "host/files/writers.hpp"
 #include "host/support/npy.hpp"
 #include "host/support/text.hpp"
 #include "jostle/arrays.hpp"

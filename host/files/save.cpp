@@ -1,9 +1,7 @@
 #include <algorithm>
 #include <fstream>
 
-#include "host/files/result_json.hpp"
-#include "host/files/result_npz.hpp"
-#include "host/files/table_text.hpp"
+#include "host/files/writers.hpp"
 #include "host/plot/plot.hpp"
 #include "host/study/json.hpp"
 #include "host/support/float_mode.hpp"

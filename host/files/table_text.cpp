@@ -1,16 +1,15 @@
-#include "host/files/table_text.hpp"
-
 #include <fmt/format.h>
 
 #include "host/files/text_buffer.hpp"
+#include "host/files/writers.hpp"
 
 namespace jostle {
 namespace {
 
-template <class Visit>
-void visit_entry(const Column& column, std::size_t row, Visit visit) {
-  std::visit([&](const auto& values) { visit(values[row / column.repeat * column.stride % values.size()]); },
-             column.values);
+auto visit_entry(const Column& column, std::size_t row, auto visit) {
+  return std::visit(
+      [&](const auto& values) { return visit(values[row / column.repeat * column.stride % values.size()]); },
+      column.values);
 }
 
 /// Quoted where CSV needs it. The apostrophe keeps a spreadsheet from running a name such as -x as a formula.
@@ -21,15 +20,9 @@ std::string csv_field(const std::string& text) {
 }
 
 std::string short_text(const Column& column, std::size_t row) {
-  std::string text;
-  visit_entry(column, row, [&]<class T>(const T& value) {
-    if constexpr (std::is_same_v<T, double>) {
-      text = fmt::format("{:.6g}", value);
-    } else {
-      text = fmt::format("{}", value);
-    }
+  return visit_entry(column, row, []<class T>(const T& value) {
+    return fmt::format(std::is_same_v<T, double> ? "{:.6g}" : "{}", value);
   });
-  return text;
 }
 
 void write_aligned(const Table& table, TextBuffer& out) {
