@@ -47,8 +47,7 @@ void keep_earliest(const Plan& plan, StateTable table, std::optional<Evidence::D
   const std::vector<int> watched = plan.watched_slots();
   for (std::int64_t i = 0; i < table.trajectories; ++i) {
     const auto step = static_cast<std::int64_t>(table.stop_step(0, i));
-    bool finite = true;
-    for (const int slot : watched) finite = finite && std::isfinite(table.at(0, slot, i));
+    const bool finite = std::ranges::all_of(watched, [&](int slot) { return std::isfinite(table.at(0, slot, i)); });
     if (finite || step < 0 || (earliest && earliest->step <= step)) continue;
     earliest = {step};
     for (int coordinate = 0; coordinate < shown_coordinates(plan.recording) && table.at(0, slots, i) != 0; ++coordinate)

@@ -2,18 +2,15 @@
 // exactly, whichever loss, optimiser and schedule wrote the tape.
 #include <algorithm>
 #include <cmath>
-#include <ranges>
 
 #include "host/api/degrees.hpp"
 #include "host/api/moment_recursion.hpp"
+#include "host/api/simulate.hpp"
 #include "host/plan/table_values.hpp"
-#include "host/plan/unused_states.hpp"
 #include "host/result/summary.hpp"
 #include "host/run/collective.hpp"
-#include "host/run/memory_guard.hpp"
 #include "host/run/progress_meter.hpp"
 #include "host/run/run.hpp"
-#include "host/study/unused_options.hpp"
 #include "host/support/float_mode.hpp"
 #include "host/support/text.hpp"
 #include "jostle/simulate.hpp"
@@ -53,9 +50,8 @@ void require_closed_form(const Plan& plan, const std::vector<Degree>& degrees) {
 }
 
 bool is_gaussian(const Program& program) {
-  return std::ranges::count(program.draws, model::Law::uniform, &model::Draw::law) +
-             std::ranges::count(program.start_draws, model::Law::uniform, &model::Draw::law) ==
-         0;
+  return !std::ranges::contains(program.draws, model::Law::uniform, &model::Draw::law) &&
+         !std::ranges::contains(program.start_draws, model::Law::uniform, &model::Draw::law);
 }
 
 struct Moments {
@@ -92,8 +88,7 @@ class LinearCell {
           break;
         case Op::start_draw:
         case Op::draw: {
-          const bool normal =
-              (node.op == Op::draw ? program_.draws : program_.start_draws)[node.index].law == model::Law::normal;
+          const bool normal = program_.draw_of(node).law == model::Law::normal;
           out[0] = normal ? 0 : 0.5;
           out[node.op == Op::draw ? 1 + states_ + node.index : width_ - 1 - node.index] =
               normal ? 1 : std::sqrt(1.0 / 12);
@@ -271,9 +266,7 @@ Result exact(const Study& study, const Execution& execution) {
   const auto lacks_variance = [&, gaussian = is_gaussian(plan)](int node) {
     return !gaussian && degrees[node] == Degree::quadratic;
   };
-  check_all_states_used(plan, execution);
-  warn_of_unused_options(study, execution);
-  require_memory_for_result(plan);
+  check_before_result(study, plan, execution);
   Result result = empty_result(plan);
   result.exact = true;
   result.count.assign(plan.cells * plan.rows.count(), study.trajectories);

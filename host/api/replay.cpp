@@ -20,16 +20,6 @@
 namespace jostle {
 namespace {
 
-/// The study's paths, with none of the statistics that would only cost time.
-Plan plan_for_paths(const Study& study, const Execution& execution, Paths& paths) {
-  Plan plan = make_plan(study);
-  check_all_states_used(plan, execution);
-  paths.study = plan.study;
-  plan.drop_counts_and_traces();
-  plan.compile();
-  return plan;
-}
-
 class Replayer {
  public:
   Replayer(const Plan& plan, const Execution& execution, Runner& runner, Paths& paths)
@@ -140,8 +130,12 @@ Paths replay(const Study& study, const std::vector<std::int64_t>& trajectories, 
   check_count("the number of trajectories to replay", {nullptr, 1, kMostReplayed}, std::ssize(trajectories));
   for (const std::int64_t index : trajectories)
     check_count("a trajectory's index", {nullptr, 0, INT64_MAX - 512}, index);
-  Paths paths{.trajectories = trajectories};
-  const Plan plan = plan_for_paths(study, execution, paths);
+  Plan plan = make_plan(study);
+  check_all_states_used(plan, execution);
+  Paths paths{.study = plan.study, .trajectories = trajectories};
+  // Statistics would only cost time.
+  plan.drop_counts_and_traces();
+  plan.compile();
   warn_of_unused_options(study, execution);
   if (!study.histogram.empty() || !study.quantiles.empty() || !study.average.empty() || !study.rare.empty() ||
       !traced_names(study).empty())

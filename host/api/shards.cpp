@@ -1,16 +1,14 @@
 #include "jostle/shards.hpp"
 
-#include <algorithm>
 #include <map>
 
 #include "host/api/conclude.hpp"
 #include "host/api/pilot.hpp"
-#include "host/plan/unused_states.hpp"
+#include "host/api/simulate.hpp"
 #include "host/run/collective.hpp"
 #include "host/run/memory_guard.hpp"
 #include "host/run/run.hpp"
 #include "host/run/saved_work.hpp"
-#include "host/study/unused_options.hpp"
 #include "host/support/file_io.hpp"
 #include "host/support/float_mode.hpp"
 #include "host/support/stopwatch.hpp"
@@ -50,16 +48,14 @@ ShardReport simulate_shard(const Study& study, Shard shard, const std::filesyste
   if (execution.keep_final) refuse("a shard's final states need a file; give final a file name");
   if (is_same_file(part, execution.checkpoint)) refuse("{} cannot be both the part and the checkpoint", part.string());
   Plan plan = make_plan(study);
-  check_all_states_used(plan, execution);
-  warn_of_unused_options(study, execution);
-  require_memory_for_result(plan);
+  check_before_result(study, plan, execution);
   const FileLock lock(part);
   check_part_path(part, plan, shard);
   SingleProcess process;
   const Outcome outcome =
       run(plan, execution, process,
           {.shard = shard, .find_ranges = [&] { return find_histogram_ranges(plan, execution, {}); }});
-  save_part(part, plan, shard, outcome.ledger);
+  save_work(part, SavedWork::Kind::part, plan, shard, {}, outcome.ledger);
   const Span own = share_of(plan, shard);
   return {own.begin, own.size(), outcome.report};
 }

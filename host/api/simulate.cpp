@@ -21,10 +21,8 @@ std::optional<Result> simulate_on(const Study& study, const Execution& execution
   std::optional<Summary> summary;
   collectively(ranks, [&] {
     plan = make_plan(study);
-    check_all_states_used(plan, execution);
-    if (ranks.rank() != 0) return;
-    warn_of_unused_options(study, execution);
-    require_memory_for_result(plan);
+    if (ranks.rank() != 0) return check_all_states_used(plan, execution);
+    check_before_result(study, plan, execution);
     summary.emplace(plan);
   });
   Outcome outcome = run(plan, execution, ranks,
@@ -52,6 +50,12 @@ std::optional<Result> simulate_on(const Study& study, const Execution& execution
 }  // namespace
 
 std::string version() { return JOSTLE_VERSION; }
+
+void check_before_result(const Study& study, const Plan& plan, const Execution& execution) {
+  check_all_states_used(plan, execution);
+  warn_of_unused_options(study, execution);
+  require_memory_for_result(plan);
+}
 
 Result simulate_with(const Study& study, const Execution& execution, const RunnerFactory& factory) {
   SingleProcess process;

@@ -57,7 +57,7 @@ FinalStateWriter::~FinalStateWriter() {
 }
 
 double FinalStateWriter::record_bytes() const {
-  return 8 * static_cast<double>(record_words() * plan_.cells) * static_cast<double>(own_.size());
+  return 8 * static_cast<double>(plan_.final_words() * plan_.cells) * static_cast<double>(own_.size());
 }
 
 std::int64_t FinalStateWriter::file_bytes() const {
@@ -154,7 +154,7 @@ WorkerPool::FinalStateSink FinalStateWriter::sink() {
 }
 
 void FinalStateWriter::write(const Task& task, StateTable table) {
-  const std::int64_t words = record_words();
+  const std::int64_t words = plan_.final_words();
   const bool has_exit_field = tells_exits_apart(plan_.study);
   std::vector<double> records(file_ ? table.trajectories * words : 0);
   for (std::int64_t cell = 0; cell < task.cells.size(); ++cell) {

@@ -40,7 +40,6 @@ class FinalStateWriter {
   std::optional<FinalStates> take_states() { return std::move(states_); }
 
  private:
-  [[nodiscard]] std::int64_t record_words() const { return plan_.final_words(); }
   [[nodiscard]] double record_bytes() const;
   [[nodiscard]] std::int64_t file_bytes() const;
   [[nodiscard]] FinalMark mark_of(const std::filesystem::path& path, bool all_rows_written) const;

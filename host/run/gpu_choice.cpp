@@ -19,11 +19,6 @@ constexpr double kLoneThreadRate = 1.2e7;
 /// For each value counted, in ticks of the reference problem.
 constexpr double kCostOfAHistogram = 0.5;
 
-const cuda::Device::Spec& good_card() {
-  static const cuda::Device::Spec card{{.multiprocessors = 132}};
-  return card;
-}
-
 }  // namespace
 
 double seconds_on_cpu(const Ensemble& ensemble, double ticks, int threads) {
@@ -49,7 +44,8 @@ GpuChoice& GpuChoice::of_this_process() {
 }
 
 bool GpuChoice::is_worth_starting(const Ensemble& ensemble, double ticks, int threads, bool cuda_started) {
-  const double saved = seconds_on_cpu(ensemble, ticks, threads) - seconds_on_gpu(ensemble, ticks, good_card());
+  const cuda::Device::Spec good_card{{.multiprocessors = 132}};
+  const double saved = seconds_on_cpu(ensemble, ticks, threads) - seconds_on_gpu(ensemble, ticks, good_card);
   if (saved <= 0) return false;
   const std::scoped_lock lock(mutex_);
   if (cuda_started && !has_failed_) return true;

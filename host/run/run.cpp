@@ -150,7 +150,7 @@ class Run {
   void save() {
     const FinalMark mark = final_.mark(ledger_.pending.empty());
     try {
-      save_checkpoint(execution_.checkpoint, plan_, shard_, mark, ledger_);
+      save_work(execution_.checkpoint, SavedWork::Kind::checkpoint, plan_, shard_, mark, ledger_);
     } catch (const Failure& failure) {
       if (!std::exchange(save_failed_, true))
         warn(execution_, fmt::format("The checkpoint was not saved: {}.", failure.what()));

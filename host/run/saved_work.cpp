@@ -7,7 +7,6 @@
 #include "host/support/file_io.hpp"
 #include "jostle/files.hpp"
 #include "jostle/options.hpp"
-#include "jostle/simulate.hpp"
 
 namespace jostle {
 namespace {
@@ -17,29 +16,12 @@ constexpr std::string_view kChangedSinceVersion1 =
     "could miss 0";
 
 std::string text_of(Shard shard) { return fmt::format("{}/{}", shard.index, shard.count); }
+std::string_view text_of(SavedWork::Kind kind) { return kind == SavedWork::Kind::part ? "part" : "checkpoint"; }
 
 Json json_of(FinalMark mark) { return mark ? Json(*mark) : Json(false); }
 
 std::uint32_t checksum_of(std::string_view study, Shard shard, FinalMark mark, std::string_view data) {
   return checksum(data, checksum(fmt::format("{} {} {}", study, text_of(shard), json_of(mark).dump())));
-}
-
-void save(const std::filesystem::path& path, std::string_view kind, const Plan& plan, Shard shard, FinalMark mark,
-          const Ledger& ledger) {
-  const std::string data = encode_ledger(ledger, plan);
-  Json header = file_header(kind, plan.study);
-  header["shard"] = text_of(shard);
-  header["final"] = json_of(mark);
-  header["checksum"] = checksum_of(header["study"].dump(), shard, mark, data);
-  std::string opening = header.dump();
-  opening.back() = ',';
-  Replacement file;
-  file.write(path, [&](const TextSink& write) {
-    write(opening + "\n\"data\":\"");
-    write(to_base64(data));
-    write("\"}\n");
-  });
-  file.commit();
 }
 
 /// Each trajectory of the shard must be either done or pending, in each cell.
@@ -65,7 +47,7 @@ void require_whole_shard(const Plan& plan, Shard shard, const Ledger& ledger) {
 SavedWork::SavedWork(const std::filesystem::path& path, Kind kind) : name_(path.string()) {
   const std::string text = read_file(path);
   reading(name_, [&] {
-    const Json json = of_kind(parse_json(text), kind == Kind::part ? "part" : "checkpoint");
+    const Json json = of_kind(parse_json(text), text_of(kind));
     numerics_ = json.at("numerics_version");
     if (numerics_ < 1 || numerics_ > kNumericsVersion)
       refuse("its numerics version is {}, and this release has {}; use a newer Jostle", numerics_, kNumericsVersion);
@@ -134,13 +116,22 @@ void check_part_path(const std::filesystem::path& path, const Plan& plan, Shard 
     refuse("{} holds shard {} of this study; give each shard a name of its own", path.string(), text_of(old->shard()));
 }
 
-void save_part(const std::filesystem::path& path, const Plan& plan, Shard shard, const Ledger& ledger) {
-  save(path, "part", plan, shard, {}, ledger);
-}
-
-void save_checkpoint(const std::filesystem::path& path, const Plan& plan, Shard shard, FinalMark mark,
-                     const Ledger& ledger) {
-  save(path, "checkpoint", plan, shard, mark, ledger);
+void save_work(const std::filesystem::path& path, SavedWork::Kind kind, const Plan& plan, Shard shard, FinalMark mark,
+               const Ledger& ledger) {
+  const std::string data = encode_ledger(ledger, plan);
+  Json header = file_header(text_of(kind), plan.study);
+  header["shard"] = text_of(shard);
+  header["final"] = json_of(mark);
+  header["checksum"] = checksum_of(header["study"].dump(), shard, mark, data);
+  std::string opening = header.dump();
+  opening.back() = ',';
+  Replacement file;
+  file.write(path, [&](const TextSink& write) {
+    write(opening + "\n\"data\":\"");
+    write(to_base64(data));
+    write("\"}\n");
+  });
+  file.commit();
 }
 
 SavedWork open_checkpoint(const Execution& execution, const Plan& plan, Shard shard) {

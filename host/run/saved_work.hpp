@@ -40,9 +40,8 @@ class SavedWork {
 
 /// Throws InvalidInput if the file holds another shard of this study, or a checkpoint.
 void check_part_path(const std::filesystem::path& path, const Plan& plan, Shard shard);
-void save_part(const std::filesystem::path& path, const Plan& plan, Shard shard, const Ledger& ledger);
-void save_checkpoint(const std::filesystem::path& path, const Plan& plan, Shard shard, FinalMark mark,
-                     const Ledger& ledger);
+void save_work(const std::filesystem::path& path, SavedWork::Kind kind, const Plan& plan, Shard shard, FinalMark mark,
+               const Ledger& ledger);
 /// Throws InvalidInput unless it is of this very run.
 SavedWork open_checkpoint(const Execution& execution, const Plan& plan, Shard shard);
 void check_checkpoint_path(const Execution& execution);

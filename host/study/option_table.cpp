@@ -66,6 +66,11 @@ constexpr OtherField kEntries{
       return texts.empty() ? OptionValue{} : OptionValue{texts};
     }};
 
+template <auto kMember, auto kRead>
+constexpr OtherField kNumbers{
+    [](Study& s, Text text, [[maybe_unused]] Text option) { (s.*kMember).append_range(kRead(text)); },
+    [](const Study& s) { return (s.*kMember).empty() ? OptionValue{} : OptionValue{s.*kMember}; }};
+
 constexpr OtherField kStop{[](Study& s, Text text, [[maybe_unused]] Text option) {
                              if (trim(text).empty()) throw BadText{"an expression"};
                              s.stop.append(s.stop.empty() ? "" : "; ").append(trim(text));
@@ -138,16 +143,6 @@ constexpr OtherField kSeed{[](Study& s, Text text, [[maybe_unused]] Text option)
 constexpr OtherField kBounds{[](Study& s, Text text, [[maybe_unused]] Text option) { s.bounds = read_interval(text); },
                              [](const Study& s) { return s.bounds ? OptionValue{to_text(*s.bounds)} : OptionValue{}; }};
 
-constexpr OtherField kQuantiles{
-    [](Study& s, Text text, [[maybe_unused]] Text option) {
-      std::ranges::copy(read_numbers(text), std::back_inserter(s.quantiles));
-    },
-    [](const Study& s) { return s.quantiles.empty() ? OptionValue{} : OptionValue{s.quantiles}; }};
-
-constexpr OtherField kRecord{
-    [](Study& s, Text text, [[maybe_unused]] Text option) { s.record.append_range(read_steps(text)); },
-    [](const Study& s) { return s.record.empty() ? OptionValue{} : OptionValue{s.record}; }};
-
 constexpr OtherField kIndependent{kFlag<&Study::independent>.set,
                                   [](const Study& s) { return s.independent ? OptionValue{true} : OptionValue{}; }};
 
@@ -203,7 +198,8 @@ constexpr StudyOption kStudyOptions[] = {
      kStop},
     {{"histogram", "NAME[=LO:HI:BINS[:log]]", "", "Count an observable at each recorded step", Kind::repeated},
      kEntries<&Study::histogram, read_histogram>},
-    {{"quantiles", "P,P,...", "", "Quantiles of each observable at each recorded step", Kind::repeated}, kQuantiles},
+    {{"quantiles", "P,P,...", "", "Quantiles of each observable at each recorded step", Kind::repeated},
+     kNumbers<&Study::quantiles, read_numbers>},
     {{"average", "[NAME=]EXPR", "", "Average this along each trajectory", Kind::repeated},
      kEntries<&Study::average, read_named_expression>},
     {{"burn_in", "COUNT", "0", "Steps that averages, densities and correlations leave out"},
@@ -223,7 +219,8 @@ constexpr StudyOption kStudyOptions[] = {
     {{"batch", "VALUE", "1", "Samples that each gradient is the mean of, or all"},
      SettingField{&Study::batch, kBatchSize}},
     {{"order", "replace|reshuffle|once|cyclic", "replace", "How batches take the rows of the data"}, kOrder},
-    {{"record", "STEPS", "", "The steps that have a row, as a,b,c or a:b:n or a:b:n:log", Kind::repeated}, kRecord},
+    {{"record", "STEPS", "", "The steps that have a row, as a,b,c or a:b:n or a:b:n:log", Kind::repeated},
+     kNumbers<&Study::record, read_steps>},
     {{"density", "NAME=LO:HI:BINS[:log][,...]", "",
       "Count one quantity, or two together, over every step after burn_in", Kind::repeated},
      kEntries<&Study::density, read_density>},
@@ -259,7 +256,10 @@ constexpr ExecutionOption kExecutionOptions[] = {
 
 template <class Entry>
 const Entry* find(std::span<const Entry> table, Text name) {
-  const auto found = std::ranges::find_if(table, [&](const Entry& entry) { return entry.about.name == name; });
+  // Planning asks this dozens of times, which shows in a small call.
+  const auto found = std::ranges::find_if(table, [&](const Entry& entry) {
+    return !name.empty() && entry.about.name.front() == name.front() && entry.about.name == name;
+  });
   return found == table.end() ? nullptr : &*found;
 }
 
@@ -328,14 +328,7 @@ OptionValue value_of(const StudyOption& option, const Study& study) {
   return std::get<OtherField>(option.field).get(study);
 }
 
-const StudyOption* find_study_option(Text name) {
-  // Planning asks this dozens of times, which shows in a small call.
-  const auto has_name = [&](const StudyOption& option) {
-    return !name.empty() && option.about.name.front() == name.front() && option.about.name == name;
-  };
-  const auto* found = std::ranges::find_if(kStudyOptions, has_name);
-  return found == std::end(kStudyOptions) ? nullptr : found;
-}
+const StudyOption* find_study_option(Text name) { return find<StudyOption>(kStudyOptions, name); }
 
 const SettingField* find_setting(Text name) {
   const StudyOption* option = find_study_option(name);
