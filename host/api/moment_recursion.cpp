@@ -9,6 +9,7 @@
 #include "host/expression/derivative.hpp"
 #include "host/expression/gradient.hpp"
 #include "host/expression/reductions.hpp"
+#include "host/support/each_of.hpp"
 
 namespace jostle {
 namespace {
@@ -23,11 +24,8 @@ Value dot(const Entries& a, const Entries& b) {
 
 /// Of `a` and the transpose of `b`.
 Matrix product(const Matrix& a, const Matrix& b) {
-  Matrix rows(a.size());
-  for (std::size_t i = 0; i < a.size(); ++i) {
-    for (const Entries& other : b) rows[i].push_back(dot(a[i], other));
-  }
-  return rows;
+  return each_of(a,
+                 [&](const Entries& row) { return each_of(b, [&](const Entries& other) { return dot(row, other); }); });
 }
 
 /// Writes a long vector without its slices, as arithmetic by entry on whole inputs. That fails where an entry depends
@@ -94,12 +92,8 @@ class MomentRecorder {
 
   std::optional<Recording> record() && {
     find_random_inputs();
-    std::vector<Value> starts;
-    std::vector<Value> nexts;
-    for (const std::size_t slot : random_slots_) {
-      starts.push_back(node(recording_.start[slot]));
-      nexts.push_back(node(recording_.next[slot]));
-    }
+    Entries starts = each_of(random_slots_, [&](std::size_t slot) { return node(recording_.start[slot]); });
+    Entries nexts = each_of(random_slots_, [&](std::size_t slot) { return node(recording_.next[slot]); });
     const auto is_of_x = [&](Value input) {
       const Node found = input.node();
       return found.length == recording_.dimensions &&
@@ -167,11 +161,9 @@ class MomentRecorder {
 
   /// Of values that are linear in the inputs.
   [[nodiscard]] Matrix slopes_of(const Entries& values) const {
-    Matrix slopes(values.size());
-    for (std::size_t i = 0; i < values.size(); ++i) {
-      for (const Value input : inputs_) slopes[i].push_back(algebra::derivative_by_entry(values[i], input));
-    }
-    return slopes;
+    return each_of(values, [&](Value value) {
+      return each_of(inputs_, [&](Value input) { return algebra::derivative_by_entry(value, input); });
+    });
   }
 
   /// At the means, which the slots now hold.

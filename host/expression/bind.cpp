@@ -213,7 +213,7 @@ class Binder {
 
   Quantity call(const Token& token, std::span<Quantity> arguments) {
     const std::string& name = token.text;
-    if (std::ranges::count(scope_.functions_of_position, name) > 0) {
+    if (std::ranges::contains(scope_.functions_of_position, name)) {
       check_arguments(syntax_, token, 1);
       return scope_.value_at(syntax_, token, arguments.front());
     }
@@ -222,7 +222,7 @@ class Binder {
       return std::move(arguments.front());
     }
     if (name == "roll") return roll(token, arguments);
-    if (std::ranges::count(kOfWholeVectors, name) > 0) return {{reduce(token, arguments)}};
+    if (std::ranges::contains(kOfWholeVectors, name)) return {{reduce(token, arguments)}};
     const bool folds = name == "logsumexp" || ((name == "min" || name == "max") && arguments.front().length() > 1);
     if (folds && token.arguments == 1) return {{fold_vector(*find(kFunctions, name), arguments.front().entries)}};
     return by_entry(token, arguments,
@@ -279,8 +279,8 @@ class Binder {
     if (bindings_.contains(token.text)) return indexed(syntax_, token, bindings_.at(token.text).value);
     if (token.text == "pi" && !token.has_brackets()) return {{tape_.literal(std::numbers::pi)}};
     if (token.text == "inf" && !token.has_brackets()) return {{tape_.literal(math::infinity<double>())}};
-    if (std::ranges::count(scope_.names, token.text) > 0) return scope_.value_of(syntax_, token);
-    if (find(kFunctions, token.text) || std::ranges::count(kOfWholeVectors, token.text) > 0)
+    if (std::ranges::contains(scope_.names, token.text)) return scope_.value_of(syntax_, token);
+    if (find(kFunctions, token.text) || std::ranges::contains(kOfWholeVectors, token.text))
       syntax_.refuse_at(token.offset, token.text + " is a function, and needs (...)");
     std::vector<std::string> known = scope_.names;
     known.emplace_back("pi");
@@ -343,6 +343,6 @@ std::optional<double> read_constant(std::string_view text) {
   return std::nullopt;
 }
 
-bool is_reserved(std::string_view name) { return std::ranges::count(kReserved, name) > 0; }
+bool is_reserved(std::string_view name) { return std::ranges::contains(kReserved, name); }
 
 }  // namespace jostle

@@ -10,6 +10,7 @@
 #include "host/expression/algebra.hpp"
 #include "host/expression/derivative.hpp"
 #include "host/expression/reductions.hpp"
+#include "host/support/each_of.hpp"
 
 namespace jostle::algebra {
 namespace {
@@ -102,23 +103,19 @@ class ReverseSweep {
 
 Entries gradient(Value loss, const Entries& inputs, int numerics) {
   const auto is_long = [&](int id) { return loss.tape->nodes()[id].length > 1; };
-  Entries slopes;
   if (inputs[0].length() == 1 && std::ranges::none_of(needed_by(loss.tape->nodes(), {&loss.id, 1}), is_long)) {
     // Each is fused before the next is begun, since the order of the tape decides the order of factors.
-    for (const Value input : inputs) slopes.push_back(fuse(derivative(loss, input, numerics)));
-    return slopes;
+    return each_of(inputs, [&](Value input) { return fuse(derivative(loss, input, numerics)); });
   }
   const ReverseSweep sweep(loss, inputs);
-  for (const Value input : inputs)
-    slopes.push_back(fuse(spread(with_strong_zeros(sweep.slope_of(input), loss), input.length())));
-  return slopes;
+  return each_of(inputs, [&](Value input) {
+    return fuse(spread(with_strong_zeros(sweep.slope_of(input), loss), input.length()));
+  });
 }
 
 Entries gradient_of_polynomial(Value polynomial, const Entries& inputs) {
   const ReverseSweep sweep(polynomial, inputs);
-  Entries slopes;
-  for (const Value input : inputs) slopes.push_back(sweep.slope_of(input));
-  return slopes;
+  return each_of(inputs, [&](Value input) { return sweep.slope_of(input); });
 }
 
 }  // namespace jostle::algebra

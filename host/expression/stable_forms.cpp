@@ -1,7 +1,6 @@
 #include "host/expression/stable_forms.hpp"
 
 #include <algorithm>
-#include <cmath>
 #include <numbers>
 #include <optional>
 #include <unordered_map>

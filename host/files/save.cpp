@@ -39,7 +39,7 @@ void write(const Data& data, Format format, const TextSink& sink) {
 /// A side table of the run that was replaced would pass for one of this run.
 void remove_stale_tables(const fs::path& main, const std::vector<Table>& written) {
   for (const auto [name, signature] : kSideTables) {
-    if (std::ranges::count(written, name, &Table::name) > 0) continue;
+    if (std::ranges::contains(written, name, &Table::name)) continue;
     std::string header;
     std::getline(std::ifstream(path_of_table(main, name)), header);
     std::error_code ignored;

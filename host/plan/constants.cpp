@@ -5,6 +5,7 @@
 #include "host/expression/algebra.hpp"
 #include "host/expression/reductions.hpp"
 #include "host/plan/dimensions.hpp"
+#include "host/support/each_of.hpp"
 
 namespace jostle {
 
@@ -26,9 +27,7 @@ int Constants::index_of(const Array& array) {
 Entries Constants::vector(std::span<const double> values) {
   if (values.size() > kMostWrittenOut)
     return {tape_.input(Op::array, index_of(values), 0, static_cast<int>(values.size()))};
-  Entries entries;
-  for (const double value : values) entries.push_back(number(value));
-  return entries;
+  return each_of(values, [&](double value) { return number(value); });
 }
 
 Quantity Constants::of_param(const Array& array) {

@@ -63,7 +63,7 @@ void lay_out_rows(Plan& plan) {
 /// A reader of the tables could not tell two columns of one name apart.
 void check_column_names(const Plan& plan) {
   const Recording& recording = plan.recording;
-  if (plan.has_exit() && std::ranges::count(recording.average_names, "stop_time") > 0)
+  if (plan.has_exit() && std::ranges::contains(recording.average_names, "stop_time"))
     refuse("an average cannot be named stop_time beside a stop, whose columns have that name");
   if (plan.study.sweep.empty()) return;
   std::vector<std::string> columns{"diverged"};
@@ -87,7 +87,7 @@ void check_column_names(const Plan& plan) {
     }
   }
   for (const Axis& axis : plan.study.sweep) {
-    if (std::ranges::count(columns, axis.name) > 0)
+    if (std::ranges::contains(columns, axis.name))
       refuse("a swept param cannot be named {}, as a column of the result is", axis.name);
   }
 }

@@ -4,16 +4,9 @@
 #include <ranges>
 #include <set>
 
+#include "host/support/each_of.hpp"
+
 namespace jostle {
-namespace {
-
-std::vector<int> each_of(const std::vector<Slot>& slots, int Slot::* member) {
-  std::vector<int> nodes;
-  for (const Slot& slot : slots) nodes.push_back(slot.*member);
-  return nodes;
-}
-
-}  // namespace
 
 std::vector<int> Program::starts() const { return each_of(slots, &Slot::start); }
 std::vector<int> Program::nexts() const { return each_of(slots, &Slot::next); }

@@ -14,6 +14,7 @@
 #include "host/study/questions.hpp"
 #include "host/study/resolve.hpp"
 #include "host/study/update_rule.hpp"
+#include "host/support/each_of.hpp"
 #include "host/support/text.hpp"
 #include "jostle/model/distributions.hpp"
 
@@ -22,12 +23,6 @@ namespace {
 
 using model::Law;
 using model::Purpose;
-
-std::vector<int> ids_of(const std::vector<Value>& values) {
-  std::vector<int> ids;
-  for (const Value& value : values) ids.push_back(value.id);
-  return ids;
-}
 
 /// It is 0 where the condition begins to hold, and rises towards there. An `or` has none: its sides need not be on one
 /// scale, and the levels would then follow one of them and silently lose the other.
@@ -59,7 +54,7 @@ class Recorder {
     const Coordinates of_sample = record_gradient();
     record_batch(of_sample);
     const Coordinates gradient = define_means(Op::batch_mean, of_sample);
-    recording_.gradient = ids_of(gradient);
+    recording_.gradient = each_of(gradient, &Value::id);
     choose_default_noise();
     symbols_.define("g", with_weight_decay(clipped(with_noise(gradient))));
     record_rule(study_, symbols_, recording_);
@@ -245,7 +240,7 @@ class Recorder {
       const std::string stem = expression.empty() && syntax.tokens.size() > 1 ? "(" + name + ")" : name;
       for (int i = 0; i < length; ++i) {
         const std::string entry = length == 1 ? name : fmt::format("{}[{}]", stem, i);
-        if (std::ranges::count(names, entry) > 0) refuse("{} names '{}' twice", option, excerpt(entry));
+        if (std::ranges::contains(names, entry)) refuse("{} names '{}' twice", option, excerpt(entry));
         names.push_back(entry);
         const Value value = algebra::fuse(slice_of(values, i, 1)[0]);
         nodes.push_back((recording_.numerics > 1 ? with_nan_passing_tests(value) : value).id);
@@ -259,10 +254,9 @@ class Recorder {
     if (study_.observe.empty() && !is_long && study_.average.empty() && study_.stop.empty() &&
         traced_names(study_).empty())
       return;
-    std::vector<std::string> names;
-    for (const Variable& variable : recording_.variables) names.push_back(variable.name);
+    std::vector<std::string> names = each_of(recording_.variables, &Variable::name);
     names.insert(names.end(), {"t", "loss", "grad", "g", "steps"});
-    std::ranges::move(symbols_.given_settings(), std::back_inserter(names));
+    names.append_range(symbols_.given_settings());
     const Scope scope = symbols_.scope(std::move(names));
     record_named("observe", study_.observe.empty() && is_long ? default_observables_of_long_vector() : study_.observe,
                  scope, recording_.observable_names, recording_.observables);

@@ -73,7 +73,7 @@ void check_fixed_values(const Ensemble& ensemble) {
 std::vector<int> scheduled_nodes(const Ensemble& ensemble) {
   std::vector<int> nodes;
   for (const Requirement& requirement : ensemble.formulas.requirements) {
-    if (is_scheduled(ensemble, requirement) && std::ranges::count(nodes, requirement.node) == 0)
+    if (is_scheduled(ensemble, requirement) && !std::ranges::contains(nodes, requirement.node))
       nodes.push_back(requirement.node);
   }
   return nodes;

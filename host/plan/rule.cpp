@@ -118,7 +118,7 @@ class RuleRecorder {
     names.insert(names.end(), {"g", "grad", "loss", "t", "z", "u", "steps"});
     for (const auto& [name, value] : locals_) names.push_back(name);
     for (const Token& token : rule_->tokens) {
-      if (token.kind == Kind::assignment && std::ranges::count(names, token.text) == 0) names.push_back(token.text);
+      if (token.kind == Kind::assignment && !std::ranges::contains(names, token.text)) names.push_back(token.text);
     }
     Scope scope = symbols_.scope(std::move(names), preset_ == nullptr ? Place::rule : Place::preset);
     scope.value_of = [this, outer = std::move(scope.value_of)](const Syntax& syntax, const Token& token) {
@@ -172,7 +172,7 @@ class RuleRecorder {
 
   void check_statements_matter() const {
     for (auto token = rule_->tokens.begin(); token != rule_->tokens.end(); ++token) {
-      if (token->kind != Kind::assignment || std::ranges::count(states_, token->text, &State::name) > 0) continue;
+      if (token->kind != Kind::assignment || std::ranges::contains(states_, token->text, &State::name)) continue;
       const auto reads_it = [&](const Token& later) {
         return later.text == token->text && (later.kind == Kind::name || later.has_brackets());
       };

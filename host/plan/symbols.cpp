@@ -8,6 +8,7 @@
 #include "host/plan/dimensions.hpp"
 #include "host/study/limits.hpp"
 #include "host/study/resolve.hpp"
+#include "host/support/each_of.hpp"
 #include "host/support/suggestion.hpp"
 #include "host/support/text.hpp"
 #include "jostle/compiled_gradient.hpp"
@@ -105,11 +106,8 @@ Coordinates Symbols::values_of(std::string_view name, const SettingField& field)
 }
 
 Coordinates Symbols::setting(const std::string& name) {
-  if (const auto known = recording_.settings.find(name); known != recording_.settings.end()) {
-    Coordinates values;
-    for (const int id : known->second) values.push_back({&tape_, id});
-    return values;
-  }
+  if (const auto known = recording_.settings.find(name); known != recording_.settings.end())
+    return each_of(known->second, [&](int id) { return Value{&tape_, id}; });
   if (!is_given(study_, name)) return {};
   const SettingField& field = *find_setting(name);
   being_read_.push_back(name);
@@ -256,10 +254,10 @@ Scope Symbols::scope(std::vector<std::string> names, Place place) {
       .single = study_.precision == Precision::float32,
       .dimensions = recording_.dimensions};
   for (const std::string_view name : {"g", "grad", "loss"}) {
-    if (std::ranges::count(names, name) > 0) scope.functions_of_position.emplace_back(name);
+    if (std::ranges::contains(names, name)) scope.functions_of_position.emplace_back(name);
   }
   for (const auto& [name, value] : params_) {
-    if (std::ranges::count(names, name) == 0) names.push_back(name);
+    if (!std::ranges::contains(names, name)) names.push_back(name);
   }
   for (const auto& [name, array] : study_.data) names.push_back(name);
   if (!std::ranges::contains(names, "i")) names.emplace_back("i");
@@ -291,11 +289,11 @@ void Symbols::check_all_params_used() const {
   for (const auto& [name, value] : params_) {
     if (mentioned_.contains(name)) continue;
     if (study_.param.contains(name)) refuse("param {} is in none of the study's expressions", name);
-    if (std::ranges::count(study_options(), name, &Option::name) > 0) {
+    if (std::ranges::contains(study_options(), name, &Option::name)) {
       refuse("{} cannot be swept; params can, and so can {}", name, fmt::join(setting_names(), ", "));
     }
     std::vector<std::string> known = setting_names();
-    known.insert(known.end(), mentioned_.begin(), mentioned_.end());
+    known.append_range(mentioned_);
     refuse("sweep names '{}', which is neither a setting of the model nor a param in an expression{}", excerpt(name),
            suggestion(name, known));
   }

@@ -112,7 +112,7 @@ std::vector<double> tabulate_timed(const Ensemble& ensemble, Span cells, Span ti
   if (ensemble.timed.empty()) return {};
   if (!ensemble.timed_varies_by_cell) cells = {0, 1};
   std::vector<int> nodes = ensemble.timed;
-  std::ranges::copy(scheduled_nodes(ensemble), std::back_inserter(nodes));
+  nodes.append_range(scheduled_nodes(ensemble));
   std::vector<double> values = tabulate(ensemble, nodes, cells, ticks, apply);
   check_scheduled_values(ensemble, cells, ticks, values);
   std::size_t kept = 0;

@@ -30,7 +30,7 @@ void check_all_states_used(const Plan& plan, const Execution& execution) {
   // A state that is always assigned before it is read is used through its next value.
   const std::vector<int> needed = needed_by(recording.nodes, outputs);
   for (std::size_t slot = 0; slot < used.size(); ++slot)
-    used[slot] = used[slot] || std::ranges::count(needed, recording.next[slot]) > 0;
+    used[slot] = used[slot] || std::ranges::contains(needed, recording.next[slot]);
   for (const Variable& variable :
        std::span(recording.variables)
            .last(study.update.empty() ? study.state.size() : recording.variables.size() - 1)) {

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <ranges>
 
 #include "host/plan/stage_plan.hpp"
 #include "host/result/notes.hpp"
@@ -79,9 +80,7 @@ void set_estimated(Exit& exit, Rare& rare, const Plan& plan, std::int64_t cell, 
 }
 
 std::int64_t cells_where(const Plan& plan, auto holds) {
-  std::int64_t count = 0;
-  for (std::int64_t cell = 0; cell < plan.cells; ++cell) count += holds(cell) ? 1 : 0;
-  return count;
+  return std::ranges::count_if(std::views::iota(std::int64_t{0}, plan.cells), holds);
 }
 
 std::string on_doubtful_splitting(const Plan& plan, const Rare& rare) {

@@ -40,7 +40,7 @@ Interval extremes_of(const Plan& plan, const std::string& setting) {
 std::vector<Range> observed_ranges(const Plan& plan) {
   const Recording& recording = plan.recording;
   std::vector<int> outputs = recording.observables;
-  outputs.insert(outputs.end(), recording.averages.begin(), recording.averages.end());
+  outputs.append_range(recording.averages);
   return ranges_of(recording.nodes, outputs, [&](const Node& input) {
     if (input.op == Op::time) return Range::between(0, static_cast<double>(plan.study.steps));
     if (input.op == Op::state && input.index < recording.dimensions && plan.study.bounds)
@@ -282,7 +282,7 @@ std::vector<std::string> notes_on(const Plan& plan, const Result& result, const 
         notes.push_back(on_rare_values(plan, result, all[i], ranges[nodes[i]], is_average));
     }
   };
-  std::ranges::move(notes_on_exits(plan, result), std::back_inserter(notes));
+  notes.append_range(notes_on_exits(plan, result));
   notes.append_range(notes_on_traces(plan, result));
   add_rare_values(result.observables, recording.observables, false);
   add_rare_values(result.averages, recording.averages, true);

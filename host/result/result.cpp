@@ -4,6 +4,7 @@
 
 #include "host/result/arrays.hpp"
 #include "host/study/resolve.hpp"
+#include "host/support/each_of.hpp"
 #include "host/support/text.hpp"
 #include "jostle/model/philox.hpp"
 
@@ -14,10 +15,8 @@ template <class Entry>
 const Entry& named(const std::vector<Entry>& entries, std::string_view name, std::string_view kind) {
   const auto found = std::ranges::find(entries, name, &Entry::name);
   if (found != entries.end()) return *found;
-  std::vector<std::string_view> names;
-  for (const Entry& entry : entries) names.push_back(entry.name);
-  refuse("there is no {} named '{}'; there {}{}", kind, excerpt(name), names.empty() ? "are none" : "is ",
-         fmt::join(names, ", "));
+  refuse("there is no {} named '{}'; there {}{}", kind, excerpt(name), entries.empty() ? "are none" : "is ",
+         fmt::join(each_of(entries, &Entry::name), ", "));
 }
 
 Study study_of_cell(const Study& whole, std::size_t cell) {

@@ -58,7 +58,7 @@ std::string note_on_rounding(const Plan& plan, const Result& result, const Evide
   std::vector<std::string_view> swamped;
   const auto add = [&](std::int64_t cell, std::string_view what) {
     affected[cell] = true;
-    if (std::ranges::count(swamped, what) == 0) swamped.push_back(what);
+    if (!std::ranges::contains(swamped, what)) swamped.push_back(what);
   };
   for (int i = 0; i < value_count(plan.recording.dimensions); ++i) {
     const auto of = [&](std::string_view name) { return setting_of(plan, name, i); };

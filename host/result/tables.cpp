@@ -117,12 +117,12 @@ Table histograms_table(const Result& result) {
       const auto edges = std::span(h.edges).subspan(row / result.steps.size() * (h.bins + 1), h.bins + 1);
       const auto inside = std::span(h.counts).subspan(row * h.bins, h.bins);
       low.push_back(-infinity);
-      low.insert(low.end(), edges.begin(), edges.end());
+      low.append_range(edges);
       low.push_back(nan);
-      high.insert(high.end(), edges.begin(), edges.end());
+      high.append_range(edges);
       high.insert(high.end(), {infinity, nan});
       counts.push_back(h.below[row]);
-      counts.insert(counts.end(), inside.begin(), inside.end());
+      counts.append_range(inside);
       counts.insert(counts.end(), {h.above[row], h.nan[row]});
     }
   }
@@ -225,7 +225,7 @@ std::vector<Table> tables(const Paths& paths) {
   }
   for (const Paths::Observable& observable : paths.observables) {
     std::string name = observable.name;
-    while (std::ranges::count(table.columns, name, &Column::name) > 0) name += "_value";
+    while (std::ranges::contains(table.columns, name, &Column::name)) name += "_value";
     table.columns.push_back(borrowed(name, observable.values));
   }
   return {table};

@@ -35,7 +35,7 @@ bool has_quantile_of_wrong_rank(const Plan& plan, const Tally& tally) {
 }
 
 Recording observing_averages_too(Recording recording) {
-  recording.observables.insert(recording.observables.end(), recording.averages.begin(), recording.averages.end());
+  recording.observables.append_range(recording.averages);
   return recording;
 }
 

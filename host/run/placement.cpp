@@ -1,7 +1,6 @@
 #include "host/run/placement.hpp"
 
 #include <algorithm>
-#include <cmath>
 #include <future>
 
 #include "host/backends/cuda/launch_shape.hpp"
@@ -9,6 +8,7 @@
 #include "host/run/collective.hpp"
 #include "host/run/machine_share.hpp"
 #include "host/study/resolve.hpp"
+#include "host/support/each_of.hpp"
 #include "host/support/machine.hpp"
 #include "host/support/text.hpp"
 
@@ -45,8 +45,7 @@ int thread_limit(const Execution& execution, Communicator& ranks) {
   if (execution.threads > 0 && ranks.size() == 1) return execution.threads;
   int cores = usable_cores();
   if (ranks.size() > 1) {
-    std::vector<std::string> names;
-    for (const int core : allowed_cores()) names.push_back(std::to_string(core));
+    const std::vector<std::string> names = each_of(allowed_cores(), [](int core) { return std::to_string(core); });
     const auto own = static_cast<int>(divide_among_local_ranks(ranks, names).size());
     // A cgroup's quota is divided in the same proportion.
     cores = std::max(static_cast<int>(divide_up(own * cores, std::ssize(names))), 1);
@@ -79,15 +78,11 @@ class Placement {
         return !is_faster[model];
       });
     }
-    std::vector<std::string> identities;
-    for (const int number : numbers_) identities.push_back(found.identities[number]);
-    return identities;
+    return each_of(numbers_, [&](int number) { return found.identities[number]; });
   }
 
   void keep_only(const std::vector<std::size_t>& positions) {
-    std::vector<int> kept;
-    for (const std::size_t position : positions) kept.push_back(numbers_[position]);
-    numbers_ = kept;
+    numbers_ = each_of(positions, [&](std::size_t position) { return numbers_[position]; });
   }
 
   Runners runners() {

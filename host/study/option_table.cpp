@@ -8,6 +8,7 @@
 #include "host/study/exits.hpp"
 #include "host/study/limits.hpp"
 #include "host/study/option_text.hpp"
+#include "host/support/each_of.hpp"
 #include "host/support/float_mode.hpp"
 #include "host/support/suggestion.hpp"
 #include "host/support/text.hpp"
@@ -61,8 +62,7 @@ template <auto kMember, auto kRead>
 constexpr OtherField kEntries{
     [](Study& s, Text text, [[maybe_unused]] Text option) { (s.*kMember).insert((s.*kMember).end(), kRead(text)); },
     [](const Study& s) {
-      std::vector<std::string> texts;
-      for (const auto& entry : s.*kMember) texts.push_back(to_text(entry));
+      const std::vector<std::string> texts = each_of(s.*kMember, [](const auto& entry) { return to_text(entry); });
       return texts.empty() ? OptionValue{} : OptionValue{texts};
     }};
 
@@ -263,13 +263,6 @@ const Entry* find(std::span<const Entry> table, Text name) {
   return found == table.end() ? nullptr : &*found;
 }
 
-template <class Entry>
-std::vector<Option> describe(std::span<const Entry> table) {
-  std::vector<Option> options;
-  for (const Entry& entry : table) options.push_back(entry.about);
-  return options;
-}
-
 void set_field(const StudyOption& option, Study& study, Text text) {
   if (const auto* setting = std::get_if<SettingField>(&option.field)) {
     const bool decimal_comma = read_number(split(text, ',').front()) && !read_number(text);
@@ -288,12 +281,12 @@ std::span<const StudyOption> study_option_table() { return kStudyOptions; }
 
 std::vector<Option> study_options() {
   static const std::string choices = fmt::to_string(fmt::join(optimizer_names(), "|"));
-  std::vector<Option> options = describe<StudyOption>(kStudyOptions);
+  std::vector<Option> options = each_of(kStudyOptions, &StudyOption::about);
   std::ranges::find(options, "optimizer", &Option::name)->syntax = choices;
   return options;
 }
 
-std::vector<Option> execution_options() { return describe<ExecutionOption>(kExecutionOptions); }
+std::vector<Option> execution_options() { return each_of(kExecutionOptions, &ExecutionOption::about); }
 
 void set_option(Study& study, Execution& execution, Text name, Text text) {
   const StandardFloatMode mode;

@@ -11,6 +11,7 @@
 #include "host/study/option_text.hpp"
 #include "host/study/questions.hpp"
 #include "host/study/update_rule.hpp"
+#include "host/support/each_of.hpp"
 #include "host/support/text.hpp"
 
 namespace jostle {
@@ -111,7 +112,7 @@ void check_states(const Study& study) {
     if (name == "x" || name == "v") refuse("state cannot name {0}, which is built in and starts at {0}0", name);
     std::string_view meaning = meaning_of_taken_name(study, name);
     if (name == "stop_step" || name == "exit") meaning = "a field of the final states";
-    if (preset != nullptr && std::ranges::count(preset->state, name) > 0) meaning = "a state of the optimizer";
+    if (preset != nullptr && std::ranges::contains(preset->state, name)) meaning = "a state of the optimizer";
     if (!meaning.empty()) refuse("state cannot name {}, which is {}", name, meaning);
     if (std::ranges::count(study.state, name, &NamedExpression::name) > 1) refuse("state names {} twice", name);
   }
@@ -122,7 +123,7 @@ void check_exits(const Study& study) {
   check_count("the number of exits", {nullptr, 0, kMostExits}, std::ssize(exits));
   for (const auto& [name, condition] : exits) {
     const bool is_variable = name == "x" || name == "v" || name.ends_with(']') || name.ends_with(')') ||
-                             std::ranges::count(study.state, name, &NamedExpression::name) > 0;
+                             std::ranges::contains(study.state, name, &NamedExpression::name);
     const std::string_view meaning = is_variable ? "part of the model" : meaning_of_taken_name(study, name);
     if (!meaning.empty() && name != "stop") {
       refuse("stop cannot name an exit {0}, which is {1}; to test for equality, write {0}=={2}", excerpt(name), meaning,
@@ -138,8 +139,7 @@ void check_rare(const Study& study) {
   if (study.rare.empty()) return;
   if (study.stop.empty()) refuse("rare names an exit, and the study has no stop");
   if (rare_exit_of(study) < 0) {
-    std::vector<std::string> names;
-    for (const NamedExpression& exit : exits_of(study)) names.push_back(exit.name);
+    const std::vector<std::string> names = each_of(exits_of(study), &NamedExpression::name);
     refuse_value("rare", study.rare, fmt::format("the name of an exit: {}", fmt::join(names, ", ")));
   }
   if (study.trajectories < kFewestRepeats * kWalkers) {
@@ -170,9 +170,9 @@ std::string where_it_applies_instead(const Study& study, std::string_view name) 
     if (study.distribution == law) return {};
     return fmt::format("the distribution {}, and this study has {}", name_of(law), name_of(study.distribution));
   }
-  if (name != "amsgrad" && std::ranges::count(kSettingsOfRules, name) == 0) return {};
+  if (name != "amsgrad" && !std::ranges::contains(kSettingsOfRules, name)) return {};
   const std::vector<std::string_view> users = optimizers_using(name);
-  if (study.update.empty() ? std::ranges::count(users, name_of(study.optimizer)) > 0 : rule_reads_setting(study, name))
+  if (study.update.empty() ? std::ranges::contains(users, name_of(study.optimizer)) : rule_reads_setting(study, name))
     return {};
   return fmt::format("the optimizer{} {}, and this study has {}", users.size() > 1 ? "s" : "", fmt::join(users, ", "),
                      study.update.empty() ? name_of(study.optimizer) : "an update that does not read it");
@@ -214,7 +214,7 @@ void complete_model(Study& study) {
   std::set<std::string_view> read;
   for (const Token& token : rule->tokens) {
     const std::string_view name = token.text;
-    if (name == "weight_decay" || std::ranges::count(kSettingsOfRules, name) > 0) read.insert(name);
+    if (name == "weight_decay" || std::ranges::contains(kSettingsOfRules, name)) read.insert(name);
   }
   for (const std::string_view name : read) {
     if (rule_reads_setting(study, name)) fill_in_default(study, name);

@@ -39,9 +39,7 @@ std::vector<std::size_t> sweep_shape(const Study& study) {
 }
 
 std::size_t cell_count(const Study& study) {
-  std::size_t cells = 1;
-  for (const std::size_t length : sweep_shape(study)) cells *= length;
-  return cells;
+  return std::ranges::fold_left(sweep_shape(study), 1UZ, std::multiplies{});
 }
 
 std::int64_t cells_per_value(const Study& study, std::size_t axis) {

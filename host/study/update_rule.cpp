@@ -4,6 +4,7 @@
 
 #include "host/study/option_table.hpp"
 #include "host/study/resolve.hpp"
+#include "host/support/each_of.hpp"
 #include "host/support/text.hpp"
 
 namespace jostle {
@@ -28,12 +29,9 @@ const Preset* preset_of(const Study& study) {
 }
 
 const Syntax& syntax_of(const Preset& preset) {
-  static const std::vector<Syntax> parsed = [] {
-    std::vector<Syntax> all;
-    for (const Preset& each : optimizers())
-      all.push_back(parse_rule(fmt::format("the optimizer {}", each.name), each.update));
-    return all;
-  }();
+  static const std::vector<Syntax> parsed = each_of(optimizers(), [](const Preset& each) {
+    return parse_rule(fmt::format("the optimizer {}", each.name), each.update);
+  });
   return parsed.at(&preset - optimizers().data());
 }
 
@@ -46,16 +44,16 @@ std::shared_ptr<const Syntax> rule_of(const Study& study) {
 bool rule_reads_setting(const Study& study, std::string_view name) {
   const std::shared_ptr<const Syntax> rule = rule_of(study);
   if (rule->find(Token::Kind::name, name) == nullptr) return false;
-  return study.update.empty() || (rule->find(Token::Kind::assignment, name) == nullptr &&
-                                  !study.param.contains(std::string(name)) && !study.data.contains(std::string(name)) &&
-                                  std::ranges::count(study.state, name, &NamedExpression::name) == 0);
+  return study.update.empty() ||
+         (rule->find(Token::Kind::assignment, name) == nullptr && !study.param.contains(std::string(name)) &&
+          !study.data.contains(std::string(name)) && !std::ranges::contains(study.state, name, &NamedExpression::name));
 }
 
 std::vector<std::string_view> optimizers_using(std::string_view option) {
   std::vector<std::string_view> names;
   for (const Preset& preset : optimizers()) {
     const bool uses = preset.with_option == option || syntax_of(preset).find(Token::Kind::name, option) != nullptr;
-    if (uses && std::ranges::count(names, preset.name) == 0) names.push_back(preset.name);
+    if (uses && !std::ranges::contains(names, preset.name)) names.push_back(preset.name);
   }
   return names;
 }

@@ -60,11 +60,11 @@ CgroupLimits read_cgroup_limits(const std::filesystem::path& root) {
              std::filesystem::path(line.substr(fields[2].data() - line.data())).relative_path();
          ; group = group.parent_path()) {
       const std::filesystem::path folder = root / "sys/fs/cgroup" / fields[1] / group;
-      if (unified || std::ranges::count(controllers, "memory") > 0)
+      if (unified || std::ranges::contains(controllers, "memory"))
         limits.bytes = std::min(limits.bytes, limit_in(folder / (unified ? "memory.max" : "memory.limit_in_bytes")));
       if (unified)
         limits.cores = std::min(limits.cores, cores_of(limit_in(folder / "cpu.max"), limit_in(folder / "cpu.max", 1)));
-      if (std::ranges::count(controllers, "cpu") > 0)
+      if (std::ranges::contains(controllers, "cpu"))
         limits.cores = std::min(
             limits.cores, cores_of(limit_in(folder / "cpu.cfs_quota_us"), limit_in(folder / "cpu.cfs_period_us")));
       if (group.empty()) break;

@@ -47,7 +47,7 @@ constexpr std::string_view kNoSlips =
     "logit "
     "logp fmod modf mode softmax softmin cbrt rsqrt isqrt sort flip speed zeta theta";
 
-bool is_among(std::string_view name, std::string_view words) { return std::ranges::count(split(words, ' '), name) > 0; }
+bool is_among(std::string_view name, std::string_view words) { return std::ranges::contains(split(words, ' '), name); }
 
 std::string plain_form(std::string_view name) {
   std::string plain = lower_case(name.substr(std::min(name.find_first_not_of('-'), name.size())));
@@ -95,8 +95,7 @@ std::string suggestion(std::string_view name, std::span<const std::string> known
   }
   std::vector<std::string> near;
   for (const std::string& candidate : known) {
-    if (is_slip_for(plain, plain_form(candidate)) && std::ranges::count(near, candidate) == 0)
-      near.push_back(candidate);
+    if (is_slip_for(plain, plain_form(candidate)) && !std::ranges::contains(near, candidate)) near.push_back(candidate);
   }
   // Swapped letters are a likelier slip than an extra one.
   const auto differs_in_length = [&](const std::string& candidate) {

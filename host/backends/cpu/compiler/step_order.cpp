@@ -1,8 +1,10 @@
 #include "host/backends/cpu/compiler/step_order.hpp"
 
 #include <algorithm>
-#include <limits>
 #include <map>
+#include <ranges>
+
+#include "host/support/each_of.hpp"
 
 namespace jostle::cpu {
 namespace {
@@ -12,13 +14,11 @@ constexpr int kMostCallsTogether = 8;
 
 /// Each node as near to its first use as can be, and each effect as early as can be.
 std::vector<Step> in_depth_first_order(const std::vector<Node>& nodes, std::span<const Effect> effects) {
-  std::vector<int> outputs;
-  for (const Effect& effect : effects) outputs.push_back(effect.node);
   std::multimap<int, Step> steps;
   std::vector<int> position_of(nodes.size());
   std::map<Operand, int> last_read;
   int position = 0;
-  for (const int id : needed_by(nodes, outputs)) {
+  for (const int id : needed_by(nodes, each_of(effects, &Effect::node))) {
     if (nodes[id].used().empty()) continue;
     position_of[id] = ++position;
     steps.emplace(position, Step{{Action::call, id}});
@@ -32,9 +32,7 @@ std::vector<Step> in_depth_first_order(const std::vector<Node>& nodes, std::span
     if (effect.action != Action::store) last_sink = position;
     steps.emplace(effect.action == Action::store ? std::max(position, last_read[effect.tile]) : position, Step{effect});
   }
-  std::vector<Step> ordered;
-  for (const auto& [key, step] : steps) ordered.push_back(step);
-  return ordered;
+  return {std::from_range, std::views::values(steps)};
 }
 
 bool is_call(const Step& step) { return step.action == Action::call && !step.is_in_chain; }
