@@ -119,6 +119,7 @@ void read_named_array(const Json& json, const ArrayDescription& array, std::int6
 }
 
 Paths read_paths(const Json& json) {
+  require_kind(json, "paths");
   const Plan plan = plan_of_stored(study_from_json(json.at("study")), json.at("numerics_version"));
   if (std::ssize(json.at("steps")) != plan.rows.count()) refuse("its 'steps' are not those of its study");
   Paths paths{.study = plan.study, .steps = plan.recorded_steps()};
@@ -131,6 +132,7 @@ Paths read_paths(const Json& json) {
 }
 
 Result read_result(const Json& json) {
+  require_kind(json, "result");
   const Plan plan = plan_of_stored(study_from_json(json.at("study")), json.at("numerics_version"));
   // Checked first, so that a small file cannot ask for a large allocation.
   if (std::ssize(json.at("count")) / plan.cells < plan.rows.count()) refuse("its 'count' has too few entries");
@@ -208,22 +210,21 @@ void write_json(const Paths& paths, const TextSink& write) {
 
 Result parse_result(std::string_view json) {
   const StandardFloatMode mode;
-  return reading("the result", [&] { return read_result(of_kind(parse_json(json), "result")); });
+  return reading("the result", [&] { return read_result(parse_json(json)); });
 }
 
 Result load(const std::filesystem::path& path, const InterruptCheck& check) {
-  return load_with(path, check, [](Json json) { return read_result(of_kind(std::move(json), "result")); });
+  return load_with(path, check, read_result);
 }
 
 Paths load_paths(const std::filesystem::path& path, const InterruptCheck& check) {
-  return load_with(path, check, [](Json json) { return read_paths(of_kind(std::move(json), "paths")); });
+  return load_with(path, check, read_paths);
 }
 
 std::variant<Result, Paths> load_either(const std::filesystem::path& path, const InterruptCheck& check) {
-  return load_with(path, check, [](Json json) -> std::variant<Result, Paths> {
-    if (json.is_object() && json.value("format", "") == "jostle-paths")
-      return read_paths(of_kind(std::move(json), "paths"));
-    return read_result(of_kind(std::move(json), "result"));
+  return load_with(path, check, [](const Json& json) -> std::variant<Result, Paths> {
+    if (json.is_object() && json.value("format", "") == "jostle-paths") return read_paths(json);
+    return read_result(json);
   });
 }
 

@@ -6,6 +6,7 @@
 #include <ranges>
 
 #include "host/study/exits.hpp"
+#include "host/support/each_of.hpp"
 #include "jostle/model/arithmetic.hpp"
 
 namespace jostle {
@@ -81,13 +82,10 @@ Table exits_table(const Result& result) {
     }
     return values;
   };
-  std::vector<std::string> names;
+  const std::vector<std::string> names = each_of(result.exits, &Exit::name);
   std::vector<std::string> methods;
   std::vector<std::string> kinds;
-  for (const Exit& exit : result.exits) {
-    names.push_back(exit.name);
-    methods.emplace_back(exit.name == result.study.rare ? "splitting" : "counting");
-  }
+  for (const std::string& name : names) methods.emplace_back(name == result.study.rare ? "splitting" : "counting");
   for (const std::int64_t censored : result.passage.value().censored)
     kinds.emplace_back(censored > 0 ? "conditional" : "mean");
   Table table = table_over_cells("exits", result.study, names.size());
@@ -219,9 +217,8 @@ std::vector<Table> tables(const Paths& paths) {
   if (!paths.study.stop.empty()) table.columns.push_back(borrowed("stop_step", paths.stop_step, paths.steps.size()));
   if (!paths.exit.empty()) {
     const std::vector<NamedExpression> exits = exits_of(paths.study);
-    std::vector<std::string> names;
-    for (const std::int64_t exit : paths.exit) names.push_back(exit < 0 ? "" : exits.at(exit).name);
-    table.columns.push_back({"exit", std::move(names), paths.steps.size()});
+    const auto name_of_exit = [&](std::int64_t exit) { return exit < 0 ? "" : exits.at(exit).name; };
+    table.columns.push_back({"exit", each_of(paths.exit, name_of_exit), paths.steps.size()});
   }
   for (const Paths::Observable& observable : paths.observables) {
     std::string name = observable.name;

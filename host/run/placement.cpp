@@ -59,7 +59,7 @@ class Placement {
   Placement(const Workload& workload, const Execution& execution, int threads, GpuAccess access)
       : workload_(workload),
         backend_(execution.backend),
-        named_(names_devices(execution)),
+        named_(execution.device.every || !execution.device.numbers.empty()),
         threads_(threads),
         access_(std::move(access)) {}
 
@@ -185,8 +185,6 @@ class Placement {
 };
 
 }  // namespace
-
-bool names_devices(const Execution& execution) { return execution.device.every || !execution.device.numbers.empty(); }
 
 std::vector<int> device_numbers(const Execution& execution, const cuda::GpuList& found) {
   std::vector<int> numbers = execution.device.numbers;

@@ -56,7 +56,6 @@ Runners runners_on_target(const Workload& workload, int threads, const cpu::Targ
 /// Puts others in the place of runners whose GPU has failed, or throws if the run must end.
 void recover(Runners& runners, const GpuFailure& failure);
 
-bool names_devices(const Execution& execution);
 /// The GPUs that the execution names, or else all. Throws if there are none, or if a number is wrong.
 std::vector<int> device_numbers(const Execution& execution, const cuda::GpuList& found);
 bool has_functor_without_kernels(const Study& study);

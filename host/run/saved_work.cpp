@@ -47,7 +47,8 @@ void require_whole_shard(const Plan& plan, Shard shard, const Ledger& ledger) {
 SavedWork::SavedWork(const std::filesystem::path& path, Kind kind) : name_(path.string()) {
   const std::string text = read_file(path);
   reading(name_, [&] {
-    const Json json = of_kind(parse_json(text), text_of(kind));
+    const Json json = parse_json(text);
+    require_kind(json, text_of(kind));
     numerics_ = json.at("numerics_version");
     if (numerics_ < 1 || numerics_ > kNumericsVersion)
       refuse("its numerics version is {}, and this release has {}; use a newer Jostle", numerics_, kNumericsVersion);

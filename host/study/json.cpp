@@ -103,7 +103,7 @@ Json parse_json(std::string_view text, const InterruptCheck& check) {
   });
 }
 
-Json of_kind(Json json, std::string_view kind) {
+void require_kind(const Json& json, std::string_view kind) {
   const std::string format = json.is_object() ? json.value("format", "") : "";
   if (!format.starts_with("jostle-")) refuse("it is not a file that Jostle wrote");
   if (format.substr(7) != kind) {
@@ -114,7 +114,6 @@ Json of_kind(Json json, std::string_view kind) {
     refuse("its format version is {}, and this release reads {}; use a newer Jostle",
            excerpt(json["format_version"].dump()), kFormatVersion);
   }
-  return json;
 }
 
 }  // namespace jostle

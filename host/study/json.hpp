@@ -19,7 +19,7 @@ constexpr int kFormatVersion = 1;
 Json file_header(std::string_view kind, const Study& study, int numerics = kNumericsVersion);
 Json parse_json(std::string_view text, const InterruptCheck& check = {});
 /// Checks the kind and the format version. This and the readers below throw InvalidInput.
-Json of_kind(Json json, std::string_view kind);
+void require_kind(const Json& json, std::string_view kind);
 
 /// By its first bytes alone.
 bool is_file_of_kind(const std::filesystem::path& path, std::string_view kind);
