@@ -18,14 +18,14 @@ struct BlockDensities {
 
   /// The whole block calls these two.
   JOSTLE_DEVICE void open(i64 own_first_cell) {
-    for (u32 i = index_in_block(); i < kKept; i += kThreadsPerBlock) counts[i] = 0;
+    for (auto i = static_cast<int>(index_in_block()); i < kKept; i += kThreadsPerBlock) counts[i] = 0;
     if (index_in_block() == 0) first_cell = own_first_cell;
     sync_group(kThreadsPerBlock);
   }
 
   JOSTLE_DEVICE void close(u64* totals, int counters_per_cell) {
     sync_group(kThreadsPerBlock);
-    for (u32 i = index_in_block(); i < kKept; i += kThreadsPerBlock) {
+    for (auto i = static_cast<int>(index_in_block()); i < kKept; i += kThreadsPerBlock) {
       if (counts[i] > 0) add_atomically(totals + first_cell * counters_per_cell + kFirstKept + i, counts[i]);
     }
   }
