@@ -24,6 +24,11 @@ _MOST_NAMED_TICKS = 10
 _LONGEST_LABEL_LINE = 40
 
 _SCALES = {"linear": "linear", "whole": "linear", "log": "log", "signed_log": "symlog"}
+_USUAL_LOOKS: dict[str, dict[str, Any]] = {
+    "lines": {},
+    "paths": {"linewidth": 0.8, "alpha": 0.8},
+    "points": {"marker": "."},
+}
 _DIVERGED: dict[str, Any] = {"facecolor": "0.88", "edgecolor": "#b2182b", "hatch": "///", "linewidth": 0}
 _LOWER_BOUND: dict[str, Any] = {"color": "black", "markerfacecolor": "white", "markeredgewidth": 0.5, "zorder": 3}
 
@@ -112,7 +117,7 @@ def _draw_curves(chart: _core.Chart, ax: Axes, style: dict[str, Any]) -> None:
 
     own = cbook.normalize_kwargs(style, lines.Line2D)
     labels = _legend_labels(chart, own.pop("label", None), "color" in own)
-    usual = {"lines": {}, "paths": {"linewidth": 0.8, "alpha": 0.8}, "points": {"marker": "."}}[chart.style.name]
+    usual = _USUAL_LOOKS[chart.style.name]
     count = 1 + max(curve.colour for curve in chart.curves)
     colours: dict[int, Any] = {}
     if count > _MOST_COLOURS:

@@ -160,8 +160,9 @@ class Result(Record[Series]):
             lines.append(_passage_summary(self.passage))
         if self.rare is not None or len(self.exits) > 1:
             lines += [_exit_summary(entry) for entry in self.exits.values()]
-        counted = {"histograms": self.histograms, "densities": self.densities, "correlations": self.correlations}
-        lines += [f"{kind}: {', '.join(group)}" for kind, group in counted.items() if group]
+        for kind in ("histograms", "densities", "correlations"):
+            if names := ", ".join(getattr(self, kind)):
+                lines.append(f"{kind}: {names}")
         if self.quantile_levels.size:
             lines.append("quantiles: " + ", ".join(f"{level:g}" for level in self.quantile_levels))
         return "\n  ".join(lines + [f"note: {note}" for note in self.notes])
