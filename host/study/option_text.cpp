@@ -105,8 +105,9 @@ std::vector<Text> split_at_outer_commas(Text text) {
   for (const char& c : text) {
     depth += Text("([").contains(c) ? 1 : (Text(")]").contains(c) ? -1 : 0);
     if (c != ',' || depth > 0) continue;
-    parts.back() = {parts.back().data(), &c};
-    parts.emplace_back(&c + 1, text.data() + text.size());
+    const Text rest = text.substr(&c + 1 - text.data());
+    parts.back().remove_suffix(rest.size() + 1);
+    parts.push_back(rest);
   }
   return parts;
 }
