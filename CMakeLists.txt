@@ -38,7 +38,7 @@ add_subdirectory(kernels)
 add_library(jostle SHARED)
 add_library(jostle::jostle ALIAS jostle)
 target_link_libraries(jostle PRIVATE jostle_objects)
-target_link_options(jostle PRIVATE LINKER:--exclude-libs,ALL LINKER:-Bsymbolic-functions -fno-fast-math)
+target_link_options(jostle PRIVATE LINKER:--as-needed LINKER:--exclude-libs,ALL LINKER:-Bsymbolic-functions -fno-fast-math)
 target_compile_features(jostle PUBLIC cxx_std_20)
 target_include_directories(jostle PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>
                                          $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)

@@ -8,7 +8,8 @@ set(kept_targets "HWY_AVX3|HWY_AVX2|HWY_NEON|HWY_SCALAR")
 if(hwy_VERSION VERSION_GREATER_EQUAL 1.0.4)
   string(APPEND kept_targets "|HWY_NEON_WITHOUT_AES")
 endif()
-set_source_property(cpu/targets.cpp COMPILE_DEFINITIONS HWY_BROKEN_EMU128=1
+# The levels of x86-64, by which a target is chosen, do not include AES.
+set_source_property(cpu/targets.cpp COMPILE_DEFINITIONS HWY_BROKEN_EMU128=1 HWY_DISABLE_PCLMUL_AES
                     "HWY_DISABLED_TARGETS=(~(${kept_targets}))")
 # The vectoriser does most of the work here, and -O2 holds it back. Early scheduling interleaves the long chains
 # of dependent operations in Philox and in the merges.

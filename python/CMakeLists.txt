@@ -44,12 +44,10 @@ install(TARGETS jostle_command RUNTIME DESTINATION jostle/bin)
 install(FILES ${package}/_core.pyi ${package}/_keywords.py DESTINATION jostle)
 install(FILES _jostle_command.py DESTINATION .)
 
-foreach(library IN ITEMS hwy::hwy fmt::fmt)
-  get_target_property(type ${library} TYPE)
-  if(type STREQUAL SHARED_LIBRARY)
-    # A wheel cannot hold links, so the file takes the name that the loader asks for.
-    install(FILES $<TARGET_FILE:${library}> DESTINATION jostle/lib RENAME $<TARGET_SONAME_FILE_NAME:${library}>)
-  endif()
-endforeach()
+get_target_property(fmt_type fmt::fmt TYPE)
+if(fmt_type STREQUAL SHARED_LIBRARY)
+  # A wheel cannot hold links, so the file takes the name that the loader asks for.
+  install(FILES $<TARGET_FILE:fmt::fmt> DESTINATION jostle/lib RENAME $<TARGET_SONAME_FILE_NAME:fmt::fmt>)
+endif()
 file(REAL_PATH ${JOSTLE_LIBCSV} libcsv_file)
 install(FILES ${libcsv_file} DESTINATION jostle/lib RENAME libcsv.so.3)

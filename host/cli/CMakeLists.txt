@@ -3,6 +3,7 @@ set_target_properties(jostle_command PROPERTIES OUTPUT_NAME jostle RUNTIME_OUTPU
 # Only the headers of toml++, since its shared library would be one more to load and to ship.
 target_include_directories(jostle_command SYSTEM PRIVATE $<TARGET_PROPERTY:tomlplusplus::tomlplusplus,INTERFACE_INCLUDE_DIRECTORIES>)
 target_link_libraries(jostle_command PRIVATE jostle jostle_support CLI11::CLI11)
+target_link_options(jostle_command PRIVATE LINKER:--as-needed)
 set_source_files_properties(arguments.cpp config.cpp PROPERTIES COMPILE_OPTIONS -O1)
 if(JOSTLE_MPI AND TARGET jostle::mpi)
   target_sources(jostle_command PRIVATE mpi_job.cpp)

@@ -56,14 +56,14 @@ namespace jostle::cpu {
 
 std::span<const Target> supported_targets() {
   static const std::vector<Target> supported = [] {
-    const std::pair<std::int64_t, Target (*)()> compiled[] = {{HWY_AVX3, HWY_CHOOSE_AVX3(describe_target)},
-                                                              {HWY_AVX2, HWY_CHOOSE_AVX2(describe_target)},
-                                                              {HWY_NEON, HWY_CHOOSE_NEON(describe_target)}};
     std::vector<Target> targets;
-    for (const auto& [bit, describe] : compiled) {
-      if (describe != nullptr && bit != HWY_STATIC_TARGET && (hwy::SupportedTargets() & bit) != 0)
-        targets.push_back(describe());
-    }
+    // Highway's own detection would need its library, which spends milliseconds on timing the clock as it loads.
+#if HWY_TARGETS & HWY_AVX3 & ~HWY_STATIC_TARGET
+    if (__builtin_cpu_supports("x86-64-v4")) targets.push_back(N_AVX3::describe_target());
+#endif
+#if HWY_TARGETS & HWY_AVX2 & ~HWY_STATIC_TARGET
+    if (__builtin_cpu_supports("x86-64-v3")) targets.push_back(N_AVX2::describe_target());
+#endif
     targets.push_back(HWY_STATIC_DISPATCH(describe_target)());
     return targets;
   }();

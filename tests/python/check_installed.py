@@ -34,8 +34,8 @@ print(jostle.devices())
 for binary in (*package.glob("_core*.so"), package / "bin" / "jostle"):
     libraries = subprocess.check_output(["ldd", binary], text=True)
     assert "libjostle" in libraries, libraries
-    assert not re.search(r"libcuda|libnvrtc|libmpi|not found", libraries), libraries
-    for path in re.findall(r"lib(?:jostle|hwy|fmt|csv)\S* => (\S+)", libraries):
+    assert not re.search(r"libcuda|libnvrtc|libmpi|libhwy|not found", libraries), libraries
+    for path in re.findall(r"lib(?:jostle|fmt|csv)\S* => (\S+)", libraries):
         assert Path(path).resolve().is_relative_to(package), libraries
 
 try:
