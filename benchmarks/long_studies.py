@@ -73,10 +73,17 @@ def beside_peers(backend: str, folder: Path, pattern: str) -> None:
 def by_length(backend: str, folder: Path) -> None:
     entries = 2**16 * (WIDER // 4 if backend == "cuda" else 1)
     print_head("ns for a coordinate's step", ["Length", "power_law", "noisy_quadratic", "logistic, batch 1"])
+    rows = {}
     for length in (2, 16, 17, 33, 100, 256, 257, 1024, 1025, 10**4, 10**5):
         studies = [power_law(length), noisy_quadratic(length), logistic(folder, length, min(8192, 2**22 // length))]
-        size = {"trajectories": max(entries // length, 4), "steps": 200}
-        print_row(length, *(1e9 / length / steps_per_second(study | size, backend, 3) for study in studies))
+        rows[length] = [study | {"trajectories": max(entries // length, 4), "steps": 200} for study in studies]
+    # Each round times every length, so that a slow spell does not pass for a jump.
+    rounds = [
+        [[steps_per_second(study, backend, 1) for study in studies] for studies in rows.values()]
+        for _ in range(1 if backend == "cuda" else 5)
+    ]
+    for length, rates in zip(rows, np.max(rounds, axis=0), strict=True):
+        print_row(length, *(1e9 / length / rates))
 
 
 def by_batch(backend: str, folder: Path) -> None:
@@ -119,7 +126,8 @@ def other_costs(folder: Path) -> None:
         if len(CORES) > 1:
             twenty = study | {"trajectories": 20, "steps": 4 * study["steps"]}
             with on_cores(2):
-                one, two = (steps_per_second(twenty | {"threads": threads}, repeats=9) for threads in (1, 2))
+                rounds = [[steps_per_second(twenty | {"threads": n}, repeats=3) for n in (1, 2)] for _ in range(7)]
+            one, two = np.max(rounds, axis=0)
             print_row(f"{name}: two threads against one, at 20 trajectories", two / one)
 
 

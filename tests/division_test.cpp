@@ -90,6 +90,31 @@ TEST(Workers, OfUnequalKindsShareOneStudy) {
   EXPECT_EQ(bytes_of(simulate_with(study, {}, mixed)), bytes_of(simulate(study)));
 }
 
+TEST(Workers, TakeTurnsAtAFewLongVectorsAndChangeNoBit) {
+  std::mt19937_64 random(11);
+  int paused_after_a_turn = 0;
+  for (int i = 0; i < 24; ++i) {
+    const std::size_t workers = 2 + random() % 3;
+    Study study = study_of({"dimensions=17", "steps=300", "record_every=7", "average=x[0]"});
+    study.trajectories = static_cast<std::int64_t>(workers + 1 + random() % 40);
+    study.precision = i % 2 == 0 ? Precision::float64 : Precision::float32;
+    if (i % 3 == 0) study.quantiles = {0.5};
+    Plan plan = make_plan(study);
+    std::vector<std::unique_ptr<Runner>> runners;
+    while (runners.size() < workers) runners.push_back(cpu::best_target().make_runner(plan));
+    const std::int64_t turn = sizes_of(plan, runners, static_cast<double>(study.trajectories)).task.ticks_per_turn;
+    ASSERT_GT(turn, 0);
+
+    Ledger ledger{Forest(plan), tasks_for(plan, plan.trajectories)};
+    WorkerPool(plan).work(runners, ledger, [] { return false; });
+    paused_after_a_turn += std::ranges::contains(ledger.pending, turn, &Task::tick) ? 1 : 0;
+    ledger = decode_ledger(encode_ledger(ledger, plan), plan);
+    WorkerPool(plan).work(runners, ledger, [] { return true; });
+    ASSERT_EQ(bytes_of(summarise(plan, ledger.done)), bytes_of(reference(study))) << study_to_json(study);
+  }
+  EXPECT_GT(paused_after_a_turn, 0);
+}
+
 class Cuda : public testing::Test {
  protected:
   void SetUp() override { require_gpu(); }

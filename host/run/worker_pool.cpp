@@ -1,5 +1,6 @@
 #include "host/run/worker_pool.hpp"
 
+#include <algorithm>
 #include <chrono>
 #include <limits>
 #include <thread>
@@ -15,6 +16,12 @@ double share_of_each(std::size_t runners, double width) {
   return runners == 1 ? std::numeric_limits<double>::infinity() : width / static_cast<double>(runners);
 }
 
+double width_of(const Plan& plan, const std::vector<Task>& tasks) {
+  double width = 0;
+  for (const Task& task : tasks) width += task.width(plan);
+  return width;
+}
+
 }  // namespace
 
 WorkerSizes sizes_of(const Plan& plan, std::span<const std::unique_ptr<Runner>> runners, double width) {
@@ -27,8 +34,7 @@ void WorkerPool::work(std::span<const std::unique_ptr<Runner>> runners, Ledger& 
   if (runners.empty()) return;
   ledger_ = &ledger;
   pausing_ = false;
-  double width = 0;
-  for (const Task& task : ledger.pending) width += task.width(plan_);
+  const double width = width_of(plan_, ledger.pending);
   share_ = share_of_each(runners.size(), width);
   const StretchSize size = choose_stretch_size(plan_, plan_.trajectories.size(), sizes_of(plan_, runners, width));
   while (!ledger.pending.empty() && !pausing_) {
@@ -46,7 +52,7 @@ void WorkerPool::work(std::span<const std::unique_ptr<Runner>> runners, Ledger& 
 
 void WorkerPool::work_through_queue(std::span<const std::unique_ptr<Runner>> runners,
                                     const std::function<bool()>& keep_going) {
-  working_ = runners.size();
+  workers_ = working_ = runners.size();
   const auto keep_all_going = [&] {
     if (!keep_going()) pausing_ = true;
     return !pausing_;
@@ -74,10 +80,8 @@ void WorkerPool::work_as(Runner& runner, const std::function<bool()>& keep_going
   std::exception_ptr failure;
   try {
     const TaskSize size = task_size(plan_, runner.budget(), share_);
-    double share_left = share_;
-    while (std::optional<Task> task = take(size.within(share_left))) {
-      share_left -= task->width(plan_);
-      run(runner, *task, keep_going);
+    while (std::optional<Turn> turn = take(size)) {
+      run(runner, std::move(*turn), keep_going);
       if (pausing_ || !keep_going()) break;
     }
   } catch (const GpuFailure&) {
@@ -94,30 +98,39 @@ void WorkerPool::work_as(Runner& runner, const std::function<bool()>& keep_going
   finished_.notify_one();
 }
 
-std::optional<Task> WorkerPool::take(TaskSize size) {
+bool WorkerPool::is_last_wave(TaskSize size) const {
+  return width_of(plan_, queue_) < static_cast<double>(workers_ + 1) * static_cast<double>(size.trajectories);
+}
+
+std::optional<WorkerPool::Turn> WorkerPool::take(TaskSize size) {
   const std::scoped_lock lock(mutex_);
   std::vector<Task>& pending = queue_;
   if (pending.empty()) return std::nullopt;
+  const bool takes_turns = size.ticks_per_turn > 0 && is_last_wave(size);
+  // The longest goes first, so that all end together.
+  if (takes_turns) std::ranges::sort(pending, {}, [&](const Task& task) { return task.ticks_left(plan_); });
   Task task = std::move(pending.back());
   pending.pop_back();
   // Cells first, so that each finishes, and frees its partial results, before many others start.
   if (task.cells.size() > size.cells) pending.push_back(task.split_cells(plan_, size.cells));
   while (task.trajectories(plan_).size() > size.trajectories) pending.push_back(task.split_trajectories(plan_));
-  return task;
+  const std::int64_t end_tick =
+      takes_turns && !pending.empty() ? std::min(task.tick + size.ticks_per_turn, end_tick_) : end_tick_;
+  return Turn{std::move(task), end_tick};
 }
 
-void WorkerPool::put_back(Task task) {
+void WorkerPool::put_back(Task task, std::vector<Task>& tasks) {
   const std::scoped_lock lock(mutex_);
-  ledger_->pending.push_back(std::move(task));
+  tasks.push_back(std::move(task));
 }
 
-void WorkerPool::advance(Runner& runner, Task& task, const std::function<bool()>& keep_going) {
+void WorkerPool::advance(Runner& runner, Task& task, std::int64_t end_tick, const std::function<bool()>& keep_going) {
   const Span trajectories = task.trajectories(plan_);
   if (task.tick > 0) runner.set_state(std::move(task.state));
   while (std::ssize(task.tallies) < task.cells.size()) task.tallies.emplace_back(plan_);
   SlicePacer pacer(plan_, runner.budget(), task.cells.size(), trajectories.size());
   const auto slice_from = [&](std::int64_t tick) {
-    const Span ticks = pacer.next({tick, end_tick_});
+    const Span ticks = pacer.next({tick, end_tick});
     return Slice{task.cells, trajectories, ticks, ticks.end < plan_.ticks() || sink_ || plan_.ending_count() > 0};
   };
   bool last = false;
@@ -127,7 +140,7 @@ void WorkerPool::advance(Runner& runner, Task& task, const std::function<bool()>
     const Span ticks = slice.ticks;
     last = ticks.end == plan_.ticks();
     // A GPU works on the next slice while the host takes in this one.
-    next_is_queued = (next_is_queued || runner.queue(slice)) && ticks.end < end_tick_ && keep_going() &&
+    next_is_queued = (next_is_queued || runner.queue(slice)) && ticks.end < end_tick && keep_going() &&
                      runner.queue(slice_from(ticks.end));
     const std::int64_t survivors = runner.run(slice, task.tallies, {});
     pacer.note_survivors(ticks, survivors);
@@ -137,7 +150,7 @@ void WorkerPool::advance(Runner& runner, Task& task, const std::function<bool()>
     // Once all have stopped, only the last tick is left to run, for its endings.
     task.tick = survivors > 0 || last ? ticks.end : plan_.study.steps;
     ticks_done_ += task.width(plan_) * static_cast<double>(task.tick - ticks.begin);
-  } while (next_is_queued || (task.tick < end_tick_ && keep_going()));
+  } while (next_is_queued || (task.tick < end_tick && keep_going()));
   if (!last || sink_) task.state = runner.state();
   if (!last) return;
   if (sink_) sink_(task, plan_.state_table(task.state.data(), trajectories.size()));
@@ -150,17 +163,19 @@ void WorkerPool::split(Runner& runner, Task& task, const std::function<bool()>& 
   ticks_done_ += before - task.ticks_left(plan_);
 }
 
-void WorkerPool::run(Runner& runner, Task& task, const std::function<bool()>& keep_going) {
+void WorkerPool::run(Runner& runner, Turn turn, const std::function<bool()>& keep_going) {
+  Task& task = turn.task;
   std::optional<Task> as_taken = runner.may_fail() ? std::optional(task) : std::nullopt;
   try {
-    if (task.tick < plan_.ticks()) advance(runner, task, keep_going);
+    if (task.tick < plan_.ticks()) advance(runner, task, turn.end_tick, keep_going);
     if (task.tick >= plan_.ticks() && task.tick < plan_.ticks_of_work()) split(runner, task, keep_going);
   } catch (const GpuFailure&) {
     ticks_done_ -= as_taken.value().ticks_left(plan_) - task.ticks_left(plan_);
-    put_back(std::move(*as_taken));
+    put_back(std::move(*as_taken), ledger_->pending);
     throw;
   }
-  if (task.tick < plan_.ticks_of_work()) return put_back(std::move(task));
+  if (turn.end_tick < end_tick_) return put_back(std::move(task), queue_);
+  if (task.tick < plan_.ticks_of_work()) return put_back(std::move(task), ledger_->pending);
   for (std::int64_t cell = task.cells.begin; cell < task.cells.end; ++cell) {
     ledger_->done.add(cell, {task.subtree, std::move(task.tallies[cell - task.cells.begin])}, runner.merge_function());
   }

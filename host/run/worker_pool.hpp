@@ -36,15 +36,23 @@ class WorkerPool {
   [[nodiscard]] double ticks_done() const { return ticks_done_; }
 
  private:
+  struct Turn {
+    Task task;
+    /// That of the stretch, unless other tasks are to have a turn before then.
+    std::int64_t end_tick;
+  };
+
   void work_through_queue(std::span<const std::unique_ptr<Runner>> runners, const std::function<bool()>& keep_going);
   void work_as(Runner& runner, const std::function<bool()>& keep_going);
-  std::optional<Task> take(TaskSize size);
-  /// Puts the task back if it pauses, reaches the end of the stretch, or loses its GPU.
-  void run(Runner& runner, Task& task, const std::function<bool()>& keep_going);
+  std::optional<Turn> take(TaskSize size);
+  /// Whether the tasks that would wait after the next are too few to give one to each worker.
+  [[nodiscard]] bool is_last_wave(TaskSize size) const;
+  /// Puts the task back if it pauses, reaches the end of its turn, or loses its GPU.
+  void run(Runner& runner, Turn turn, const std::function<bool()>& keep_going);
   /// Runs slices until the task ends or must pause, and then brings its state to the host if that is needed.
-  void advance(Runner& runner, Task& task, const std::function<bool()>& keep_going);
+  void advance(Runner& runner, Task& task, std::int64_t end_tick, const std::function<bool()>& keep_going);
   void split(Runner& runner, Task& task, const std::function<bool()>& keep_going);
-  void put_back(Task task);
+  void put_back(Task task, std::vector<Task>& tasks);
 
   const Plan& plan_;
   FinalStateSink sink_;
@@ -58,7 +66,7 @@ class WorkerPool {
   std::atomic<bool> pausing_ = false;
   std::mutex mutex_;
   std::condition_variable finished_;
-  std::size_t working_ = 0;
+  std::size_t workers_ = 0, working_ = 0;
   std::exception_ptr failure_, gpu_failure_;
 };
 

@@ -30,7 +30,8 @@ class LoopRunner final : public SimdRunner {
         .trajectories_together =
             static_cast<double>(ensemble().has_exit() || ensemble().has_quantiles() ? kSize : 1) * group().capacity(),
         .ticks_per_packing = ensemble().has_exit() ? 8.0 : 0,
-        .most_bytes_per_sketch = 0x1p17};
+        .most_bytes_per_sketch = 0x1p17,
+        .takes_turns = ensemble().cells == 1 && !ensemble().has_exit()};
   }
 
   [[nodiscard]] std::unique_ptr<Runner> another_for(const Ensemble& other) const override {

@@ -17,6 +17,10 @@ constexpr double kNodeBytes = sizeof(model::Moments<double>);
 /// Workers of unequal speed finish within one task of each other.
 constexpr double kTasksPerWorker = 16;
 
+/// Those that take turns finish within one turn of each other. A turn loads and stores the state, as a few ticks do.
+constexpr std::int64_t kTurnsPerTask = 32;
+constexpr std::int64_t kFewestTicksInATurn = 64;
+
 constexpr double kMostTallyBytes = 1 << 28;
 
 /// Each slice reads and writes all that a trajectory keeps for its lags, which takes as long as correlating some tens
@@ -124,7 +128,7 @@ TaskSize task_size(const Ensemble& ensemble, const Budget& budget, double share)
   const double most_cells = most_cells_in_task(ensemble, budget);
   const double together = std::min(most_cells, static_cast<double>(budget.cells_together));
   // Twenty long trajectories must divide evenly, and subtrees come in powers of two.
-  const double tasks_per_share = ensemble.has_loops ? 4 : 2;
+  const double tasks_per_share = budget.takes_turns ? 1 : (ensemble.has_loops ? 4 : 2);
   const double worthwhile = std::min(budget.trajectories_together, share / together / tasks_per_share);
   const auto all = static_cast<double>(ensemble.trajectories.size());
   const double trajectories =
@@ -133,10 +137,12 @@ TaskSize task_size(const Ensemble& ensemble, const Budget& budget, double share)
                             1.0, most_cells);
   if (budget.pads_cells && cells > together && cells < static_cast<double>(ensemble.cells))
     cells -= std::fmod(cells, together);
+  const std::int64_t blocks_per_turn =
+      std::max(ensemble.ticks() / kTurnsPerTask, kFewestTicksInATurn) / model::kStepsPerBlock;
   // A study that one task could hold may still straddle a boundary of the tree.
   return {static_cast<std::int64_t>(cells),
           trajectories >= all ? kAnyNumberOfTrajectories : static_cast<std::int64_t>(trajectories),
-          ensemble.has_loops && ensemble.cells == 1 && !ensemble.has_exit() ? budget.trajectories_together : 0};
+          budget.takes_turns && std::isfinite(share) ? blocks_per_turn * model::kStepsPerBlock : 0};
 }
 
 std::int64_t ticks_per_slice(const Ensemble& ensemble, const Budget& budget, std::int64_t cells,

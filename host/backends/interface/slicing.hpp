@@ -35,18 +35,16 @@ struct Budget {
   double bytes_in_flight = 0;
   /// What making one takes, for a back end that does not hold every value.
   double most_bytes_per_sketch = std::numeric_limits<double>::infinity();
+  /// Tasks stay as wide as `trajectories_together`, and workers even out their loads by taking turns at the last ones.
+  bool takes_turns = false;
 };
 
 struct TaskSize {
   std::int64_t cells;
   /// The subtree's size: a power of two.
   std::int64_t trajectories;
-  /// Long vectors run in groups, and a full one is cheaper. So a worker takes up to this many while they fit its share.
-  double full_group = 0;
-
-  [[nodiscard]] TaskSize within(double share_left) const {
-    return {cells, std::max(trajectories, static_cast<std::int64_t>(std::clamp(share_left, 0.0, full_group)))};
-  }
+  /// Or 0, if a worker finishes each task that it takes.
+  std::int64_t ticks_per_turn = 0;
 };
 
 /// In ticks of the reference problem, with all its counting and correlating. The default is what a histogram costs a
