@@ -27,18 +27,10 @@ class TileReducer {
     const bool full = present == nullptr;
     if (HWY_UNLIKELY(size_ + tiles > kBatch || full_ != full)) flush();
     full_ = full;
-    const std::ptrdiff_t end = size_ += tiles;
-    for (std::ptrdiff_t tile = end - tiles; tile < end; ++tile, values += kWidth<Real>) {
-      destinations_[tile] = destination++;
-      if (!full) {
-        add_masked(values, present, tile * kColumns<Real>);
-        continue;
-      }
-      JOSTLE_VECTORISE
-      for (std::ptrdiff_t column = 0; column < kColumns<Real>; ++column)
-        levels_[0].template set<true>(tile * kColumns<Real> + column,
-                                      model::full_tree<kRows, kColumns<Real>>(values + column));
-    }
+    const std::ptrdiff_t first = std::exchange(size_, size_ + tiles);
+    std::iota(destinations_ + first, destinations_ + size_, destination);
+    if (!full) return add_masked(values, present, first);
+    for_columns<true, kColumns<Real>>(0, values, first, full_column);
   }
 
   HWY_NOINLINE void flush() {
@@ -72,11 +64,46 @@ class TileReducer {
     }
   };
 
-  HWY_NOINLINE void add_masked(const Real* values, const Real* present, std::ptrdiff_t first) {
-    JOSTLE_VECTORISE
-    for (std::ptrdiff_t column = 0; column < kColumns<Real>; ++column) {
-      levels_[0].template set<false>(first + column,
-                                     model::masked_tree<kRows, kColumns<Real>>(values + column, present + column));
+  static constexpr auto full_column = [](const Real* values, std::ptrdiff_t /*column*/) JOSTLE_INLINE_LAMBDA {
+    return model::full_tree<kRows, kColumns<Real>>(values);
+  };
+
+  /// Sets kCount adjacent columns of each new tile to `node_of(its values, column)`.
+  template <bool kFull, int kCount>
+  HWY_INLINE void for_columns(std::ptrdiff_t first_column, const Real* values, std::ptrdiff_t first_tile,
+                              auto node_of) {
+    const std::ptrdiff_t end = size_;
+    for (std::ptrdiff_t tile = first_tile; tile < end; ++tile, values += kWidth<Real>) {
+      JOSTLE_VECTORISE
+      for (std::ptrdiff_t lane = 0; lane < kCount; ++lane) {
+        const std::ptrdiff_t column = first_column + lane;
+        levels_[0].template set<kFull>(tile * kColumns<Real> + column, node_of(values + column, column));
+      }
+    }
+  }
+
+  /// The tile at the edge of an ensemble has one partial column at most, so whole vectors of them may be full or empty.
+  HWY_NOINLINE void add_masked(const Real* values, const Real* present, std::ptrdiff_t first_tile) {
+    const hn::ScalableTag<Real> tag;
+    constexpr int kLanes = hn::MaxLanes(tag);
+    const auto empty_column = [](const Real*, std::ptrdiff_t) JOSTLE_INLINE_LAMBDA { return Moments{}; };
+    const auto masked_column = [&](const Real* of_column, std::ptrdiff_t column) JOSTLE_INLINE_LAMBDA {
+      return model::masked_tree<kRows, kColumns<Real>>(of_column, present + column);
+    };
+    for (std::ptrdiff_t first = 0; first < kColumns<Real>; first += kLanes) {
+      const auto all_are = [&](Real flag) JOSTLE_INLINE_LAMBDA {
+        for (int row = 0; row < kRows; ++row) {
+          if (!AllTrue(tag, Eq(Load(tag, present + row * kColumns<Real> + first), Set(tag, flag)))) return false;
+        }
+        return true;
+      };
+      if (all_are(0)) {
+        for_columns<false, kLanes>(first, values, first_tile, empty_column);
+      } else if (all_are(1)) {
+        for_columns<false, kLanes>(first, values, first_tile, full_column);
+      } else {
+        for_columns<false, kLanes>(first, values, first_tile, masked_column);
+      }
     }
   }
 
