@@ -36,10 +36,10 @@ HWY_INLINE bool are_all_within(const Real* values, int count, Real least, Real l
 template <class Real>
 constexpr int kLanesOfACall = kBytesOfACall / sizeof(Real);
 
-template <class Real>
+template <int kWays = kUsualWays, class Real>
 HWY_INLINE void map_lanes(Real* out, int count, auto compute) {
   for (int first = 0; first < count; first += kLanesOfACall<Real>) {
-    for_lanes_interleaved<kLanesOfACall<Real>>(
+    for_lanes_interleaved<kLanesOfACall<Real>, kWays>(
         [&](int i) JOSTLE_INLINE_LAMBDA { return compute(std::ptrdiff_t{first} + i); },
         [&](int i, Real value) JOSTLE_INLINE_LAMBDA { out[std::ptrdiff_t{first} + i] = value; });
   }
@@ -55,7 +55,9 @@ HWY_INLINE void log_of_normal_numbers(Real* out, const Real* values, int count) 
     f.at[i] = parts.f;
     s.at[i] = parts.s;
   }
-  map_lanes(out, count, [&](std::ptrdiff_t i) JOSTLE_INLINE_LAMBDA {
+  // More would not fit in the 16 registers of AVX2.
+  constexpr int kWays = HWY_TARGET == HWY_AVX2 ? 2 : kUsualWays;
+  map_lanes<kWays>(out, count, [&](std::ptrdiff_t i) JOSTLE_INLINE_LAMBDA {
     return math::detail::join(exponent.at[i], f.at[i], s.at[i]).high;
   });
 }

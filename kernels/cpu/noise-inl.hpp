@@ -131,14 +131,16 @@ class TileStream {
 
 /// model::draw_block in two loops. As one, its chain of dependent operations is too long for iterations to overlap.
 template <class Real, class Element>
-HWY_INLINE void make_normals(const TileWords<Real>& words, Element* HWY_RESTRICT out, std::ptrdiff_t stride) {
+HWY_INLINE void make_normals(const TileWords<Real>& words, Element* HWY_RESTRICT out, std::ptrdiff_t stride,
+                             int steps) {
+  const int halves = steps > 2 ? 2 : 1;
   Tile<Real, float> squares[2];
-  for (int half = 0; half < 2; ++half) {
+  for (int half = 0; half < halves; ++half) {
     for_lanes_interleaved<kWidth<Real>>(
         [&](int i) JOSTLE_INLINE_LAMBDA { return model::squared_radius(words[2 * half].at[i]); },
         [&](int i, float square) JOSTLE_INLINE_LAMBDA { squares[half].at[i] = square; });
   }
-  for (int half = 0; half < 2; ++half, out += 2 * stride) {
+  for (int half = 0; half < halves; ++half, out += 2 * stride) {
     for_lanes_interleaved<kWidth<Real>>(
         [&](int i) JOSTLE_INLINE_LAMBDA { return model::normal_pair(squares[half].at[i], words[2 * half + 1].at[i]); },
         [&](int i, model::NormalPair pair) JOSTLE_INLINE_LAMBDA {
@@ -148,14 +150,14 @@ HWY_INLINE void make_normals(const TileWords<Real>& words, Element* HWY_RESTRICT
   }
 }
 
-/// The four steps lie `stride` bytes apart.
+/// The steps lie `stride` bytes apart, and only the first `steps` of the block are wanted.
 template <class Real>
 HWY_NOINLINE void make_draws(model::Law law, const TileWords<Real>& words, void* out, std::ptrdiff_t stride,
-                             bool as_floats) {
-  if (as_floats) return make_normals<Real>(words, static_cast<float*>(out), stride / sizeof(float));
+                             bool as_floats, int steps = model::kStepsPerBlock) {
+  if (as_floats) return make_normals<Real>(words, static_cast<float*>(out), stride / sizeof(float), steps);
   const std::ptrdiff_t reals_apart = stride / sizeof(Real);
-  if (law == model::Law::normal) return make_normals<Real>(words, static_cast<Real*>(out), reals_apart);
-  for (int step = 0; step < model::kStepsPerBlock; ++step) {
+  if (law == model::Law::normal) return make_normals<Real>(words, static_cast<Real*>(out), reals_apart, steps);
+  for (int step = 0; step < steps; ++step) {
     Real* of_step = static_cast<Real*>(out) + step * reals_apart;
     JOSTLE_VECTORISE
     for (int i = 0; i < kWidth<Real>; ++i) of_step[i] = model::uniform<Real>(words[step].at[i]);
@@ -165,10 +167,11 @@ HWY_NOINLINE void make_draws(model::Law law, const TileWords<Real>& words, void*
 /// The four steps' tiles lie `stride` tiles apart.
 template <class Real>
 HWY_INLINE void draw_tiles(model::Law law, const TileStream<Real>& stream, u32 block, Tile<Real>* out,
-                           std::ptrdiff_t stride, bool as_floats = false) {
+                           std::ptrdiff_t stride, std::int64_t steps_left, bool as_floats = false) {
   TileWords<Real> words;
   stream.draw(block, words);
-  make_draws<Real>(law, words, out, stride * kTileBytes, as_floats);
+  make_draws<Real>(law, words, out, stride * kTileBytes, as_floats,
+                   static_cast<int>(std::min<std::int64_t>(steps_left, model::kStepsPerBlock)));
 }
 
 }  // namespace

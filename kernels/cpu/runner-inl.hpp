@@ -208,7 +208,7 @@ class TileRunner final : public SimdRunner {
         Sinks sinks{*this, job, cells[i], tiles_[cells[i]], counter_.has_work(), node};
         stepper_.run(sinks.tile, values_of(job, cells[i]), drawn, row, sinks);
       }
-      while (row < job.rows.end && ensemble().rows.step_of(row) < drawn.end) ++row;
+      row = ensemble().rows.before(drawn.end);
       from = drawn.end;
     }
     for (const std::int64_t cell : cells) {

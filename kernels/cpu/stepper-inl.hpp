@@ -36,7 +36,7 @@ class TileStepper {
       const auto operand = [&](int i) { return start_tiles_[std::max(node.operands.at(i), 0)].at; };
       if (node.op == Op::start_draw && is_first) {
         streams_[0].open(seed, first_trajectory, kTrajectoryAt<Real>.data(), ensemble_.start_draws[node.index].stream);
-        draw_tiles(ensemble_.start_draws[node.index].law, streams_[0], 0, noise_.data(), 1);
+        draw_tiles(ensemble_.start_draws[node.index].law, streams_[0], 0, noise_.data(), 1, 1);
         start_tiles_[id] = noise_[0];
       } else if (node.op == Op::literal) {
         fill(start_tiles_[id], static_cast<Real>(node.literal));
@@ -60,7 +60,7 @@ class TileStepper {
     for (std::int64_t t = origin_; t < end; t += model::kStepsPerBlock) {
       for (std::size_t i = 0; i < draws.size(); ++i) {
         draw_tiles(draws[i].law, streams_[i], static_cast<u32>(t / model::kStepsPerBlock), noise_of(t) + i,
-                   program_->noise_tiles, program_->left_as_floats[i]);
+                   program_->noise_tiles, end - t, program_->left_as_floats[i]);
       }
     }
     for (std::int64_t t = ticks.begin; t < end && !program_->noise.stages.empty(); ++t) {
@@ -111,10 +111,8 @@ class TileStepper {
   TileStepper(const Ensemble& ensemble, const std::vector<double>& shared)
       : ensemble_(ensemble),
         program_(compile_for_tiles(ensemble, shared, ensemble.cells_share_draws(), kInstructionSet)),
-        // A sweep wants many, to use each cell's state while it is in L1, but the noise must stay there too.
-        ticks_drawn_at_once_(model::kStepsPerBlock * (!ensemble.cells_share_draws()
-                                                          ? 1
-                                                          : std::clamp(6 / std::max(program_->noise_tiles, 1), 1, 4))),
+        // Many save calls, and use each cell's state while it is in L1, but the noise must stay there too.
+        ticks_drawn_at_once_(model::kStepsPerBlock * std::clamp(6 / std::max(program_->noise_tiles, 1), 1, 4)),
         noise_(std::max(ticks_drawn_at_once_ * program_->noise_tiles, model::kStepsPerBlock)),
         work_(program_->work_tiles),
         broadcast_(program_->broadcast.size()),

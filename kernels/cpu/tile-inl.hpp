@@ -27,11 +27,12 @@ struct alignas(64) Tile {
   Element at[kWidth<Real>];
 };
 
+constexpr int kUsualWays = 4;
+
 /// `store(i, compute(i))` for each lane, on several vectors at once. One vector's long chain of dependent operations
 /// would fill the processor's queue while its units stood idle.
-template <int kCount>
+template <int kCount, int kWays = kUsualWays>
 HWY_INLINE void for_lanes_interleaved(auto compute, auto store) {
-  constexpr int kWays = 4;
   constexpr int kStride = kCount / kWays;
   JOSTLE_VECTORISE
   for (int i = 0; i < kStride; ++i) {

@@ -241,7 +241,11 @@ class Allocator {
 }  // namespace
 
 PlacedChain allocate_registers(std::span<const Instruction> chain, const RegisterFile& file, int most_ways) {
-  return Allocator(chain, file, most_ways).allocate();
+  constexpr int kWaysThatHideLatency = 2;
+  PlacedChain placed = Allocator(chain, file, most_ways).allocate();
+  // The estimate leaves out the register that a load needs for a moment, and a spill costs more than a way gains.
+  if (placed.spill_bytes == 0 || placed.ways <= kWaysThatHideLatency) return placed;
+  return allocate_registers(chain, file, placed.ways / 2);
 }
 
 }  // namespace jostle::cpu
