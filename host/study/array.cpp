@@ -21,16 +21,18 @@ void check_shape(const Array::Shape& shape) {
   }
 }
 
+void check_finite(std::span<const double> values, std::size_t row, std::size_t first_column) {
+  const auto bad = std::ranges::find_if_not(values, [](double value) { return std::isfinite(value); });
+  if (bad == values.end()) return;
+  refuse("row {}, column {}, counted from 0, is {}, and must be a finite number", row,
+         first_column + (bad - values.begin()), *bad);
+}
+
 Array::Array(std::span<const double> values, Shape shape) : shape_(std::move(shape)) {
   check_shape(shape_);
   if (values.size() != rows() * columns())
     refuse("it has {} numbers, and its shape is {}", values.size(), fmt::join(shape_, " x "));
-  const auto bad = std::ranges::find_if_not(values, [](double value) { return std::isfinite(value); });
-  if (bad != values.end()) {
-    const std::size_t at = bad - values.begin();
-    refuse("row {}, column {}, counted from 0, is {}, and must be a finite number", at / columns(), at % columns(),
-           *bad);
-  }
+  for (std::size_t row = 0; row < rows(); ++row) check_finite(values.subspan(row * columns(), columns()), row, 0);
   values_ = padded_copy<double>(values);
   checksum_ = jostle::checksum({reinterpret_cast<const char*>(values.data()), values.size_bytes()});
 }

@@ -12,6 +12,8 @@
 namespace jostle {
 
 void check_shape(const Array::Shape& shape);
+/// Of some adjacent values in one row.
+void check_finite(std::span<const double> values, std::size_t row, std::size_t first_column);
 
 /// None, one, or a first and a last, each by name or by number from 0.
 using ColumnChoice = std::span<const std::string_view>;
