@@ -1,9 +1,11 @@
 #include <gtest/gtest.h>
 
 #include <algorithm>
+#include <cmath>
 #include <limits>
 #include <numeric>
 
+#include "host/plot/chart.hpp"
 #include "host/plot/fitting.hpp"
 #include "host/plot/plot.hpp"
 #include "host/plot/scale.hpp"
@@ -145,6 +147,20 @@ TEST(Plot, DensitiesAndCorrelationsGetPanels) {
       picture_of({.sweep = {{"lr", {0.01, 0.05}}}, .density = {{x}, {x, v}}, .correlate = {{"x", 9}}});
   for (const char* words : {"density of x", "steps 1 to 50; lr = 0.05", "autocorrelation of x", "integrated time"})
     EXPECT_TRUE(says(svg, words));
+}
+
+TEST(Plot, KeyLeavesTheCornerThatACurveCrosses) {
+  constexpr double kSize = 400;
+  const auto key_is_on_the_left = [](double first, double last) {
+    plot::Chart chart{.x = {.high = 1}, .y = {.high = 0.95}, .curves = {{.remark = "a remark"}}};
+    for (int i = 0; i <= 100; ++i) chart.curves[0].samples.push_back({i / 100.0, {std::lerp(first, last, i / 100.0)}});
+    plot::Svg svg;
+    plot::draw_panel(svg, {0, 0, kSize, kSize}, chart);
+    const std::string text = svg.document(kSize, kSize, "");
+    return std::stod(text.substr(text.rfind(" x=\"", text.find("a remark")) + 4)) < kSize / 2;
+  };
+  EXPECT_FALSE(key_is_on_the_left(1, 0));
+  EXPECT_TRUE(key_is_on_the_left(0, 1));
 }
 
 TEST(Plot, RowsInEvenRatiosGetLogarithmicAxes) {

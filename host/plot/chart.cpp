@@ -19,16 +19,37 @@ void for_each_run(std::span<const Sample> samples, auto test, auto visit) {
   }
 }
 
-void draw_key(Svg& svg, Box area, const std::vector<Curve>& curves) {
-  double widest = 0;
-  for (const Curve& curve : curves) widest = std::max(widest, text_width(curve.remark, {.size = 10}));
-  Point at{area.right - widest - 6, area.top + 2};
+constexpr double kKeyLineHeight = 14;
+constexpr double kKeySwatchWidth = 22;
+
+/// In the corner that hides the fewest of these points.
+Box box_of_key(Box area, const std::vector<Curve>& curves, std::span<const Point> drawn) {
+  constexpr double kPadding = 4;
+  double width = 0;
+  double height = 0;
+  for (const Curve& curve : curves) {
+    width = std::max(width, kKeySwatchWidth + text_width(curve.remark, {.size = 10}) + kPadding);
+    height += curve.remark.empty() ? 0 : kKeyLineHeight;
+  }
+  std::vector<Box> corners;
+  for (const double top : {area.top + kPadding, area.bottom - kPadding - height}) {
+    for (const double left : {area.right - kPadding - width, area.left + kPadding})
+      corners.push_back({left, top, left + width, top + height});
+  }
+  return std::ranges::min(corners, {}, [&](Box box) {
+    return std::ranges::count_if(drawn, [&](Point point) { return box.contains(point); });
+  });
+}
+
+void draw_key(Svg& svg, Box box, const std::vector<Curve>& curves) {
+  double middle = box.top - kKeyLineHeight / 2;
   for (const Curve& curve : curves) {
     if (curve.remark.empty()) continue;
-    at.y += 14;
-    svg.line({at.x - 22, at.y - 3}, {area.right - 2, at.y - 3}, {.colour = kWhite, .width = 14, .opacity = 0.8});
-    svg.line({at.x - 19, at.y - 3}, {at.x - 5, at.y - 3}, {.colour = colour_of(curve.colour), .width = 2});
-    svg.text(at, curve.remark, {.size = 10});
+    middle += kKeyLineHeight;
+    const double start_of_text = box.left + kKeySwatchWidth;
+    svg.line({box.left, middle}, {box.right, middle}, {.colour = kWhite, .width = kKeyLineHeight, .opacity = 0.8});
+    svg.line({box.left + 3, middle}, {start_of_text - 5, middle}, {.colour = colour_of(curve.colour), .width = 2});
+    svg.text({start_of_text, middle + 3}, curve.remark, {.size = 10});
   }
 }
 
@@ -70,12 +91,12 @@ void draw_panel(Svg& svg, Box panel, const Chart& chart) {
       svg.polygon(edge, colour_of(curve.colour), 0.2);
     });
   }
-  bool empty = true;
+  std::vector<Point> drawn;
   for (const Curve& curve : chart.curves) {
     for_each_run(curve.samples, has_centre, [&](std::span<const Sample> run) {
-      empty = false;
       std::vector<Point> points;
       for (const Sample& sample : run) points.push_back(place(sample.x, sample.y.centre));
+      drawn.append_range(points);
       if (points.size() > 1) svg.line(points, pen_of(chart, curve));
       if (points.size() > 1 && !is_marked(curve)) return;
       for (const Point point : points) svg.dot(point, colour_of(curve.colour));
@@ -84,8 +105,8 @@ void draw_panel(Svg& svg, Box panel, const Chart& chart) {
   for (const Sample& sample : chart.lower_bounds) svg.triangle(place(sample.x, sample.y.centre), 5);
   svg.end_clip();
 
-  if (empty) svg.text(area.at(0.5, 0.55), "no finite values", {.anchor = Anchor::middle, .colour = kFaintInk});
-  draw_key(svg, area, chart.curves);
+  if (drawn.empty()) svg.text(area.at(0.5, 0.55), "no finite values", {.anchor = Anchor::middle, .colour = kFaintInk});
+  draw_key(svg, box_of_key(area, chart.curves, drawn), chart.curves);
   draw_axes(svg, panel, area, chart.labels, x, y);
 }
 

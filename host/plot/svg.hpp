@@ -27,6 +27,9 @@ struct Box {
 
   [[nodiscard]] double width() const { return right - left; }
   [[nodiscard]] double height() const { return bottom - top; }
+  [[nodiscard]] bool contains(Point point) const {
+    return left <= point.x && point.x <= right && top <= point.y && point.y <= bottom;
+  }
   /// The point at these fractions of the way across and up.
   [[nodiscard]] Point at(double across, double up) const { return {left + across * width(), bottom - up * height()}; }
 };
