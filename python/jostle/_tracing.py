@@ -65,6 +65,8 @@ class _Tracer:
 
     def _parameters(self, function: Callable[..., Any]) -> list[inspect.Parameter]:
         """An argument with a default keeps it, unless the study defines that name."""
+        if isinstance(function, np.ufunc):
+            return [inspect.Parameter(f"of_{function.__name__}", inspect.Parameter.POSITIONAL_ONLY)]
         settings = {name for name, value in self.options.items() if _SYNTAX.get(name) == "VALUE" and value is not None}
         return [
             parameter
@@ -73,12 +75,11 @@ class _Tracer:
             and (parameter.default is parameter.empty or parameter.name in settings | self.given.keys())
         ]
 
-    def _call(self, option: str, function: Callable[..., Any]) -> Any:
+    def _bind(self, option: str, function: Callable[..., Any]) -> list[tuple[inspect.Parameter, str]]:
+        """Each argument, and the name in the study that it stands for."""
         main = _MAIN_ARGUMENTS.get(option)
-        if isinstance(function, np.ufunc):
-            return function(self._argument(main or "x"))
         parameters = self._parameters(function)
-        positional, keywords = [], {}
+        bound = []
         for position, parameter in enumerate(parameters):
             name = parameter.name
             if name not in self.given and name not in _BUILT_IN:
@@ -88,29 +89,33 @@ class _Tracer:
                         "call it x, v or t, or give it as a param"
                     )
                 name = main
-            if parameter.kind == parameter.POSITIONAL_ONLY:
-                positional.append(self._argument(name))
-            else:
-                keywords[parameter.name] = self._argument(name)
-        return function(*positional, **keywords)
+            bound.append((parameter, name))
+        return bound
 
     def _text(self, option: str, function: Callable[..., Any]) -> str:
-        returned = self._call(option, function)
+        bound = self._bind(option, function)
+        positional = [self._argument(name) for parameter, name in bound if parameter.kind == parameter.POSITIONAL_ONLY]
+        keywords = {
+            parameter.name: self._argument(name)
+            for parameter, name in bound
+            if parameter.kind != parameter.POSITIONAL_ONLY
+        }
+        returned = function(*positional, **keywords)
         if returned is None:
             raise TypeError(f"the function for {option} returns nothing")
         if option == "update":
-            self._check_states_are_returned(function, returned)
+            self._check_states_are_returned([name for _, name in bound], returned)
             return rule_text(self.trace, self._targets(returned))
         if isinstance(returned, Traced) or np.asarray(returned).dtype != object:
             return expression_text(self.trace, self.trace.value_of(returned))
         entries = [expression_text(self.trace, self.trace.value_of(entry)) for entry in np.ravel(returned)]
         return entries[0] if len(entries) == 1 else f"[{', '.join(entries)}]"
 
-    def _check_states_are_returned(self, function: Callable[..., Any], returned: Any) -> None:
+    def _check_states_are_returned(self, taken: list[str], returned: Any) -> None:
         """After m *= 0.9 its author expects a new m, which only the returned values can give."""
         states = {"v", *_entries_of(self.options.get("state"))} - set(returned if isinstance(returned, Mapping) else ())
-        for parameter in [] if isinstance(function, np.ufunc) else self._parameters(function):
-            if (name := parameter.name) in states:
+        for name in taken:
+            if name in states:
                 raise TypeError(
                     f"update takes the state {name} and does not return it; "
                     f"return {{'x': ..., '{name}': ...}}, even if {name} is to stay as it is"

@@ -123,6 +123,12 @@ def test_what_cannot_be_traced_says_what_to_write(function, advice):
         jostle.simulate(loss=function, **SMALL)
 
 
+@pytest.mark.parametrize("function", [np.abs, lambda w: abs(w)])
+def test_an_argument_is_not_guessed_where_it_could_mean_several_things(function):
+    with pytest.raises(TypeError, match="call it x, v or t"):
+        jostle.simulate(noise=function, **SMALL)
+
+
 def changes_an_alias(x):
     alias = scaled = 2 * x
     alias += 1
