@@ -45,9 +45,9 @@ void let_flags_replace_sweeps(const Settings& flags, Request& request) {
   const auto has_flag = [&](const Axis& axis) {
     return flags.contains(axis.name) || typed.study.param.contains(axis.name);
   };
-  if (std::erase_if(request.study.sweep, has_flag) > 0 && request.study.sweep.empty()) {
-    request.study.zip = request.study.zip && flags.contains("zip");
-    request.study.independent = request.study.independent && flags.contains("independent");
+  if (std::erase_if(request.study.sweep, has_flag) == 0 || !request.study.sweep.empty()) return;
+  for (const char* option_of_sweeps : {"zip", "independent"}) {
+    if (!flags.contains(option_of_sweeps)) set(request, option_of_sweeps, "false");
   }
 }
 
