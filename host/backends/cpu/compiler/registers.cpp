@@ -10,6 +10,8 @@ namespace {
 
 /// For the scalars that have no register of their own, and for a result beside its inputs.
 constexpr int kSpareRegisters = 2;
+/// A second way gains more than some spills cost. Further ways do not.
+constexpr int kWaysWorthSpills = 2;
 
 bool loads_scalar(const Instruction& instruction) {
   return instruction.opcode == Opcode::load && instruction.place.is_scalar();
@@ -47,6 +49,17 @@ Pressure pressure_of(std::span<const Instruction> chain, const std::vector<std::
   return most;
 }
 
+int ways_for(Pressure pressure, const RegisterFile& file, int most_ways) {
+  const auto fits = [&](int ways) {
+    const int ways_in_registers = ways == kWaysWorthSpills ? 1 : ways;
+    return ways_in_registers * pressure.vectors + kSpareRegisters <= file.vectors &&
+           ways * pressure.masks <= file.masks;
+  };
+  int ways = most_ways;
+  while (ways > 1 && !fits(ways)) ways /= 2;
+  return ways;
+}
+
 /// When it runs out of registers, it gives up the value whose next use is furthest away.
 class Allocator {
  public:
@@ -54,9 +67,7 @@ class Allocator {
       : chain_(chain), file_(file), holders_(file.vectors + file.masks, kFree) {
     const std::vector<std::vector<int>> readers = readers_in(chain);
     const Pressure pressure = pressure_of(chain, readers, file.masks == 0);
-    int& ways = placed_.ways = most_ways;
-    while (ways > 1 && (ways * pressure.vectors + kSpareRegisters > file.vectors || ways * pressure.masks > file.masks))
-      ways /= 2;
+    const int ways = placed_.ways = ways_for(pressure, file, most_ways);
     values_.resize(chain.size() * ways);
     for (int id = static_cast<int>(chain.size()) - 1; id >= 0; --id) {
       for (int way = ways - 1; way >= 0; --way) {
@@ -241,10 +252,9 @@ class Allocator {
 }  // namespace
 
 PlacedChain allocate_registers(std::span<const Instruction> chain, const RegisterFile& file, int most_ways) {
-  constexpr int kWaysThatHideLatency = 2;
   PlacedChain placed = Allocator(chain, file, most_ways).allocate();
-  // The estimate leaves out the register that a load needs for a moment, and a spill costs more than a way gains.
-  if (placed.spill_bytes == 0 || placed.ways <= kWaysThatHideLatency) return placed;
+  // The estimate leaves out the register that a load needs for a moment.
+  if (placed.spill_bytes == 0 || placed.ways <= kWaysWorthSpills) return placed;
   return allocate_registers(chain, file, placed.ways / 2);
 }
 
