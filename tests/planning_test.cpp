@@ -41,6 +41,14 @@ TEST(Planning, KeepsSlicesFarFromAWatchdogAndWithinMemory) {
   }
 }
 
+TEST(Planning, TracesFewTicksInTheSliceThatEndsABurnIn) {
+  for (const int burn_in : {0, 20'000, 25'000, 28'000}) {
+    const Plan plan = make_plan(study_of({"trajectories=128", "steps=30000", "record_every=30000", "correlate=x=1",
+                                          "burn_in=" + std::to_string(burn_in)}));
+    EXPECT_LE(first_slice(plan, cpu::best_target().make_runner(plan)->budget()).ticks, burn_in + 1100);
+  }
+}
+
 TEST(Planning, WidensThreadsOnlyOnceTheCardIsFull) {
   const auto shape = [](const std::vector<std::string>& options, bool precompiled) {
     const cuda::Shape chosen = cuda::choose_shape(make_plan(study_of(options)), 132, precompiled);

@@ -156,9 +156,11 @@ std::int64_t ticks_per_slice(const Ensemble& ensemble, const Budget& budget, std
   const double by_memory = ticks_that_fit(ensemble, budget.bytes, row_bytes, timed_bytes,
                                           cell_count * static_cast<double>(trajectories), first_tick);
   const double by_time = std::min(budget.work / width, budget.serial_work) / cost_per_tick(ensemble);
-  // A little over the budget is better than a second slice of a few ticks.
   const auto ticks = static_cast<std::int64_t>(std::min({by_memory, by_time, 0x1p40}));
-  if (ticks + ticks / 4 >= ensemble.ticks()) return ensemble.ticks();
+  // A little over the budget is better than a second slice of a few ticks. But after a burn-in, which takes no memory,
+  // those could be most of what is traced.
+  const std::int64_t allowance = ensemble.lags.empty() ? ticks / 4 : 0;
+  if (ticks + allowance >= ensemble.ticks()) return ensemble.ticks();
   return ticks < model::kStepsPerBlock ? std::max<std::int64_t>(ticks, 1) : ticks - ticks % model::kStepsPerBlock;
 }
 
