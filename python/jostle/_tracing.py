@@ -65,8 +65,6 @@ class _Tracer:
 
     def _parameters(self, function: Callable[..., Any]) -> list[inspect.Parameter]:
         """An argument with a default keeps it, unless the study defines that name."""
-        if isinstance(function, np.ufunc):
-            return [inspect.Parameter(f"of_{function.__name__}", inspect.Parameter.POSITIONAL_ONLY)]
         settings = {name for name, value in self.options.items() if _SYNTAX.get(name) == "VALUE" and value is not None}
         return [
             parameter
@@ -78,6 +76,12 @@ class _Tracer:
     def _bind(self, option: str, function: Callable[..., Any]) -> list[tuple[inspect.Parameter, str]]:
         """Each argument, and the name in the study that it stands for."""
         main = _MAIN_ARGUMENTS.get(option)
+        if isinstance(function, np.ufunc):
+            if main is None:
+                raise TypeError(
+                    f"{option} is a bare ufunc; say what it applies to, as in lambda x: np.{function.__name__}(x)"
+                )
+            return [(inspect.Parameter(main, inspect.Parameter.POSITIONAL_ONLY), main)]
         parameters = self._parameters(function)
         bound = []
         for position, parameter in enumerate(parameters):

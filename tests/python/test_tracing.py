@@ -123,9 +123,9 @@ def test_what_cannot_be_traced_says_what_to_write(function, advice):
         jostle.simulate(loss=function, **SMALL)
 
 
-@pytest.mark.parametrize("function", [np.abs, lambda w: abs(w)])
-def test_an_argument_is_not_guessed_where_it_could_mean_several_things(function):
-    with pytest.raises(TypeError, match="call it x, v or t"):
+@pytest.mark.parametrize(("function", "advice"), [(np.cos, "lambda x: np.cos"), (lambda w: w, "call it x, v or t")])
+def test_an_argument_is_not_guessed_where_it_could_mean_several_things(function, advice):
+    with pytest.raises(TypeError, match=advice):
         jostle.simulate(noise=function, **SMALL)
 
 
