@@ -33,8 +33,9 @@ HWY_INLINE bool are_all_within(const Real* values, int count, Real least, Real l
   return AllTrue(tag, Lt(furthest, Set(tag, leading_bits(limit) - leading_bits(least))));
 }
 
+/// A call takes lanes in groups of this many. A few trajectories with long vectors pay for a whole group at each step.
 template <class Real>
-constexpr int kLanesOfACall = kBytesOfACall / sizeof(Real);
+constexpr int kLanesOfACall = kUsualWays * hn::MaxLanes(hn::ScalableTag<Real>{});
 
 template <int kWays = kUsualWays, class Real>
 HWY_INLINE void map_lanes(Real* out, int count, auto compute) {

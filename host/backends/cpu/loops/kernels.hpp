@@ -11,9 +11,6 @@
 
 namespace jostle::cpu {
 
-/// A call takes lanes in groups of this many bytes.
-constexpr int kBytesOfACall = 256;
-
 /// Some blocks of four steps or samples. Output is [step in block][block][trajectory][entry], and the first of those
 /// has the stride, which leaves room for whole tiles.
 struct DrawnLanes {
