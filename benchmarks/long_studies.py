@@ -124,7 +124,8 @@ def other_costs(folder: Path) -> None:
         call = lambda keywords=study | arrays: jostle.simulate(**keywords)  # noqa: E731
         print_row(f"{name}: Python takes longer by", best_seconds(call, 5) / library)
         if len(CORES) > 1:
-            twenty = study | {"trajectories": 20, "steps": 4 * study["steps"]}
+            # Twice the study's work, so that each run is long beside the start of a thread.
+            twenty = study | {"trajectories": 20, "steps": study["trajectories"] * study["steps"] // 10}
             with on_cores(2):
                 rounds = [[steps_per_second(twenty | {"threads": n}, repeats=3) for n in (1, 2)] for _ in range(7)]
             one, two = np.max(rounds, axis=0)
