@@ -46,21 +46,30 @@ HWY_INLINE void map_lanes(Real* out, int count, auto compute) {
   }
 }
 
-/// In two loops, so that the second does not wait for the divisions.
+/// A group's divisions run beside the series of the group before it, so that neither waits for the other.
 template <class Real>
 HWY_INLINE void log_of_normal_numbers(Real* out, const Real* values, int count) {
+  constexpr int kGroup = kLanesOfACall<Real>;
+  // More would not fit in the 16 registers of AVX2.
+  constexpr int kWays = HWY_TARGET == HWY_AVX2 ? 2 : kUsualWays;
   Tile<Real> exponent, f, s;
-  for (int i = 0; i < count / kLanesOfACall<Real> * kLanesOfACall<Real>; ++i) {
+  const auto split = [&](std::ptrdiff_t i) JOSTLE_INLINE_LAMBDA {
     math::detail::Logarithm<Real> parts = math::detail::split_for_log(values[i], Real(0));
     exponent.at[i] = parts.exponent;
     f.at[i] = parts.f;
     s.at[i] = parts.s;
-  }
-  // More would not fit in the 16 registers of AVX2.
-  constexpr int kWays = HWY_TARGET == HWY_AVX2 ? 2 : kUsualWays;
-  map_lanes<kWays>(out, count, [&](std::ptrdiff_t i) JOSTLE_INLINE_LAMBDA {
-    return math::detail::join(exponent.at[i], f.at[i], s.at[i]).high;
+  };
+  const auto join = [&](std::ptrdiff_t i)
+                        JOSTLE_INLINE_LAMBDA { return math::detail::join(exponent.at[i], f.at[i], s.at[i]).high; };
+  JOSTLE_VECTORISE
+  for (int i = 0; i < kGroup; ++i) split(i);
+  const int last_group = count - kGroup;
+  map_lanes<kWays>(out, last_group, [&](std::ptrdiff_t i) JOSTLE_INLINE_LAMBDA {
+    split(i + kGroup);
+    return join(i);
   });
+  map_lanes<kWays>(out + last_group, kGroup,
+                   [&](std::ptrdiff_t i) JOSTLE_INLINE_LAMBDA { return join(last_group + i); });
 }
 
 /// Of whole groups of lanes, and at most a tile. The output may be one of the operands.

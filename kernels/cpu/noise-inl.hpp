@@ -7,11 +7,21 @@ namespace {
 /// Of each four lanes.
 HWY_INLINE WordVector swap_middles(WordVector v) { return pick_in_fours<0, 2, 1, 3>(v, v); }
 
-/// The high words of the products, with their middles swapped, since that order takes one shuffle.
-HWY_INLINE WordVector swapped_high_products(WordVector v, WordVector factor) {
+struct Products {
+  /// With their middles swapped, since that order takes one shuffle.
+  WordVector swapped_high;
+  WordVector low;
+};
+
+HWY_INLINE Products wide_products(WordVector v, WordVector factor) {
   const hn::ScalableTag<u32> tag;
   const WordVector odd = BitCast(tag, hn::ShiftRight<32>(BitCast(hn::ScalableTag<std::uint64_t>{}, v)));
-  return pick_in_fours<1, 3, 1, 3>(BitCast(tag, MulEven(v, factor)), BitCast(tag, MulEven(odd, factor)));
+  const WordVector of_even = BitCast(tag, MulEven(v, factor));
+  const WordVector of_odd = BitCast(tag, MulEven(odd, factor));
+  const WordVector swapped_high = pick_in_fours<1, 3, 1, 3>(of_even, of_odd);
+  // One shuffle can gather the low words there, and Intel takes twice as long to multiply again.
+  if constexpr (HWY_TARGET == HWY_AVX3) return {swapped_high, interleave_even_lanes(of_even, of_odd)};
+  return {swapped_high, Mul(v, factor)};
 }
 #endif
 
@@ -70,12 +80,10 @@ class LaterRounds {
       for (int round = 2; round < model::kPhiloxRounds; ++round) {
         JOSTLE_UNROLL
         for (int way = 0; way < kWays; ++way) {
-          const WordVector next_a =
-              Xor3(swapped_high_products(c[way], second_factor), b[way], Set(tag, keys_[round][0]));
-          const WordVector next_c =
-              Xor3(swapped_high_products(a[way], first_factor), d[way], Set(tag, keys_[round][1]));
-          b[way] = Mul(std::exchange(c[way], next_c), second_factor);
-          d[way] = Mul(std::exchange(a[way], next_a), first_factor);
+          const Products of_c = wide_products(c[way], second_factor);
+          const Products of_a = wide_products(a[way], first_factor);
+          a[way] = Xor3(of_c.swapped_high, std::exchange(b[way], of_c.low), Set(tag, keys_[round][0]));
+          c[way] = Xor3(of_a.swapped_high, std::exchange(d[way], of_a.low), Set(tag, keys_[round][1]));
         }
       }
       JOSTLE_UNROLL
@@ -129,25 +137,31 @@ class TileStream {
   u32 high_ = 0;
 };
 
-/// model::draw_block in two loops. As one, its chain of dependent operations is too long for iterations to overlap.
+/// model::draw_block, with each pair's squared radius worked out a loop ahead. In one loop, the chain of dependent
+/// operations is too long for iterations to overlap.
 template <class Real, class Element>
 HWY_INLINE void make_normals(const TileWords<Real>& words, Element* HWY_RESTRICT out, std::ptrdiff_t stride,
                              int steps) {
-  const int halves = steps > 2 ? 2 : 1;
+  constexpr int kWaysOfPairs = 2;
   Tile<Real, float> squares[2];
-  for (int half = 0; half < halves; ++half) {
-    for_lanes_interleaved<kWidth<Real>>(
-        [&](int i) JOSTLE_INLINE_LAMBDA { return model::squared_radius(words[2 * half].at[i]); },
-        [&](int i, float square) JOSTLE_INLINE_LAMBDA { squares[half].at[i] = square; });
-  }
-  for (int half = 0; half < halves; ++half, out += 2 * stride) {
-    for_lanes_interleaved<kWidth<Real>>(
-        [&](int i) JOSTLE_INLINE_LAMBDA { return model::normal_pair(squares[half].at[i], words[2 * half + 1].at[i]); },
+  const auto make_pairs = [&](std::ptrdiff_t half, auto meanwhile) JOSTLE_INLINE_LAMBDA {
+    for_lanes_interleaved<kWidth<Real>, kWaysOfPairs>(
+        [&](int i) JOSTLE_INLINE_LAMBDA {
+          meanwhile(i);
+          return model::normal_pair(squares[half].at[i], words[2 * half + 1].at[i]);
+        },
         [&](int i, model::NormalPair pair) JOSTLE_INLINE_LAMBDA {
-          out[i] = pair.first;
-          out[stride + i] = pair.second;
+          out[2 * half * stride + i] = pair.first;
+          out[(2 * half + 1) * stride + i] = pair.second;
         });
-  }
+  };
+  for_lanes_interleaved<kWidth<Real>>([&](int i) JOSTLE_INLINE_LAMBDA { return model::squared_radius(words[0].at[i]); },
+                                      [&](int i, float square) JOSTLE_INLINE_LAMBDA { squares[0].at[i] = square; });
+  const bool has_late_pair = steps > 2;
+  // The square roots leave the other units idle.
+  if (has_late_pair)
+    make_pairs(0, [&](int i) JOSTLE_INLINE_LAMBDA { squares[1].at[i] = model::squared_radius(words[2].at[i]); });
+  make_pairs(has_late_pair ? 1 : 0, [](int) JOSTLE_INLINE_LAMBDA {});
 }
 
 /// The steps lie `stride` bytes apart, and only the first `steps` of the block are wanted.

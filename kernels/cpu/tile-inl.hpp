@@ -65,17 +65,30 @@ HWY_INLINE void copy_from_trajectory_order(const double* stored, Tile<Real, Elem
 #if HWY_TARGET != HWY_SCALAR
 using WordVector = hn::Vec<hn::ScalableTag<u32>>;
 
-/// Of each four lanes, two of `a` and then two of `b`.
-template <int kFirst, int kSecond, int kThird, int kFourth>
-HWY_INLINE WordVector pick_in_fours(WordVector a, WordVector b) {
+constexpr int kWordsInAVector = sizeof(WordVector) / sizeof(u32);
+
+/// Each lane takes the word at `kSource(lane)`, where those of `b` follow those of `a`.
+template <auto kSource>
+HWY_INLINE WordVector shuffle_words(WordVector a, WordVector b) {
   // g++ finds the one instruction for this only among those for floats.
   using Lanes [[gnu::vector_size(sizeof(WordVector))]] = float;
   return [&]<int... kLane>(std::integer_sequence<int, kLane...>) JOSTLE_INLINE_LAMBDA {
-    constexpr int kPicks[]{kFirst, kSecond, sizeof...(kLane) + kThird, sizeof...(kLane) + kFourth};
-    return __builtin_bit_cast(WordVector,
-                              __builtin_shufflevector(__builtin_bit_cast(Lanes, a), __builtin_bit_cast(Lanes, b),
-                                                      (kLane / 4 * 4 + kPicks[kLane % 4])...));
-  }(std::make_integer_sequence<int, sizeof(WordVector) / sizeof(u32)>{});
+    constexpr int kSources[]{kSource(kLane)...};
+    return __builtin_bit_cast(WordVector, __builtin_shufflevector(__builtin_bit_cast(Lanes, a),
+                                                                  __builtin_bit_cast(Lanes, b), kSources[kLane]...));
+  }(std::make_integer_sequence<int, kWordsInAVector>{});
+}
+
+/// Of each four lanes, two of `a` and then two of `b`.
+template <int kFirst, int kSecond, int kThird, int kFourth>
+HWY_INLINE WordVector pick_in_fours(WordVector a, WordVector b) {
+  return shuffle_words<[](int lane) {
+    return lane / 4 * 4 + std::array{kFirst, kSecond, kWordsInAVector + kThird, kWordsInAVector + kFourth}[lane % 4];
+  }>(a, b);
+}
+
+HWY_INLINE WordVector interleave_even_lanes(WordVector a, WordVector b) {
+  return shuffle_words<[](int lane) { return lane % 2 == 0 ? lane : kWordsInAVector + lane - 1; }>(a, b);
 }
 #endif
 
