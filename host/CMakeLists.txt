@@ -33,9 +33,8 @@ if(JOSTLE_HAS_CUDA)
   list(JOIN JOSTLE_TOOLKIT_ARCHITECTURES "," known_to_nvcc)
   set_property(SOURCE backends/cuda/failures.cpp PROPERTY COMPILE_DEFINITIONS
                JOSTLE_CUDA_ARCHITECTURES="${built_for}" JOSTLE_TOOLKIT_ARCHITECTURES=${known_to_nvcc})
-  cmake_path(GET CUDA_nvrtc_LIBRARY PARENT_PATH nvrtc_directory)
   set_property(SOURCE backends/cuda/compiler/nvrtc.cpp PROPERTY COMPILE_DEFINITIONS
-               JOSTLE_NVRTC_DIRECTORY="${nvrtc_directory}"
+               JOSTLE_NVRTC_DIRECTORY="${CUDAToolkit_LIBRARY_DIR}"
                JOSTLE_NVRTC="libnvrtc.so.${CUDAToolkit_VERSION_MAJOR}"
                JOSTLE_NVRTC_BUILTINS="libnvrtc-builtins.so.${CUDAToolkit_VERSION_MAJOR}.${CUDAToolkit_VERSION_MINOR}")
 endif()
