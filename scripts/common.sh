@@ -45,7 +45,8 @@ in_new_debian() (
   system=$(mktemp -d)
   trap '"${as_root[@]}" rm -rf --one-file-system "$system"' EXIT
   chmod 755 "$system"
-  quietly "${as_root[@]}" debootstrap --variant=minbase forky "$system"
+  # An older debootstrap has no script of that name, and every release uses that of sid.
+  quietly "${as_root[@]}" debootstrap --variant=minbase forky "$system" "" sid
   "${as_root[@]}" cp /etc/hosts "$system/etc/hosts"
   "${as_root[@]}" cp -a "$(dirname "$(realpath "$(command -v cmake)")")/.." "$system/opt/cmake"
   git -C "$root" archive --prefix=jostle/ HEAD | "${as_root[@]}" tar -x -C "$system"
