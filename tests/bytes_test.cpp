@@ -48,7 +48,7 @@ TEST_P(Bytes, AreGolden) {
 
 TEST_P(Bytes, OfRandomStudiesEqualReference) {
   // Each study on a GPU, real or emulated, costs a compilation.
-  const int studies = compiles_each_study() ? (is_long_run() ? 200 : 12) : (is_long_run() ? 2400 : 300);
+  const int studies = (compiles_each_study() ? 25 : 300) * (is_long_run() ? 8 : 1);
   std::mt19937_64 random(GetParam().size());
   for (int i = 0; i < studies; ++i) {
     const Study study = random_study(random);

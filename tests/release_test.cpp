@@ -64,11 +64,11 @@ JOSTLE_ON_EVERY_BACK_END(Release);
 TEST_P(Release, KeepsItsBytes) {
   if (is_second_emulator_of_short_run()) GTEST_SKIP() << "slow";
   // Each study on a GPU, real or emulated, costs a compilation, so outside a long run each kind takes a different
-  // twentieth.
+  // tenth.
   const bool sampled = compiles_each_study() && !is_long_run();
   const std::vector<std::string> kinds = names();
   const auto kind = std::ranges::find(kinds, GetParam()) - kinds.begin();
-  expect_released_bytes([](const Study& study) { return run(study); }, sampled ? kind : 0, sampled ? 20 : 1);
+  expect_released_bytes([](const Study& study) { return run(study); }, sampled ? kind : 0, sampled ? 10 : 1);
 }
 
 }  // namespace
