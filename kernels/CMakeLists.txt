@@ -15,6 +15,11 @@ set_source_property(cpu/targets.cpp COMPILE_DEFINITIONS HWY_BROKEN_EMU128=1 HWY_
 # of dependent operations in Philox and in the merges.
 set_source_property(cpu/targets.cpp COMPILE_OPTIONS $<$<NOT:$<BOOL:${JOSTLE_SANITIZE}>>:-O3>
                     "$<$<CXX_COMPILER_ID:GNU>:-fschedule-insns;-fsched-pressure>")
+if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64" AND CMAKE_CXX_COMPILER_ID STREQUAL GNU)
+  # Skylake and its kin decode a jump afresh each time if it reaches the end of 32 aligned bytes.
+  set_property(SOURCE cpu/targets.cpp TARGET_DIRECTORY jostle_objects APPEND PROPERTY COMPILE_OPTIONS
+               -Wa,-mbranches-within-32B-boundaries)
+endif()
 
 set(kernel_headers kernels/tables.hpp kernels/traces.hpp kernels/cuda/densities.hpp
                    kernels/cuda/histograms.hpp kernels/cuda/launches.hpp kernels/cuda/steps.hpp

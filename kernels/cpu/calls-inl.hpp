@@ -28,8 +28,16 @@ HWY_INLINE bool are_all_within(const Real* values, int count, Real least, Real l
   const hn::ScalableTag<u32> tag;
   const auto compared_bits = Set(tag, least > 0 ? ~u32{0} : ~u32{0} >> 1);
   auto furthest = Zero(tag);
-  for (int i = 0; i < count; i += hn::MaxLanes(tag))
+  const auto take_in = [&](std::ptrdiff_t i) JOSTLE_INLINE_LAMBDA {
     furthest = Max(furthest, Sub(And(leading_words(values + i), compared_bits), Set(tag, leading_bits(least))));
+  };
+  // Counting the loop would take a third of its instructions.
+  if (count == kWidth<Real>) {
+#pragma GCC unroll 16
+    for (int i = 0; i < kWidth<Real>; i += hn::MaxLanes(tag)) take_in(i);
+  } else {
+    for (int i = 0; i < count; i += hn::MaxLanes(tag)) take_in(i);
+  }
   return AllTrue(tag, Lt(furthest, Set(tag, leading_bits(limit) - leading_bits(least))));
 }
 
@@ -72,6 +80,15 @@ HWY_INLINE void log_of_normal_numbers(Real* out, const Real* values, int count) 
                    [&](std::ptrdiff_t i) JOSTLE_INLINE_LAMBDA { return join(last_group + i); });
 }
 
+/// A function of its own, or the shorter forms would load its constants too.
+template <Op kOp, class Real>
+HWY_NOINLINE void apply_to_any_values(Real* out, const Real* a, const Real* b, const Real* c, int count) {
+  map_lanes(out, count, [&](std::ptrdiff_t i) JOSTLE_INLINE_LAMBDA {
+    return model::apply<kOp, Real>(a[i], model::operand_count(kOp) > 1 ? b[i] : 0,
+                                   model::operand_count(kOp) > 2 ? c[i] : 0);
+  });
+}
+
 /// Of whole groups of lanes, and at most a tile. The output may be one of the operands.
 template <Op kOp, class Real>
 void apply_to_tile(Real* out, const Real* a, const Real* b, const Real* c, int count) {
@@ -86,10 +103,7 @@ void apply_to_tile(Real* out, const Real* a, const Real* b, const Real* c, int c
       return map_lanes(out, count,
                        [&](std::ptrdiff_t i) JOSTLE_INLINE_LAMBDA { return math::sin_pi_below_peak(a[i]); });
   }
-  map_lanes(out, count, [&](std::ptrdiff_t i) JOSTLE_INLINE_LAMBDA {
-    return model::apply<kOp, Real>(a[i], model::operand_count(kOp) > 1 ? b[i] : 0,
-                                   model::operand_count(kOp) > 2 ? c[i] : 0);
-  });
+  apply_to_any_values<kOp>(out, a, b, c, count);
 }
 
 template <class Real>

@@ -76,7 +76,7 @@ class BucketPages {
     return occupied;
   }
 
-  HWY_NOINLINE u32* open_page(u32 number) {
+  [[gnu::cold]] HWY_NOINLINE u32* open_page(u32 number) {
     if (storage_.size() == in_use_.size()) storage_.push_back(std::make_unique<Page>());
     in_use_.push_back(number);
     return storage_[in_use_.size() - 1]->counts;
@@ -100,18 +100,33 @@ class SketchCounter {
   void reset(std::int64_t columns, std::int64_t trajectories) {
     columns_.resize(columns);
     room_ = std::min<std::size_t>(trajectories, kKeysAtOnce) + kWidth<float>;
-    keys_.resize(columns * room_);
+    places_.resize(columns * room_);
   }
 
   template <class Real>
   HWY_NOINLINE void add(std::int64_t index, const Real* values, const Real* present) {
     Column& column = columns_[index];
-    std::uint64_t* keys = &keys_[index * room_ + column.waiting];
+    Tile<Real, std::uint64_t> keys;
+    std::uint64_t lowest = model::kAbsentKey;
+    std::uint64_t highest = 0;
+    const auto take_in = [&](int i, bool is_present) JOSTLE_INLINE_LAMBDA {
+      keys.at[i] = model::ordered_key(values[i]);
+      lowest = std::min<std::uint64_t>(lowest, is_present ? keys.at[i] : model::kAbsentKey);
+      highest = std::max(highest, is_present ? keys.at[i] : 0);
+    };
+    if (present == nullptr) {
+      for (int i = 0; i < kWidth<Real>; ++i) take_in(i, true);
+    } else {
+      for (int i = 0; i < kWidth<Real>; ++i) take_in(i, present[i] != 0);
+    }
+    if (HWY_UNLIKELY(lowest < column.sketch.lowest || highest > column.sketch.highest)) widen(index, lowest, highest);
+    const int shift = column.shift;
+    u32* places = &places_[index * room_ + column.waiting];
     JOSTLE_VECTORISE
-    for (int i = 0; i < kWidth<Real>; ++i) keys[i] = model::ordered_key(values[i]);
+    for (int i = 0; i < kWidth<Real>; ++i) places[i] = BucketPages::place_of(keys.at[i] >> shift);
     int added = present == nullptr ? kWidth<Real> : 0;
     for (int i = 0; i < kWidth<Real> && present != nullptr; ++i) {
-      keys[added] = keys[i];
+      places[added] = places[i];
       added += present[i] != 0 ? 1 : 0;
     }
     column.waiting += added;
@@ -132,8 +147,9 @@ class SketchCounter {
 
  private:
   struct Column {
-    /// The extremes of what has been counted.
+    /// The extremes, and their shift, of what is counted or waits.
     Sketch sketch;
+    int shift = 0;
     std::unique_ptr<BucketPages> pages;
     std::size_t waiting = 0;
     std::int64_t counted = 0;
@@ -141,46 +157,45 @@ class SketchCounter {
 
   HWY_NOINLINE void count_waiting_keys(std::int64_t index) {
     Column& column = columns_[index];
-    const std::span keys(&keys_[index * room_], std::exchange(column.waiting, 0));
-    if (keys.empty()) return;
-    std::uint64_t lowest = keys[0];
-    std::uint64_t highest = keys[0];
-    for (const std::uint64_t key : keys) {
-      lowest = std::min(lowest, key);
-      highest = std::max(highest, key);
-    }
-    const int shift = widen(column, lowest, highest);
-    column.counted += std::ssize(keys);
-    BucketPages& pages = *column.pages;
-    // Increments of one counter would wait for each other.
-    if (lowest == highest) {
-      pages.at(BucketPages::place_of(lowest >> shift)) += keys.size();
-      return;
-    }
-    u32 places[kKeysAtOnce + kWidth<float>];
-    for (std::size_t i = 0; i < keys.size(); ++i) places[i] = BucketPages::place_of(keys[i] >> shift);
-    for (std::size_t i = 0; i < keys.size(); ++i) ++pages.at(places[i]);
-  }
-
-  /// Takes in new extremes, joins the buckets that they make one, and returns the shift.
-  int widen(Column& column, std::uint64_t lowest, std::uint64_t highest) {
-    const Sketch before = column.sketch;
-    column.sketch = {std::min(before.lowest, lowest), std::max(before.highest, highest)};
-    const int shift = column.sketch.shift();
+    const std::span places(&places_[index * room_], std::exchange(column.waiting, 0));
+    if (places.empty()) return;
     if (column.counted == 0) {
       if (spare_pages_.empty()) spare_pages_.push_back(std::make_unique<BucketPages>());
       column.pages = std::move(spare_pages_.back());
       spare_pages_.pop_back();
-    } else if (const int coarsen = shift - before.shift(); coarsen > 0) {
-      for (const auto [prefix, count] : column.pages->take(before.lowest >> before.shift()))
-        column.pages->at(BucketPages::place_of(prefix >> coarsen)) += count;
     }
-    return shift;
+    column.counted += std::ssize(places);
+    BucketPages& pages = *column.pages;
+    // Increments of one counter would wait for each other.
+    if (column.sketch.lowest == column.sketch.highest) {
+      pages.at(places[0]) += places.size();
+      return;
+    }
+#pragma GCC unroll 4
+    for (const u32 place : places) ++pages.at(place);
+  }
+
+  /// Takes in new extremes, and joins the buckets that they make one.
+  HWY_NOINLINE void widen(std::int64_t index, std::uint64_t lowest, std::uint64_t highest) {
+    Column& column = columns_[index];
+    const std::uint64_t lowest_before = column.sketch.lowest;
+    column.sketch = {std::min(lowest_before, lowest), std::max(column.sketch.highest, highest)};
+    const int shift_before = std::exchange(column.shift, column.sketch.shift());
+    const int coarsen = column.shift - shift_before;
+    if (coarsen == 0) return;
+    const std::uint64_t lowest_prefix = lowest_before >> shift_before;
+    for (u32& place : std::span(&places_[index * room_], column.waiting)) {
+      const std::uint64_t prefix = lowest_prefix + BucketPages::place_of(place - lowest_prefix);
+      place = BucketPages::place_of(prefix >> coarsen);
+    }
+    if (column.counted == 0) return;
+    for (const auto [prefix, count] : column.pages->take(lowest_prefix))
+      column.pages->at(BucketPages::place_of(prefix >> coarsen)) += count;
   }
 
   std::vector<Column> columns_;
   /// [column][room]
-  std::vector<std::uint64_t> keys_;
+  std::vector<u32> places_;
   std::size_t room_ = 0;
   std::vector<std::unique_ptr<BucketPages>> spare_pages_;
 };

@@ -72,7 +72,7 @@ class TileStepper {
 
   /// The ticks are those that were last drawn, and `row` is the first among or after them. Sinks has `stop(departure)`,
   /// which must remove those lanes from the tile, `observe(row, observable, values)`, `observe_rows(rows, tiles)` and
-  /// `trace(tick, index, values)`.
+  /// `trace(ticks, index, tiles, stride)`.
   template <class Sinks>
   HWY_INLINE void run(CellTile<Real>& tile, CellValues<Real> values, Span ticks, std::int64_t row, Sinks& sinks) {
     const TileProgram& program = *program_;
@@ -157,10 +157,10 @@ class TileStepper {
     go_to(first_tick);
     run_chain_without_exit(program_->traced_block.stages[0], 1);
     const auto count = static_cast<int>(ensemble_.traced.size());
-    const Tile<Real>* values = work_.data();
-    for (std::int64_t t = first_tick; t < first_tick + model::kStepsPerBlock; ++t, values += count) {
-      for (int i = 0; i < count && t >= ensemble_.first_summed_tick; ++i) sinks.trace(t, i, values[i].at);
-    }
+    const Span ticks{std::max<std::int64_t>(first_tick, ensemble_.first_summed_tick),
+                     first_tick + model::kStepsPerBlock};
+    for (int i = 0; i < count && !ticks.empty(); ++i)
+      sinks.trace(ticks, i, &work_[(ticks.begin - first_tick) * count + i], count);
   }
 
   /// Returns the tick that it reached.
@@ -200,11 +200,13 @@ class TileStepper {
     for (const Stage& stage : stages) {
       if (stage.action == Action::chain) {
         run_chain(stage, {t, t + 1}, sinks);
+      } else if (stage.action == Action::call) {
+        call(stage);
       } else if (stage.action == Action::observe && stage.index < observables_) {
         sinks.observe(row, stage.index, frame_.address_of<Real>(stage.in[0]));
       } else if (stage.action == Action::observe) {
         if (t >= ensemble_.first_summed_tick)
-          sinks.trace(t, stage.index - observables_, frame_.address_of<Real>(stage.in[0]));
+          sinks.trace({t, t + 1}, stage.index - observables_, frame_.address_of<Tile<Real>>(stage.in[0]), 0);
       } else if (stage.action == Action::test_exit) {
         test_exit(stage, t, sinks);
       } else {
@@ -222,17 +224,22 @@ class TileStepper {
     }
   }
 
+  HWY_INLINE void call(const Stage& stage) {
+    const auto in = [&](int i) JOSTLE_INLINE_LAMBDA { return frame_.address_of<const Real>(stage.in[i]); };
+    apply(stage.op, frame_.address_of<Real>(stage.out), in(0), in(1), in(2));
+  }
+
   HWY_NOINLINE void run_without_sinks(const Stage& stage) {
-    const auto in = [&](int i) { return frame_.address_of<const Real>(stage.in.at(i)); };
+    const auto* in = frame_.address_of<const Real>(stage.in[0]);
     if (stage.action == Action::chain) {
       run_chain_without_exit(stage, 1);
     } else if (stage.action == Action::call) {
-      apply(stage.op, frame_.address_of<Real>(stage.out), in(0), in(1), in(2));
+      call(stage);
     } else if (stage.action == Action::store) {
-      std::copy_n(in(0), kWidth<Real>, frame_.address_of<Real>(stage.out));
+      std::copy_n(in, kWidth<Real>, frame_.address_of<Real>(stage.out));
     } else if (stage.action == Action::add_to_sum) {
-      std::transform(in(0), in(0) + kWidth<Real>, frame_.address_of<double>(stage.out),
-                     frame_.address_of<double>(stage.out), std::plus<double>{});
+      std::transform(in, in + kWidth<Real>, frame_.address_of<double>(stage.out), frame_.address_of<double>(stage.out),
+                     std::plus<double>{});
     } else {
       fill_inputs();
     }

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <array>
 #include <bit>
+#include <climits>
 #include <limits>
 #include <numeric>
 #include <ranges>
@@ -39,6 +40,7 @@
 #include "kernels/cpu/lags-inl.hpp"
 #include "kernels/cpu/reduce-inl.hpp"
 #include "kernels/cpu/survivors-inl.hpp"
+#include "kernels/cpu/bin_counts-inl.hpp"
 #include "kernels/cpu/histograms-inl.hpp"
 #include "kernels/cpu/sketches-inl.hpp"
 #include "kernels/cpu/cell_tile-inl.hpp"

@@ -8,7 +8,9 @@ class TileTracer {
  public:
   /// The cell counts from the slice's first.
   struct Which {
-    std::int64_t cell, tick;
+    std::int64_t cell;
+    /// At most a block.
+    Span ticks;
     int index;
   };
 
@@ -21,26 +23,37 @@ class TileTracer {
       grids_.push_back(model::fixed_point_bins(axis.range, axis.bins));
   }
 
-  /// A tick's values come in order.
-  HWY_NOINLINE void take(const Which& which, const Real* values, const Real* present, const TilePlace<Real>& place) {
-    if (which.index >= sinks_.axis_count) return store(which, values, present, place);
+  /// The traced values come in order, and the tiles of successive ticks lie `stride` apart.
+  HWY_NOINLINE void take(const Which& which, const Tile<Real>* values, std::ptrdiff_t stride, const Real* present,
+                         const TilePlace<Real>& place) {
+    if (which.index >= sinks_.axis_count) {
+      for (std::int64_t i = 0; i < which.ticks.size(); ++i)
+        store(which, which.ticks.begin + i, values[i * stride].at, present, place);
+      return;
+    }
     const DensityAxis& axis = sinks_.axes[which.index];
     const bool is_first = which.index == 0 || sinks_.axes[which.index - 1].is_last;
-    find_counters(values, present, axis.range, grids_[which.index], axis.logarithmic,
-                  is_first ? counter_ : second_counter_);
-    if (!is_first) {
-      const int stride = axis.counters();
-      for (int i = 0; i < kWidth<Real>; ++i) counter_.at[i] = counter_.at[i] * stride + second_counter_.at[i];
+    const int counters_of_axis = axis.counters();
+    for (std::int64_t i = 0; i < which.ticks.size(); ++i) {
+      int* numbers = numbers_ + i * kWidth<Real>;
+      Tile<Real, int> of_later_axis;
+      find_counters(values[i * stride].at, present, axis.range, grids_[which.index], axis.logarithmic,
+                    is_first ? numbers : of_later_axis.at);
+      if (is_first) continue;
+      for (int lane = 0; lane < kWidth<Real>; ++lane)
+        numbers[lane] = numbers[lane] * counters_of_axis + of_later_axis.at[lane];
     }
-    if (axis.is_last)
-      add_counts(counter_, present, &tallies_[which.cell].counters[first_counter_ + axis.first_counter]);
+    if (!axis.is_last) return;
+    add_counts(std::span(numbers_).first(which.ticks.size() * kWidth<Real>), present,
+               std::span(tallies_[which.cell].counters).subspan(first_counter_ + axis.first_counter));
   }
 
  private:
-  void store(Which which, const Real* values, const Real* present, const TilePlace<Real>& place) const {
+  void store(const Which& which, std::int64_t tick, const Real* values, const Real* present,
+             const TilePlace<Real>& place) const {
     const Traces traces = sinks_.traces;
     const auto stored = [&](std::int64_t trajectory) JOSTLE_INLINE_LAMBDA {
-      return &traces.at(which.cell, which.index - sinks_.axis_count, which.tick, trajectory);
+      return &traces.at(which.cell, which.index - sinks_.axis_count, tick, trajectory);
     };
     if (present != nullptr || !place.is_whole() || place.offset % Traces::kRun != 0) {
       for (int i = 0; i < kWidth<Real>; ++i) {
@@ -61,7 +74,7 @@ class TileTracer {
   std::vector<model::FixedPointBins> grids_;
   std::span<Tally> tallies_;
   std::int64_t first_counter_ = 0;
-  Tile<Real, int> counter_, second_counter_;
+  alignas(64) int numbers_[model::kStepsPerBlock * kWidth<Real>];
 };
 
 }  // namespace

@@ -31,8 +31,9 @@ class ValueCounter {
     const std::vector<HistogramLayout>& layouts = ensemble_.histograms;
     const auto layout = std::ranges::find(layouts, observable, &HistogramLayout::observable);
     if (layout != layouts.end()) {
-      count_in_histogram(values, present, *layout, bin_ranges_[cell * layouts.size() + (layout - layouts.begin())],
-                         &tallies_[cell].counters[row * ensemble_.counters_per_row() + layout->offset]);
+      count_in_histogram(
+          values, present, *layout, bin_ranges_[cell * layouts.size() + (layout - layouts.begin())],
+          std::span(tallies_[cell].counters).subspan(row * ensemble_.counters_per_row() + layout->offset));
     }
     const std::int64_t index =
         cell * columns_per_cell() + (row - rows_.begin) * ensemble_.observable_count() + observable;

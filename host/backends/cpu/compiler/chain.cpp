@@ -45,6 +45,11 @@ int ChainBuilder::compute(Op op, std::array<int, 3> operands) {
   return compute_on_numbers(op, operands[0], operands[1], operands[2]);
 }
 
+void ChainBuilder::test_exit(int value, int exit) {
+  const bool tests_two = instructions_ == InstructionSet::avx512 && code_[value].opcode == Opcode::either;
+  add({.opcode = Opcode::test_exit, .in = tests_two ? code_[value].in : std::vector{as_mask(value)}, .exit = exit});
+}
+
 int ChainBuilder::compute_on_numbers(Op op, int a, int b, int c) {
   switch (op) {
     case Op::neg: return is_negation(a) ? code_[a].in[0] : add(Opcode::bit_xor, a, literal(kSignBit));

@@ -19,6 +19,7 @@ enum class Opcode : std::uint8_t {
   // Those that give no value
   store,
   add_to_sum,
+  /// Of one mask or, on AVX-512, of either of two.
   test_exit,
   // Those whose two inputs commute
   add,
@@ -109,7 +110,7 @@ class ChainBuilder {
   int compute(Op op, std::array<int, 3> operands);
   void store(int value, Operand tile) { add({Opcode::store, {as_number(value)}, tile}); }
   void add_to_sum(int value, Operand tile) { add({Opcode::add_to_sum, {as_number(value)}, tile}); }
-  void test_exit(int value, int exit) { add({.opcode = Opcode::test_exit, .in = {as_mask(value)}, .exit = exit}); }
+  void test_exit(int value, int exit);
 
   /// Without what nothing needs.
   std::vector<Instruction> finish() &&;

@@ -26,38 +26,38 @@ std::vector<std::vector<int>> readers_in(std::span<const Instruction> chain) {
   return readers;
 }
 
-struct Pressure {
-  int vectors = 1, masks = 0;
-};
-
-/// The most values that one vector of trajectories has in registers at once, if nothing is spilled.
-Pressure pressure_of(std::span<const Instruction> chain, const std::vector<std::vector<int>>& readers,
-                     bool masks_are_vectors) {
-  std::vector<Pressure> changes(chain.size(), {0, 0});
+/// The most vector registers that one vector of trajectories takes at once, if nothing is spilled.
+int pressure_of(std::span<const Instruction> chain, const std::vector<std::vector<int>>& readers,
+                bool masks_are_vectors) {
+  std::vector<int> changes(chain.size());
   for (int id = 0; id < std::ssize(chain); ++id) {
-    if (readers[id].empty() || loads_scalar(chain[id])) continue;
-    const auto bank = chain[id].gives_mask() && !masks_are_vectors ? &Pressure::masks : &Pressure::vectors;
-    ++(changes[chain[id].opcode == Opcode::load ? readers[id].front() : id].*bank);
-    --(changes[readers[id].back()].*bank);
+    if (readers[id].empty() || loads_scalar(chain[id]) || (chain[id].gives_mask() && !masks_are_vectors)) continue;
+    ++changes[chain[id].opcode == Opcode::load ? readers[id].front() : id];
+    --changes[readers[id].back()];
   }
-  Pressure now{0, 0};
-  Pressure most;
-  for (const Pressure change : changes) {
-    now = {now.vectors + change.vectors, now.masks + change.masks};
-    most = {std::max(most.vectors, now.vectors), std::max(most.masks, now.masks)};
-  }
+  int now = 0;
+  int most = 1;
+  for (const int change : changes) most = std::max(most, now += change);
   return most;
 }
 
-int ways_for(Pressure pressure, const RegisterFile& file, int most_ways) {
+int ways_for(int pressure, const RegisterFile& file, int most_ways) {
   const auto fits = [&](int ways) {
     const int ways_in_registers = ways == kWaysWorthSpills ? 1 : ways;
-    return ways_in_registers * pressure.vectors + kSpareRegisters <= file.vectors &&
-           ways * pressure.masks <= file.masks;
+    return ways_in_registers * pressure + kSpareRegisters <= file.vectors;
   };
   int ways = most_ways;
   while (ways > 1 && !fits(ways)) ways /= 2;
   return ways;
+}
+
+/// How many of the first instructions one way takes before the next starts on them. A test goes with the comparisons
+/// before it, since there are too few masks to hold those of every way.
+int taken_together(std::span<const Instruction> rest) {
+  const auto end = std::ranges::find_if_not(rest, [](const Instruction& instruction) {
+    return instruction.gives_mask() || instruction.opcode == Opcode::load;
+  });
+  return end != rest.end() && end->opcode == Opcode::test_exit ? static_cast<int>(end - rest.begin()) + 1 : 1;
 }
 
 /// When it runs out of registers, it gives up the value whose next use is furthest away.
@@ -66,7 +66,7 @@ class Allocator {
   Allocator(std::span<const Instruction> chain, const RegisterFile& file, int most_ways)
       : chain_(chain), file_(file), holders_(file.vectors + file.masks, kFree) {
     const std::vector<std::vector<int>> readers = readers_in(chain);
-    const Pressure pressure = pressure_of(chain, readers, file.masks == 0);
+    const int pressure = pressure_of(chain, readers, file.masks == 0);
     const int ways = placed_.ways = ways_for(pressure, file, most_ways);
     values_.resize(chain.size() * ways);
     for (int id = static_cast<int>(chain.size()) - 1; id >= 0; --id) {
@@ -76,12 +76,17 @@ class Allocator {
       }
       if (chain[id].opcode == Opcode::load) loads_[chain[id].place] = id;
     }
-    make_scalars_resident(file.vectors - ways * pressure.vectors);
+    make_scalars_resident(file.vectors - ways * pressure);
   }
 
   PlacedChain allocate() && {
-    for (int id = 0; id < std::ssize(chain_); ++id) {
-      for (int way = 0; way < placed_.ways && chain_[id].opcode != Opcode::load; ++way) place(id, way);
+    for (int first = 0, end = 0; first < std::ssize(chain_); first = end) {
+      end = first + taken_together(chain_.subspan(first));
+      for (int way = 0; way < placed_.ways; ++way) {
+        for (int id = first; id < end; ++id) {
+          if (chain_[id].opcode != Opcode::load) place(id, way);
+        }
+      }
     }
     return std::move(placed_);
   }
@@ -253,7 +258,7 @@ class Allocator {
 
 PlacedChain allocate_registers(std::span<const Instruction> chain, const RegisterFile& file, int most_ways) {
   PlacedChain placed = Allocator(chain, file, most_ways).allocate();
-  // The estimate leaves out the register that a load needs for a moment.
+  // The estimate leaves out mask registers, and the register that a load needs for a moment.
   if (placed.spill_bytes == 0 || placed.ways <= kWaysWorthSpills) return placed;
   return allocate_registers(chain, file, placed.ways / 2);
 }

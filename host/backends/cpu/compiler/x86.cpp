@@ -17,6 +17,8 @@ using Xbyak::Reg64;
 using Xbyak::Xmm;
 using Source = const Xbyak::Operand&;
 
+constexpr std::size_t kJumpBytes = 6, kTestBytes = 2, kLongestCompareBytes = 7;
+
 class Assembler : public Xbyak::CodeGenerator {
  public:
   Assembler(InstructionSet instructions, int real_bytes)
@@ -52,6 +54,7 @@ class Assembler : public Xbyak::CodeGenerator {
     const int tile_lanes = kTileBytes / file_.real_bytes;
     for (const Base base : bases) advance(base, lanes * bytes_per_lane(base));
     add(lane_, lanes);
+    pad_before_branch(kLongestCompareBytes);
     cmp(lane_, tile_lanes);
     jne(vectors);
     xor_(lane_, lane_);
@@ -61,6 +64,7 @@ class Assembler : public Xbyak::CodeGenerator {
       advance(base, to_next_tick - tile_lanes * bytes_per_lane(base));
     }
     dec(field(qword, offsetof(Frame, passes)));
+    pad_before_branch(0);
     jnz(pass);
     xor_(eax, eax);
     L(done);
@@ -97,10 +101,12 @@ class Assembler : public Xbyak::CodeGenerator {
     L(vectors);
     for (const PlacedInstruction& instruction : chain.body) emit(instruction);
     add(lane_, chain.ways * lanes_per_vector());
+    pad_before_branch(kLongestCompareBytes);
     cmp(lane_, field(qword, offsetof(Frame, lanes)));
     jb(vectors);
     add(tables_, sizeof(void*));
     dec(field(qword, offsetof(Frame, passes)));
+    pad_before_branch(0);
     jnz(pass);
     xor_(eax, eax);
     for (const Reg64& held : std::views::reverse(saved)) pop(held);
@@ -159,6 +165,13 @@ class Assembler : public Xbyak::CodeGenerator {
   [[nodiscard]] Xbyak::Ymm vector(int number) const { return wide_ ? Xbyak::Zmm(number) : Xbyak::Ymm(number); }
   [[nodiscard]] bool is_opmask(int number) const { return number >= file_.vectors; }
   [[nodiscard]] Xbyak::Opmask opmask(int number) const { return Xbyak::Opmask(number - file_.vectors + 1); }
+
+  /// Skylake and its kin decode a jump afresh each time if it, with the instruction that is fused to it, reaches the
+  /// end of 32 aligned bytes.
+  void pad_before_branch(std::size_t fused_bytes) {
+    const std::size_t room = 32 - getSize() % 32;
+    if (room <= fused_bytes + kJumpBytes) nop(room);
+  }
 
   void advance(Base base, int bytes) {
     if (bytes != 0) add(pointer(base), bytes);
@@ -311,25 +324,27 @@ class Assembler : public Xbyak::CodeGenerator {
 
   void emit_test(const PlacedInstruction& instruction) {
     Exit& exit = exits_.emplace_back(Exit{instruction});
-    const int mask = instruction.in[0];
     if (wide_) {
-      kortestw(opmask(mask), opmask(mask));
+      kortestw(opmask(instruction.in.front()), opmask(instruction.in.back()));
+      pad_before_branch(0);
     } else {
-      emit_bits_of(mask);
+      emit_bits_of(instruction.in);
+      pad_before_branch(kTestBytes);
       test(eax, eax);
     }
     jnz(exit.met);
     L(exit.resume);
   }
 
-  void emit_bits_of(int mask) {
-    if (wide_) return kmovw(eax, opmask(mask));
-    single_ ? vmovmskps(eax, vector(mask)) : vmovmskpd(eax, vector(mask));
+  void emit_bits_of(const std::vector<int>& masks) {
+    if (!wide_) return single_ ? vmovmskps(eax, vector(masks[0])) : vmovmskpd(eax, vector(masks[0]));
+    korw(k0, opmask(masks.front()), opmask(masks.back()));
+    kmovw(eax, k0);
   }
 
   void emit_exit(Exit& exit, const Label& done) {
     L(exit.met);
-    emit_bits_of(exit.test.in[0]);
+    emit_bits_of(exit.test.in);
     // Only those that are running count. A shift takes its count modulo 32.
     lea(ecx, ptr[lane_ + exit.test.way * lanes_per_vector()]);
     mov(field(dword, offsetof(Frame, exit_lane)), ecx);
