@@ -18,7 +18,9 @@ class LaneWords {
       filled += lanes_.length == 1 ? start_trajectories(filled) : start_entries(filled);
     const hn::ScalableTag<u32> tag;
     const auto start = [&](int i) JOSTLE_INLINE_LAMBDA {
-      return FourWords{Load(tag, a_ + i), Load(tag, b_ + i), Load(tag, c_ + i), Load(tag, d_ + i)};
+      const Products product = wide_products(Load(tag, factor_ + i), Set(tag, model::kPhiloxMultiplier0));
+      return FourWords{Load(tag, a_ + i), Load(tag, b_ + i), Xor(Load(tag, c_ + i), swap_middles(product.swapped_high)),
+                       product.low};
     };
     rounds_.run<Real>(start, words);
   }
@@ -27,12 +29,13 @@ class LaneWords {
   /// Loops run on to a multiple of this, so that they need no scalar end.
   static constexpr int kAtOnce = hn::MaxLanes(hn::ScalableTag<u32>{});
 
-  HWY_INLINE void start_lane(int lane, model::Words trajectory_part, model::Words block_part) {
-    const model::Words words = model::after_two_rounds(trajectory_part, block_part);
-    a_[lane] = words.a;
-    b_[lane] = words.b;
-    c_[lane] = words.c;
-    d_[lane] = words.d;
+  /// model::after_two_rounds, but for the last product, which is left to whole vectors of lanes.
+  HWY_INLINE void start_lane(int lane, u64 seed, u64 trajectory, u32 stream, model::Words block_part) {
+    const model::Words first = model::philox_round({0, stream, static_cast<u32>(trajectory), 0}, seed, 0);
+    a_[lane] = first.b ^ block_part.a;
+    b_[lane] = block_part.b;
+    c_[lane] = block_part.c;
+    factor_[lane] = first.a;
   }
 
   HWY_INLINE void pass_trajectories(int count) {
@@ -50,11 +53,11 @@ class LaneWords {
     const model::Words common = model::block_part(seed, static_cast<u32>(trajectory >> 32), block_);
     const model::Purpose purpose = model::purpose_of(first_stream_);
     const int coordinate = model::coordinate_of(first_stream_) + entry_;
-    JOSTLE_VECTORISE
-    for (int j = 0; j < (count + kAtOnce - 1) / kAtOnce * kAtOnce; ++j)
-      start_lane(first_lane + j,
-                 model::trajectory_part(seed, static_cast<u32>(trajectory), model::stream_of(purpose, coordinate + j)),
-                 common);
+    for (int done = 0; done < count; done += kAtOnce) {
+      JOSTLE_VECTORISE
+      for (int j = 0; j < kAtOnce; ++j)
+        start_lane(first_lane + done + j, seed, trajectory, model::stream_of(purpose, coordinate + done + j), common);
+    }
     entry_ = entry_ + count == lanes_.length ? 0 : entry_ + count;
     pass_trajectories(entry_ == 0 ? 1 : 0);
     return count;
@@ -68,7 +71,7 @@ class LaneWords {
     const u32 block = block_;
     JOSTLE_VECTORISE
     for (int i = 0; i < count; ++i) {
-      start_lane(first_lane + i, model::trajectory_part(seed, static_cast<u32>(indices[i]), stream),
+      start_lane(first_lane + i, seed, indices[i], stream,
                  model::block_part(seed, static_cast<u32>(indices[i] >> 32), block));
     }
     pass_trajectories(count);
@@ -76,7 +79,7 @@ class LaneWords {
   }
 
   static constexpr int kRoom = kWidth<Real> + 16;
-  alignas(64) u32 a_[kRoom], b_[kRoom], c_[kRoom], d_[kRoom];
+  alignas(64) u32 a_[kRoom], b_[kRoom], c_[kRoom], factor_[kRoom];
   LaterRounds rounds_;
   const DrawnLanes& lanes_;
   u32 first_stream_, block_ = lanes_.first_block;

@@ -4,6 +4,9 @@ namespace jostle::cpu::HWY_NAMESPACE {
 namespace {
 
 #if HWY_TARGET != HWY_SCALAR
+template <class Real>
+using RealVector = hn::Vec<hn::ScalableTag<Real>>;
+
 template <class Tag>
 HWY_INLINE hn::TFromD<Tag> fold_lanes(Tag tag, hn::Vec<Tag> totals) {
   if constexpr (hn::MaxLanes(tag) == 1) {
@@ -13,38 +16,60 @@ HWY_INLINE hn::TFromD<Tag> fold_lanes(Tag tag, hn::Vec<Tag> totals) {
     return fold_lanes(half, Add(LowerHalf(half, totals), UpperHalf(half, totals)));
   }
 }
+
+/// Folds each of these vectors by halves until they fit side by side in one, so that no addition has idle lanes.
+template <int kCount, class Real>
+HWY_INLINE RealVector<Real> fold_side_by_side(const RealVector<Real>* totals) {
+  if constexpr (kCount == 1) {
+    return *totals;
+  } else {
+    constexpr int kHalf = kWordsInAVector / kCount;
+    const hn::ScalableTag<u32> words;
+    const hn::ScalableTag<Real> reals;
+    const WordVector first = BitCast(words, fold_side_by_side<kCount / 2, Real>(totals));
+    const WordVector second = BitCast(words, fold_side_by_side<kCount / 2, Real>(totals + kCount / 2));
+    const WordVector lower = shuffle_words<[](int word) { return word + word / kHalf * kHalf; }>(first, second);
+    const WordVector upper = shuffle_words<[](int word) { return word + (word / kHalf + 1) * kHalf; }>(first, second);
+    return Add(BitCast(reals, lower), BitCast(reals, upper));
+  }
+}
+
+/// The totals of model::reduce_run for a sum or a dot, folded as far as one vector. It reads on to the end of a vector
+/// of lanes.
+template <Op kOp, class Real>
+HWY_INLINE RealVector<Real> totals_in_lanes(const Real* a, const Real* b, int length) {
+  const hn::ScalableTag<Real> tag;
+  constexpr int kLanes = hn::MaxLanes(tag);
+  constexpr int kVectors = model::kTotals / kLanes;
+  RealVector<Real> totals[kVectors];
+  for (auto& total : totals) total = Zero(tag);
+  const auto added = [&](int k) JOSTLE_INLINE_LAMBDA {
+    const auto entries = LoadU(tag, a + k * kLanes);
+    return kOp == Op::dot ? MulAdd(entries, LoadU(tag, b + k * kLanes), totals[k]) : Add(totals[k], entries);
+  };
+  for (; length >= model::kTotals; length -= model::kTotals, a += model::kTotals, b += model::kTotals) {
+    JOSTLE_UNROLL
+    for (int k = 0; k < kVectors; ++k) totals[k] = added(k);
+  }
+  JOSTLE_UNROLL
+  for (int k = 0; k < kVectors; ++k, length -= kLanes) {
+    if (length <= 0) break;
+    totals[k] = length >= kLanes ? added(k) : IfThenElse(FirstN(tag, length), added(k), totals[k]);
+  }
+  JOSTLE_UNROLL
+  for (int half = kVectors / 2; half > 0; half /= 2) {
+    JOSTLE_UNROLL
+    for (int k = 0; k < half; ++k) totals[k] = Add(totals[k], totals[k + half]);
+  }
+  return totals[0];
+}
 #endif
 
-/// model::reduce_run, with the totals of a sum or a dot in registers. It reads on to the end of a vector of lanes.
 template <Op kOp, class Real>
 HWY_INLINE Real reduce_run_in_registers(const Real* a, const Real* b, int length) {
 #if HWY_TARGET != HWY_SCALAR
-  if constexpr (kOp == Op::sum || kOp == Op::dot) {
-    const hn::ScalableTag<Real> tag;
-    constexpr int kLanes = hn::MaxLanes(tag);
-    constexpr int kVectors = model::kTotals / kLanes;
-    hn::Vec<decltype(tag)> totals[kVectors];
-    for (auto& total : totals) total = Zero(tag);
-    const auto added = [&](int k) JOSTLE_INLINE_LAMBDA {
-      const auto entries = LoadU(tag, a + k * kLanes);
-      return kOp == Op::dot ? MulAdd(entries, LoadU(tag, b + k * kLanes), totals[k]) : Add(totals[k], entries);
-    };
-    for (; length >= model::kTotals; length -= model::kTotals, a += model::kTotals, b += model::kTotals) {
-      JOSTLE_UNROLL
-      for (int k = 0; k < kVectors; ++k) totals[k] = added(k);
-    }
-    JOSTLE_UNROLL
-    for (int k = 0; k < kVectors; ++k, length -= kLanes) {
-      if (length <= 0) break;
-      totals[k] = length >= kLanes ? added(k) : IfThenElse(FirstN(tag, length), added(k), totals[k]);
-    }
-    JOSTLE_UNROLL
-    for (int half = kVectors / 2; half > 0; half /= 2) {
-      JOSTLE_UNROLL
-      for (int k = 0; k < half; ++k) totals[k] = Add(totals[k], totals[k + half]);
-    }
-    return fold_lanes(tag, totals[0]);
-  }
+  if constexpr (kOp == Op::sum || kOp == Op::dot)
+    return fold_lanes(hn::ScalableTag<Real>{}, totals_in_lanes<kOp>(a, b, length));
 #endif
   return model::reduce_run<kOp>(a, b, length);
 }
@@ -62,7 +87,20 @@ HWY_INLINE Real reduce_vector(const Real* a, const Real* b, int length) {
 
 template <Op kOp, class Real>
 void reduce_each(std::span<Real* const> a, std::span<Real* const> b, int length, Real* out) {
-  for (std::size_t i = 0; i < a.size(); ++i) out[i] = reduce_vector<kOp, Real>(a[i], b[i], length);
+  std::size_t i = 0;
+#if HWY_TARGET != HWY_SCALAR
+  if constexpr (kOp == Op::sum || kOp == Op::dot) {
+    const hn::ScalableTag<Real> tag;
+    constexpr int kLanes = hn::MaxLanes(tag);
+    for (; length <= model::kRunLength && i + kLanes <= a.size(); i += kLanes) {
+      RealVector<Real> totals[kLanes];
+#pragma GCC unroll 1
+      for (int k = 0; k < kLanes; ++k) totals[k] = totals_in_lanes<kOp, Real>(a[i + k], b[i + k], length);
+      StoreU(fold_side_by_side<kLanes, Real>(totals), tag, out + i);
+    }
+  }
+#endif
+  for (; i < a.size(); ++i) out[i] = reduce_vector<kOp, Real>(a[i], b[i], length);
 }
 
 template <class Real>

@@ -3,15 +3,23 @@ HWY_BEFORE_NAMESPACE();
 namespace jostle::cpu::HWY_NAMESPACE {
 namespace {
 
-#if HWY_TARGET != HWY_SCALAR
-/// Of each four lanes.
-HWY_INLINE WordVector swap_middles(WordVector v) { return pick_in_fours<0, 2, 1, 3>(v, v); }
-
 struct Products {
   /// With their middles swapped, since that order takes one shuffle.
   WordVector swapped_high;
   WordVector low;
 };
+
+#if HWY_TARGET == HWY_SCALAR
+HWY_INLINE WordVector swap_middles(WordVector v) { return v; }
+
+HWY_INLINE Products wide_products(WordVector v, WordVector factor) {
+  const hn::ScalableTag<u32> tag;
+  const model::Product product = model::wide_product(GetLane(v), GetLane(factor));
+  return {Set(tag, product.high), Set(tag, product.low)};
+}
+#else
+/// Of each four lanes.
+HWY_INLINE WordVector swap_middles(WordVector v) { return pick_in_fours<0, 2, 1, 3>(v, v); }
 
 HWY_INLINE Products wide_products(WordVector v, WordVector factor) {
   const hn::ScalableTag<u32> tag;
@@ -26,7 +34,7 @@ HWY_INLINE Products wide_products(WordVector v, WordVector factor) {
 #endif
 
 struct FourWords {
-  hn::Vec<hn::ScalableTag<u32>> a, b, c, d;
+  WordVector a, b, c, d;
 };
 
 template <class Real>
@@ -46,18 +54,6 @@ class LaterRounds {
   template <class Real>
   HWY_INLINE void run(auto start, TileWords<Real>& words) const {
     const hn::ScalableTag<u32> tag;
-#if HWY_TARGET == HWY_SCALAR
-    for (int i = 0; i < kWidth<Real>; ++i) {
-      const auto [a, b, c, d] = start(i);
-      model::Words w{GetLane(a), GetLane(b), GetLane(c), GetLane(d)};
-      for (u32 round = 2; round < model::kPhiloxRounds; ++round)
-        w = model::philox_round(w, u64{keys_[0][1]} << 32 | keys_[0][0], round);
-      Store(Set(tag, w.a), tag, words[0].at + i);
-      Store(Set(tag, w.b), tag, words[1].at + i);
-      Store(Set(tag, w.c), tag, words[2].at + i);
-      Store(Set(tag, w.d), tag, words[3].at + i);
-    }
-#else
     // Left to the vectoriser, Philox spends most of its time on shuffles.
     constexpr int kLanes = hn::MaxLanes(tag);
     // Independent chains of multiplies. On AVX2 some spill, which costs less than waiting.
@@ -94,7 +90,6 @@ class LaterRounds {
         Store(swap_middles(d[way]), tag, &words[3].at[position + way * kLanes]);
       }
     }
-#endif
   }
 
  private:

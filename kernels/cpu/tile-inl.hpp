@@ -62,9 +62,9 @@ HWY_INLINE void copy_from_trajectory_order(const double* stored, Tile<Real, Elem
   }
 }
 
-#if HWY_TARGET != HWY_SCALAR
 using WordVector = hn::Vec<hn::ScalableTag<u32>>;
 
+#if HWY_TARGET != HWY_SCALAR
 constexpr int kWordsInAVector = sizeof(WordVector) / sizeof(u32);
 
 /// Each lane takes the word at `kSource(lane)`, where those of `b` follow those of `a`.

@@ -16,7 +16,8 @@ class DrawnAhead {
 
   /// `together` is a power of two: that many numbers, from a multiple of it, can be read at once.
   void begin_group(model::u64 seed, std::span<const model::u64> trajectories, int together) {
-    constexpr std::int64_t kFewestLanes = 512;
+    // Whole tiles are drawn, so what is left over of the last must be a small part.
+    constexpr std::int64_t kFewestLanes = 1024;
     const std::int64_t in_block = std::ssize(trajectories) * length_;
     const auto blocks = static_cast<int>(std::bit_ceil<std::uint64_t>(
         std::max<std::int64_t>(divide_up(kFewestLanes, in_block), together / model::kStepsPerBlock)));

@@ -6,6 +6,18 @@
 #include "host/expression/whole_vectors.hpp"
 
 namespace jostle::cpu {
+namespace {
+
+/// A short vector is taken whole, since counting its loop would cost as much as its arithmetic.
+template <class Real>
+int chain_bytes_at_once(int length) {
+  // Up to here, halving the ways for want of registers leaves a number that divides the vector.
+  constexpr int kLongestTakenWhole = 256;
+  const auto whole = static_cast<int>(Group<Real>::stride_of(length) * sizeof(Real));
+  return length > 1 && whole <= kLongestTakenWhole ? whole : bytes_at_once(length);
+}
+
+}  // namespace
 
 template <class Real>
 std::unique_ptr<LoopStepper<Real>> LoopStepper<Real>::make(const Ensemble& ensemble, LoopKernels<Real> kernels) {
@@ -31,7 +43,7 @@ LoopStepper<Real>::LoopStepper(const Ensemble& ensemble, const LoopKernels<Real>
   group_.allocate();
   std::vector<ChainLoop> loops;
   for (std::size_t i = 0; i < chains_.size(); ++i)
-    loops.push_back({.chain = chains_[i], .entry_bytes_at_once = bytes_at_once(chain_lengths_[i])});
+    loops.push_back({.chain = chains_[i], .entry_bytes_at_once = chain_bytes_at_once<Real>(chain_lengths_[i])});
   code_ = loops.empty() ? MachineCode{} : assemble(loops, kernels.instructions, sizeof(Real));
   literals_.assign(fixed_.literals().begin(), fixed_.literals().end());
   spills_ = padded_array<char>(code_ ? code_->spill_bytes : 0);
