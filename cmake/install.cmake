@@ -8,6 +8,10 @@ set_target_properties(jostle_command PROPERTIES INSTALL_RPATH "$ORIGIN/${library
 
 install(TARGETS jostle jostle_functor EXPORT jostle-targets)
 install(TARGETS jostle_command)
+if(TARGET jostle_mpi_job)
+  set_target_properties(jostle_mpi_job PROPERTIES INSTALL_RPATH $ORIGIN)
+  install(TARGETS jostle_mpi_job LIBRARY DESTINATION ${CMAKE_INSTALL_LIBDIR})
+endif()
 install(DIRECTORY include/jostle TYPE INCLUDE)
 # A functor's kernels are compiled in the user's own .cu file.
 foreach(header IN LISTS JOSTLE_KERNEL_HEADERS ITEMS kernels/cuda/momentum_model.hpp kernels/cuda/functor_kernels.hpp)

@@ -1,6 +1,22 @@
+# Most of a file's time goes on the libraries' headers, so each folder is compiled as one file. Private names must
+# therefore differ within a folder.
+function(compile_by_folder target)
+  set_target_properties(${target} PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP)
+  get_target_property(files ${target} SOURCES)
+  list(FILTER files INCLUDE REGEX "\\.cpp$")
+  foreach(file IN LISTS files)
+    cmake_path(ABSOLUTE_PATH file)
+    cmake_path(GET file PARENT_PATH folder)
+    cmake_path(RELATIVE_PATH folder BASE_DIRECTORY ${PROJECT_SOURCE_DIR})
+    string(MAKE_C_IDENTIFIER ${folder} group)
+    set_source_files_properties(${file} PROPERTIES UNITY_GROUP ${group})
+  endforeach()
+endfunction()
+
 # The command needs these too, and the library does not export them.
 file(GLOB support CONFIGURE_DEPENDS support/*.cpp)
 add_library(jostle_support STATIC ${support})
+compile_by_folder(jostle_support)
 target_link_libraries(jostle_support PUBLIC jostle_flags fmt::fmt ZLIB::ZLIB)
 
 # The tests link these objects directly, to reach what the library hides.
@@ -18,6 +34,7 @@ else()
   list(FILTER sources EXCLUDE REGEX "/x86.cpp$")
 endif()
 add_library(jostle_objects OBJECT ${sources})
+compile_by_folder(jostle_objects)
 target_link_libraries(jostle_objects PRIVATE $<TARGET_NAME_IF_EXISTS:xbyak::xbyak>)
 target_link_libraries(jostle_objects PUBLIC jostle_support hwy::hwy nlohmann_json::nlohmann_json taocpp::pegtl
                                             ${JOSTLE_LIBCSV} Threads::Threads)

@@ -11,6 +11,7 @@ set(package ${CMAKE_CURRENT_BINARY_DIR}/jostle)
 nanobind_add_module(jostle_python NB_SUPPRESS_WARNINGS
                     extension/module.cpp extension/options.cpp extension/plots.cpp extension/results.cpp
                     extension/runs.cpp)
+compile_by_folder(jostle_python)
 target_link_libraries(jostle_python PRIVATE jostle jostle_flags)
 set_target_properties(jostle_python PROPERTIES OUTPUT_NAME _core LIBRARY_OUTPUT_DIRECTORY ${package})
 

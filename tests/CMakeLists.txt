@@ -14,6 +14,9 @@ target_compile_definitions(jostle_tests PRIVATE JOSTLE_HOST_COMPILER="${CMAKE_CX
 # The tests' own code is not hot, and compiles far sooner this way.
 target_compile_options(jostle_tests PRIVATE $<$<COMPILE_LANGUAGE:CXX>:-O1>)
 target_precompile_headers(jostle_tests PRIVATE $<$<COMPILE_LANGUAGE:CXX>:${CMAKE_CURRENT_SOURCE_DIR}/support/helpers.hpp>)
+# Several files at once share the work of instantiating the matchers, so their private names must differ.
+set_target_properties(jostle_tests PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 8)
+set_source_files_properties(support/emulated_device.cpp cuda_test.cu PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 # Kernels that the emulator compiles at run time find its barriers in this executable.
 set_target_properties(jostle_tests PROPERTIES ENABLE_EXPORTS ON RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 

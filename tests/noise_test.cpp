@@ -113,7 +113,7 @@ TEST(TableValues, ExcludeTheirEnds) {
 }
 
 /// The mean of an observable of one draw, in both precisions.
-void expect_mean(Study study, const std::string& observable, double expected) {
+void expect_mean_of_study(Study study, const std::string& observable, double expected) {
   study.observe = {{"o", observable}};
   for (const Precision precision : {Precision::float64, Precision::float32}) {
     study.precision = precision;
@@ -125,20 +125,20 @@ void expect_mean(Study study, const std::string& observable, double expected) {
 TEST(Laws, UniformIsCentredWithVarianceOne) {
   Study study = bare_noise();
   study.distribution = Distribution::uniform;
-  expect_mean(study, "v", 0);
-  expect_mean(study, "v^2", 1);
-  expect_mean(study, "v^4", 1.8);
+  expect_mean_of_study(study, "v", 0);
+  expect_mean_of_study(study, "v^2", 1);
+  expect_mean_of_study(study, "v^4", 1.8);
 }
 
 TEST(Laws, StudentHasItsDistributionFunction) {
   Study study = bare_noise();
   study.distribution = Distribution::student;
   study.dof = 1;
-  expect_mean(study, "v<2", 0.5 + std::atan(2) / std::numbers::pi);
+  expect_mean_of_study(study, "v<2", 0.5 + std::atan(2) / std::numbers::pi);
   study.dof = 2;
-  expect_mean(study, "v<-1", 0.5 - 0.5 / std::sqrt(3));
+  expect_mean_of_study(study, "v<-1", 0.5 - 0.5 / std::sqrt(3));
   study.dof = 1e9;
-  expect_mean(study, "v^2", 1);
+  expect_mean_of_study(study, "v^2", 1);
 }
 
 TEST(Laws, StableHasItsCharacteristicFunction) {
@@ -146,8 +146,8 @@ TEST(Laws, StableHasItsCharacteristicFunction) {
   study.distribution = Distribution::stable;
   for (const double alpha : {0.5, 1.0, 1.5, 2.0}) {
     study.alpha = alpha;
-    expect_mean(study, "cos(0.7*v)", std::exp(-std::pow(0.7, alpha)));
-    expect_mean(study, "sin(v)", 0);
+    expect_mean_of_study(study, "cos(0.7*v)", std::exp(-std::pow(0.7, alpha)));
+    expect_mean_of_study(study, "sin(v)", 0);
   }
 }
 

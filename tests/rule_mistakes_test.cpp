@@ -3,7 +3,7 @@
 namespace jostle::test {
 namespace {
 
-Result run_of(std::vector<std::string> options) {
+Result run_of_one(std::vector<std::string> options) {
   options.insert(options.begin(), "trajectories=1");
   return simulate(study_of(options));
 }
@@ -28,18 +28,18 @@ TEST(RuleMistakes, AreShownWithTheirLineAndColumn) {
            {"x[1] = g", "column 1: x[1] is one number, and is assigned a vector"},
            {"a[0] = 2; x = a", "column 1: give a a value before its entries"},
            {"a = 1; a[1] = 2; x = a", "column 8: the last index of a is 0"}}) {
-    EXPECT_REFUSED(run_of({"update=" + update}), words) << update;
+    EXPECT_REFUSED(run_of_one({"update=" + update}), words) << update;
   }
-  EXPECT_REFUSED(run_of({"update=x -= g\nx += q"}), "\n  x += q\n       ^");
+  EXPECT_REFUSED(run_of_one({"update=x -= g\nx += q"}), "\n  x += q\n       ^");
 }
 
 TEST(RuleMistakes, IncludeAStateThatIsNeverUsed) {
-  EXPECT_REFUSED(run_of({"state=m=0", "update=x -= lr*g\nm = 0.9*m + g"}),
+  EXPECT_REFUSED(run_of_one({"state=m=0", "update=x -= lr*g\nm = 0.9*m + g"}),
                  "line 2, column 1: the state m is never used");
-  EXPECT_REFUSED(run_of({"state=m=0", "update=x -= lr*g"}), "state, line 1, column 1: the state m is never used");
+  EXPECT_REFUSED(run_of_one({"state=m=0", "update=x -= lr*g"}), "state, line 1, column 1: the state m is never used");
   EXPECT_NO_THROW(
       simulate(study_of({"trajectories=1", "state=m=0", "update=x -= lr*g; m += 1"}), {.keep_final = true}));
-  EXPECT_EQ(run_of({"state=m=0", "update=x -= lr*g; m += 1", "stop=m>2"}).count[3], 0);
+  EXPECT_EQ(run_of_one({"state=m=0", "update=x -= lr*g; m += 1", "stop=m>2"}).count[3], 0);
 }
 
 TEST(RuleMistakes, IncludeABareDrawBesideAVector) {
@@ -77,7 +77,7 @@ TEST(RuleMistakes, InTheOptionsAroundARuleAreNamed) {
            {{"dimensions=2", "stop=x>0"}, "must be one number"},
            {{"x0=z", "observe=x*x0"}, "keep it in a state"},
            {{"x0_spread=1", "noise=abs(x-x0)"}, "beside x0_spread"}}) {
-    EXPECT_REFUSED(run_of(options), words) << options[0];
+    EXPECT_REFUSED(run_of_one(options), words) << options[0];
   }
 }
 

@@ -1,4 +1,6 @@
 // Listed rows, densities, correlations and independent cells, against known answers and against the paths themselves.
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <cmath>
 #include <numeric>
@@ -173,6 +175,35 @@ TEST_P(Tracing, GivesTheBytesOfReference) {
                              study_of({"sweep=beta=0,0.5,0.9", "density=x=-1:1:30", "correlate=v=3", "trajectories=300",
                                        "first_trajectory=77"})})
     EXPECT_EQ(bytes_of(run(study)), bytes_of(reference(study)));
+}
+
+TEST_P(Tracing, CountsAsReferenceDoesHoweverManyBinsATileSpans) {
+  std::mt19937_64 random(11);
+  for (int round = 0; round < (compiles_each_study() ? 2 : 80); ++round) {
+    const double low = -std::ldexp(1.0 + static_cast<double>(random() % 9), -static_cast<int>(random() % 7));
+    const std::string bins = fmt::format("x={}:{}:{}", low, -0.7 * low, 1 + random() % 400);
+    const Study study =
+        study_of({"x0=0", "steps=13", "trajectories=520", "density=" + bins, fmt::format("burn_in={}", random() % 6),
+                  pick<std::string>(random, {"record_every=13", "histogram=" + bins}),
+                  pick<std::string>(random, {"precision=single", "precision=double"}),
+                  pick<std::string>(random, {"distribution=normal", "noise=1+0*log(x+0.2)", "lr=3"})});
+    ASSERT_EQ(bytes_of(run(study)), bytes_of(reference(study))) << study_to_json(study);
+  }
+}
+
+TEST_P(Tracing, PutsValuesNextToAnEdgeWhereReferenceDoes) {
+  std::mt19937_64 random(12);
+  for (int round = 0; round < (compiles_each_study() ? 1 : 30); ++round) {
+    const int bins = pick(random, std::vector{7, 100, 1500});
+    const double low = std::uniform_real_distribution(-50.0, 50.0)(random);
+    const double edge = low + static_cast<double>(random() % (bins + 1)) / bins;
+    // A few of the last places of a position in fixed point
+    const double reach = std::ldexp(3.0 / bins, bins < 1024 ? -20 : -10);
+    const Study study =
+        study_of({"steps=0", "trajectories=128", fmt::format("histogram=x={}:{}:{}", low, low + 1, bins),
+                  fmt::format("sweep=x0={}:{}:41", edge - reach, edge + reach)});
+    ASSERT_EQ(bytes_of(run(study)), bytes_of(reference(study))) << study_to_json(study);
+  }
 }
 
 TEST(Traces, SurviveShardsAndFiles) {

@@ -48,8 +48,7 @@ void add_option(CLI::App& app, const Option& option, const char* group) {
   added->description(help)->group(group)->allow_extra_args(false)->multi_option_policy(CLI::MultiOptionPolicy::TakeAll);
 }
 
-void add_subcommand(CLI::App& app, const Subcommand& about, Arguments& arguments) {
-  CLI::App& sub = *app.add_subcommand(about.name, about.help);
+void add_options(CLI::App& sub, const Subcommand& about, Arguments& arguments) {
   const std::vector<Option> study = study_options();
   for (const Option& option : options_of(about.command)) {
     add_option(sub, option, std::ranges::count(study, option.name, &Option::name) > 0 ? "Study" : "Running and output");
@@ -113,7 +112,11 @@ std::optional<Arguments> parse_arguments(int argc, const char* const* argv) {
   app.set_version_flag("--version", fmt::format("jostle {} (numerics {})", version(), kNumericsVersion));
   app.require_subcommand(0, 1);
   app.get_formatter()->column_width(38);
-  for (const Subcommand& about : kSubcommands) add_subcommand(app, about, arguments);
+  for (const Subcommand& about : kSubcommands) {
+    CLI::App& sub = *app.add_subcommand(about.name, about.help);
+    // Adding those of every command would take a millisecond.
+    if (std::ranges::contains(argv, argv + argc, std::string_view(about.name))) add_options(sub, about, arguments);
+  }
   try {
     app.parse(argc, argv);
   } catch (const CLI::Success& shown) {

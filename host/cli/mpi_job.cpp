@@ -36,7 +36,7 @@ void refuse_foreign_launcher(const Communicator& ranks) {
 
 }  // namespace
 
-int run_mpi_job(const std::function<void(Communicator&)>& work, int (*report)()) {
+int jostle_run_mpi_job(const std::function<void(Communicator&)>& work, int (*report)()) {
   int provided = 0;
   MPI_Init_thread(nullptr, nullptr, MPI_THREAD_FUNNELED, &provided);
   int code = 0;

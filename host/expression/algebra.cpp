@@ -8,12 +8,12 @@ namespace {
 constexpr double kLargestExpandedPower = 64;
 
 /// factor * rest. A literal's rest is the literal 1.
-struct Term {
+struct ScaledValue {
   double factor;
   Value rest;
 };
 
-Term as_term(Value value) {
+ScaledValue as_scaled(Value value) {
   if (value.is(Op::literal)) return {value.node().literal, value.tape->literal(1)};
   if (value.is(Op::mul) && value.operand(0).is(Op::literal)) return {value.operand(0).node().literal, value.operand(1)};
   return {1, value};
@@ -29,8 +29,8 @@ Value scaled(double factor, Value rest) {
 
 Value simplified_product(Value a, Value b) {
   if (a.is_literal(0) || b.is_literal(0)) return a.tape->literal(0);
-  const auto [left_factor, left] = as_term(a);
-  const auto [right_factor, right] = as_term(b);
+  const auto [left_factor, left] = as_scaled(a);
+  const auto [right_factor, right] = as_scaled(b);
   const double factor = left_factor * right_factor;
   if (!is_moderate(factor) && std::abs(left_factor) != 1 && std::abs(right_factor) != 1) return a * b;
   if (left.is_literal(1)) return scaled(factor, right);
@@ -41,15 +41,15 @@ Value simplified_product(Value a, Value b) {
 Value simplified_sum(Value a, Value b) {
   if (a.is_literal(0)) return b;
   if (b.is_literal(0)) return a;
-  const Term left = as_term(a);
-  const Term right = as_term(b);
+  const ScaledValue left = as_scaled(a);
+  const ScaledValue right = as_scaled(b);
   return left.rest == right.rest ? scaled(left.factor + right.factor, left.rest) : a + b;
 }
 
 Value simplified_quotient(Value a, Value b) {
   if (b.is(Op::literal)) {
     // Only an exact quotient of factors is taken, so that floor(t/10) steps where it should.
-    const Term term = as_term(a);
+    const ScaledValue term = as_scaled(a);
     const double factor = term.factor / b.node().literal;
     if (is_moderate(factor) && math::fma(factor, b.node().literal, -term.factor) == 0) return scaled(factor, term.rest);
     return a / b;

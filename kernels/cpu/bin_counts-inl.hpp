@@ -105,7 +105,8 @@ class MaskCounter {
 
   Masks<kGroup> at_place_[kMostWords];
   Masks<1 << kGroupBits> in_group_[kMostWords];
-  std::uint64_t with_bit_[kPlaceBits + kGroupBits][kMostWords];
+  /// StoreMaskBits asks for a whole word of room, however few its bits.
+  std::uint64_t with_bit_[kPlaceBits + kGroupBits][kMostWords + 1];
   int first_, words_;
 };
 
@@ -114,7 +115,7 @@ HWY_INLINE bool add_counts_by_masks(std::span<const int> numbers, std::span<std:
   const hn::ScalableTag<int> tag;
   auto least = Load(tag, numbers.data());
   auto most = least;
-  // One vector shows that of most that do.
+  // The first vector is usually enough to tell that they do.
   if (!AllTrue(tag, Lt(Abs(Sub(least, Set(tag, numbers[0]))), Set(tag, MaskCounter::kWidestSpan)))) return false;
 #pragma GCC unroll 4
   for (std::size_t i = 0; i < numbers.size(); i += hn::MaxLanes(tag)) {

@@ -95,11 +95,11 @@ class BucketPages {
 class SketchCounter {
  public:
   /// A column is counted when it has this many, so that its buckets are in the L1 cache for many values.
-  static constexpr std::size_t kKeysAtOnce = 8192;
+  static constexpr std::size_t kValuesAtOnce = 8192;
 
   void reset(std::int64_t columns, std::int64_t trajectories) {
     columns_.resize(columns);
-    room_ = std::min<std::size_t>(trajectories, kKeysAtOnce) + kWidth<float>;
+    room_ = std::min<std::size_t>(trajectories, kValuesAtOnce) + kWidth<float>;
     places_.resize(columns * room_);
   }
 
@@ -130,12 +130,12 @@ class SketchCounter {
       added += present[i] != 0 ? 1 : 0;
     }
     column.waiting += added;
-    if (column.waiting >= kKeysAtOnce) count_waiting_keys(index);
+    if (column.waiting >= kValuesAtOnce) count_waiting_values(index);
   }
 
   /// With `levels`, the sketch is thinned for them.
   Sketch take(std::int64_t index, std::span<const double> levels) {
-    count_waiting_keys(index);
+    count_waiting_values(index);
     Column column = std::exchange(columns_[index], {});
     if (column.counted == 0) return {};
     column.sketch.buckets =
@@ -155,7 +155,7 @@ class SketchCounter {
     std::int64_t counted = 0;
   };
 
-  HWY_NOINLINE void count_waiting_keys(std::int64_t index) {
+  HWY_NOINLINE void count_waiting_values(std::int64_t index) {
     Column& column = columns_[index];
     const std::span places(&places_[index * room_], std::exchange(column.waiting, 0));
     if (places.empty()) return;
@@ -194,7 +194,7 @@ class SketchCounter {
   }
 
   std::vector<Column> columns_;
-  /// [column][room]
+  /// Of the values that wait, as [column][room].
   std::vector<u32> places_;
   std::size_t room_ = 0;
   std::vector<std::unique_ptr<BucketPages>> spare_pages_;
