@@ -31,6 +31,8 @@ include(cmake/dependencies.cmake)
 include(cmake/cuda.cmake)
 include(cmake/flags.cmake)
 
+# It takes longest, so it is started first.
+add_subdirectory(kernels/cpu)
 add_subdirectory(host)
 add_subdirectory(kernels)
 

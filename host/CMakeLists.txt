@@ -36,7 +36,7 @@ endif()
 add_library(jostle_objects OBJECT ${sources})
 compile_by_folder(jostle_objects)
 target_link_libraries(jostle_objects PRIVATE $<TARGET_NAME_IF_EXISTS:xbyak::xbyak>)
-target_link_libraries(jostle_objects PUBLIC jostle_support hwy::hwy nlohmann_json::nlohmann_json taocpp::pegtl
+target_link_libraries(jostle_objects PUBLIC jostle_cpu_kernels jostle_support hwy::hwy nlohmann_json::nlohmann_json taocpp::pegtl
                                             ${JOSTLE_LIBCSV} Threads::Threads)
 target_include_directories(jostle_objects SYSTEM PRIVATE ${JOSTLE_LIBCSV_INCLUDE})
 # Optimised in any build type: a parent project that sets none would otherwise get a library fifty times slower.

@@ -17,6 +17,8 @@ target_precompile_headers(jostle_tests PRIVATE $<$<COMPILE_LANGUAGE:CXX>:${CMAKE
 # Several files at once share the work of instantiating the matchers, so their private names must differ.
 set_target_properties(jostle_tests PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 8)
 set_source_files_properties(support/emulated_device.cpp cuda_test.cu PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+# A fortified longjmp refuses to change stacks, which the emulator's threads do.
+set_source_files_properties(support/emulated_device.cpp PROPERTIES COMPILE_OPTIONS -U_FORTIFY_SOURCE SKIP_PRECOMPILE_HEADERS ON)
 # Kernels that the emulator compiles at run time find its barriers in this executable.
 set_target_properties(jostle_tests PROPERTIES ENABLE_EXPORTS ON RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 

@@ -87,9 +87,8 @@ def test_another_mpis_launcher_is_caught(jostle):
 
 def test_only_a_job_needs_mpis_libraries(jostle):
     Path("broken").mkdir()
-    Path("broken/libjostle_mpi_job.so").write_text("no library")
+    Path("broken/libmpi.so.40").write_text("no library")
     environment = {**os.environ, "LD_LIBRARY_PATH": "broken"}
-    assert "libmpi" not in subprocess.check_output(["ldd", jostle.program], text=True)
     jostle("run --trajectories 10", env=environment)
     assert "cannot load MPI" in jostle("run --mpi", code=1, env=environment).stderr
 

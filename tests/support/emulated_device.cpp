@@ -5,10 +5,12 @@
 #include <ucontext.h>
 
 #include <array>
+#include <csetjmp>
 #include <cstring>
 #include <deque>
 #include <fstream>
 #include <map>
+#include <utility>
 
 #include "kernels/cuda/fold.hpp"
 #include "kernels/cuda/lag_products.hpp"
@@ -23,11 +25,11 @@ namespace {
 struct Threads {
   static constexpr std::size_t kMost = 1024, kStackBytes = 1 << 18;
 
-  ucontext_t scheduler{};
-  std::vector<ucontext_t> contexts{kMost};
+  std::jmp_buf scheduler{};
+  std::array<std::jmp_buf, kMost> waiting{};
   std::unique_ptr<char[]> stacks = std::make_unique_for_overwrite<char[]>(kMost * kStackBytes);
   std::array<double, kMost> offered{};
-  std::array<bool, kMost> has_finished{};
+  std::array<bool, kMost> has_started{}, has_finished{};
   /// By a group's size and number.
   std::map<std::pair<int, i64>, i64> arrivals;
   bool has_moved = false;
@@ -37,17 +39,32 @@ struct Threads {
 
 thread_local Threads warp;
 
+// NOLINTBEGIN(modernize-avoid-setjmp-longjmp): swapcontext makes a system call each time.
+void run_thread_until_it_waits() {
+  if (setjmp(warp.scheduler) != 0) return;
+  const u32 place = index_in_block();
+  if (std::exchange(warp.has_started.at(place), true)) std::longjmp(warp.waiting.at(place), 1);
+  static thread_local ucontext_t start;
+  getcontext(&start);
+  start.uc_stack = {.ss_sp = &warp.stacks[place * Threads::kStackBytes], .ss_size = Threads::kStackBytes};
+  const auto run_to_the_end = [] {
+    warp.body();
+    warp.has_finished.at(index_in_block()) = warp.has_moved = true;
+    std::longjmp(warp.scheduler, 1);
+  };
+  makecontext(&start, run_to_the_end, 0);
+  setcontext(&start);
+}
+
+void wait_for_next_turn() {
+  if (setjmp(warp.waiting.at(index_in_block())) == 0) std::longjmp(warp.scheduler, 1);
+}
+// NOLINTEND(modernize-avoid-setjmp-longjmp)
+
 void run_together(i64 first_thread, int count) {
   warp.arrivals.clear();
   const auto place_of = [&](int i) { return (first_thread + i) % warp.block_size; };
-  for (int i = 0; i < count; ++i) {
-    ucontext_t* context = &warp.contexts[place_of(i)];
-    getcontext(context);
-    context->uc_stack = {.ss_sp = &warp.stacks[i * Threads::kStackBytes], .ss_size = Threads::kStackBytes};
-    context->uc_link = &warp.scheduler;
-    makecontext(context, [] { warp.body(), warp.has_finished.at(index_in_block()) = warp.has_moved = true; }, 0);
-    warp.has_finished.at(place_of(i)) = false;
-  }
+  for (int i = 0; i < count; ++i) warp.has_started.at(place_of(i)) = warp.has_finished.at(place_of(i)) = false;
   // Every other time they run backwards, so that a missing barrier shows whichever way the data flows.
   const int order = first_thread / count % 2 == 0 ? 0 : count - 1;
   for (int running = count; running > 0;) {
@@ -55,7 +72,7 @@ void run_together(i64 first_thread, int count) {
     for (int i = 0; i < count; ++i) {
       if (warp.has_finished.at(place_of(i ^ order))) continue;
       warp.thread = first_thread + (i ^ order);
-      swapcontext(&warp.scheduler, &warp.contexts[index_in_block()]);
+      run_thread_until_it_waits();
       running -= warp.has_finished.at(index_in_block()) ? 1 : 0;
     }
     if (!warp.has_moved) throw std::logic_error("some threads left while others waited at a barrier");
@@ -81,7 +98,7 @@ void sync_group(int size) {
   const i64 all_arrived = (arrivals++ / size + 1) * size;
   warp.has_moved = true;
   do {
-    swapcontext(&warp.contexts[index_in_block()], &warp.scheduler);
+    wait_for_next_turn();
   } while (arrivals < all_arrived);
 }
 
