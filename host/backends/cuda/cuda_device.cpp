@@ -94,7 +94,7 @@ class CudaDevice final : public Device {
       if (stream_ != nullptr) cudaStreamDestroy(stream_);
       cudaHostUnregister(context_marker_.data());
       cudaGetLastError();
-    } catch (const GpuFailure&) {  // NOLINT(bugprone-empty-catch): the context is gone, and its memory with it
+    } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch): the context is gone, and its memory with it
     }
   }
 
@@ -112,7 +112,7 @@ class CudaDevice final : public Device {
     if (!is_open_ || failed_) return false;
     try {
       if (is_busy_) synchronize();
-    } catch (const GpuFailure&) {
+    } catch (const std::exception&) {
       return false;
     }
     return true;
