@@ -59,6 +59,7 @@ WITH_PEERS = {
 LONG_SWEEP = Study({**SWEEP, "trajectories": 1024, "steps": 2000}, 1024 * 1024 * 2000)
 REFERENCE = Study({"trajectories": 10**6}, 5e7)
 WITHOUT_ROWS = Study({"trajectories": 2**14, "steps": 4000, "record_every": 4000}, 2**14 * 4000)
+RARELY_STOPPED = Study({**WITHOUT_ROWS.options, "x0": 0, "stop": "x>0.6"}, WITHOUT_ROWS.steps)
 
 
 def asking(**question: str) -> tuple[Study, Study]:
@@ -76,6 +77,13 @@ VARIATIONS = {
         REFERENCE,
     ),
     "A density of 100 bins, against no rows": asking(density="x=-1:1:100"),
+    "A density whose sample fills its 100 bins": asking(density="x=-0.5:0.5:100"),
+    "A density whose sample fills its 200 bins": asking(density="x=-0.5:0.5:200"),
+    "A density of 100 logarithmic bins": asking(density="x=0.001:1:100:log"),
+    "A density of 100 bins, beside a stop": (
+        Study({**RARELY_STOPPED.options, "density": "x=-0.5:0.5:100"}, RARELY_STOPPED.steps),
+        RARELY_STOPPED,
+    ),
     "A density of 100 x 100 bins": asking(density="x=-1:1:100,v=-6:6:100"),
     "A correlation with 10 lags": asking(correlate="x=10"),
     "A correlation with 200 lags": asking(correlate="x=200"),

@@ -26,11 +26,6 @@ struct TapeShape {
   bool has_calls;
 };
 
-template <class Range>
-auto pick_from(std::mt19937_64& random, const Range& range) {
-  return range[random() % std::size(range)];
-}
-
 constexpr int kShortTape = 100;
 
 void replace_last_if_nan(std::vector<Node>& nodes, int other) {
@@ -42,20 +37,20 @@ void replace_last_if_nan(std::vector<Node>& nodes, int other) {
 
 /// A study that has every kind of input, whose tick is then replaced.
 Plan random_program(std::mt19937_64& random, TapeShape shape) {
-  const char* x0 = pick_from(random, std::array{"x0=1", "x0=[1,2]", "x0=[1,2,3,4,5,6,7]"});
+  const char* x0 = pick(random, std::array{"x0=1", "x0=[1,2]", "x0=[1,2,3,4,5,6,7]"});
   Plan plan = make_plan(study_of({x0, "lr=0.1/(1+t)", "sweep=curvature=0,1", "steps=22", "burn_in=7", "average=sum(x)",
-                                  pick_from(random, std::array{"noise=1", "noise=0.3"}),
-                                  pick_from(random, std::array{"record_every=1", "record_every=3", "record_every=22"}),
-                                  pick_from(random, std::array{"precision=single", "precision=double"})}));
+                                  pick(random, std::array{"noise=1", "noise=0.3"}),
+                                  pick(random, std::array{"record_every=1", "record_every=3", "record_every=22"}),
+                                  pick(random, std::array{"precision=single", "precision=double"})}));
   std::vector<Node>& nodes = plan.nodes;
   std::vector<int> inputs;
-  for (int i = 0; i < 6; ++i) nodes.push_back({.literal = pick_from(random, kSpecialValues)});
+  for (int i = 0; i < 6; ++i) nodes.push_back({.literal = pick(random, kSpecialValues)});
   for (int id = 0; id < std::ssize(nodes); ++id) {
     if (nodes[id].used().empty()) inputs.push_back(id);
   }
   const auto any_node = [&] {
     const auto back = static_cast<int>(random() % std::min<std::size_t>(shape.reach, nodes.size()));
-    return random() % 4 == 0 ? pick_from(random, inputs) : static_cast<int>(nodes.size()) - 1 - back;
+    return random() % 4 == 0 ? pick(random, inputs) : static_cast<int>(nodes.size()) - 1 - back;
   };
   while (std::ssize(nodes) < shape.nodes + std::ssize(inputs)) {
     Node node{.op = static_cast<Op>(random() % model::kOperationCount)};
@@ -68,7 +63,7 @@ Plan random_program(std::mt19937_64& random, TapeShape shape) {
     if (!node.varies_by_trajectory()) continue;
     nodes.push_back(node);
     // NaN would soon fill a long tape, and hide every mistake.
-    if (shape.nodes > kShortTape) replace_last_if_nan(nodes, pick_from(random, inputs));
+    if (shape.nodes > kShortTape) replace_last_if_nan(nodes, pick(random, inputs));
   }
   for (Slot& slot : plan.slots) slot.next = any_node();
   for (int& observed : plan.observed) observed = any_node();
@@ -87,7 +82,7 @@ std::vector<std::uint64_t> bits_after_running(const Plan& plan, Runner& runner, 
   for (std::int64_t cell = 0; cell < plan.cells; ++cell) {
     for (std::int64_t i = 0; i < kTrajectories.size(); ++i) {
       for (int slot = 0; slot < plan.state_size(); ++slot) {
-        const double value = random() % 3 == 0 ? pick_from(random, kSpecialValues) : std::normal_distribution()(random);
+        const double value = random() % 3 == 0 ? pick(random, kSpecialValues) : std::normal_distribution()(random);
         table.at(cell, slot, i) = plan.single ? static_cast<float>(value) : value;
       }
       table.set_running(cell, i);

@@ -191,6 +191,47 @@ TEST_P(Tracing, CountsAsReferenceDoesHoweverManyBinsATileSpans) {
   }
 }
 
+TEST_P(Tracing, CountsAsReferenceDoesInCellsThatLoseTrajectories) {
+  std::mt19937_64 random(13);
+  for (int round = 0; round < (compiles_each_study() ? 1 : 24); ++round) {
+    const auto bins = [&](std::string_view name) {
+      return fmt::format("{}={}:{}{}", name, round % 2 == 0 ? "-0.4:0.5" : "0.001:2", 1 + random() % 120,
+                         round % 2 == 0 ? "" : ":log");
+    };
+    const Study study =
+        study_of({"x0=0", "steps=11", fmt::format("trajectories={}", 2100 + random() % 200), "first_trajectory=5",
+                  "density=" + bins("x"), "density=" + bins("v") + ",x=-1:1:2", "histogram=" + bins("x"),
+                  "histogram=" + bins("v"), pick(random, std::array{"sweep=lr=0.1,0.2", "sweep=lr=0.05:0.3:9"}),
+                  pick(random, std::array{"stop=x>0.2", "stop=abs(x)>0.05", "noise=1+0*log(x+0.2)"}),
+                  pick(random, std::array{"record_every=1", "record_every=11"}),
+                  pick(random, std::array{"precision=single", "precision=double"})});
+    ASSERT_EQ(bytes_of(run(study)), bytes_of(reference(study))) << study_to_json(study);
+  }
+}
+
+TEST(Densities, LoseNoCountWhenAllFallInOneBin) {
+  const Result result =
+      simulate(study_of({"x0=0.3", "lr=0", "steps=8191", "record_every=8191", "trajectories=512", "density=x=0:1:2"}),
+               {.threads = 1});
+  EXPECT_THAT(result.densities[0].counts, testing::ElementsAre(512 * 8191, 0));
+}
+
+TEST_P(Tracing, PutsValuesNextToALogarithmicEdgeWhereReferenceDoes) {
+  std::mt19937_64 random(14);
+  for (int round = 0; round < (compiles_each_study() ? 1 : 60); ++round) {
+    const int bins = pick(random, std::array{1, 7, 100, 1500});
+    const double low = std::exp(std::uniform_real_distribution(-300.0, 300.0)(random));
+    const double ratio = pick(random, std::array{1.01, 3.0, 1e4, 1e100});
+    const double edge = low * std::pow(ratio, static_cast<double>(random() % (bins + 1)) / bins);
+    // Some times the error of a logarithm in single precision
+    const double reach = edge * (1e-5 + 5e-7 * std::log(ratio));
+    const Study study =
+        study_of({"steps=0", "trajectories=1", fmt::format("histogram=x={}:{}:{}:log", low, low * ratio, bins),
+                  fmt::format("sweep=x0={}:{}:60", edge - reach, edge + reach)});
+    ASSERT_EQ(bytes_of(run(study)), bytes_of(reference(study))) << study_to_json(study);
+  }
+}
+
 TEST_P(Tracing, PutsValuesNextToAnEdgeWhereReferenceDoes) {
   std::mt19937_64 random(12);
   for (int round = 0; round < (compiles_each_study() ? 1 : 30); ++round) {

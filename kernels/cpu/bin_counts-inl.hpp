@@ -3,148 +3,166 @@ HWY_BEFORE_NAMESPACE();
 namespace jostle::cpu::HWY_NAMESPACE {
 namespace {
 
-#if HWY_TARGET != HWY_SCALAR
-/// Counts values that fall in few counters, without an increment for each. With one bit for each value, those of a
-/// counter are the bits that two masks share: that of its group of eight, and that of its place in a group.
-class MaskCounter {
-  using Bytes = hn::ScalableTag<std::uint8_t>;
-  using Words = hn::ScalableTag<std::uint64_t>;
-  static constexpr int kBytes = hn::MaxLanes(Bytes{}), kLanes = hn::MaxLanes(Words{});
-  static constexpr int kPlaceBits = 3, kGroupBits = 4, kValuesInAWord = 64;
-  static constexpr int kMostWords = model::kStepsPerBlock * kWidth<float> / kValuesInAWord;
+/// Counts the values that fall in 32 adjacent counters, without an increment for each. A value becomes one bit of its
+/// lane, and those bits are added up in binary, with a vector for each digit.
+class CounterWindow {
+  using Tag = hn::ScalableTag<u32>;
+  static constexpr int kLanes = hn::MaxLanes(Tag{}), kDigits = 14;
+  /// So many digits are worked out in registers, for a long run of vectors and for the fewest that a tile has.
+  static constexpr int kDigitsOfARun = 5, kDigitsOfATile = 3;
 
  public:
-  static constexpr int kGroup = 1 << kPlaceBits;
-  /// Of counters. For more, increments are quicker.
-  static constexpr int kWidestSpan = std::min(2 * kBytes, kGroup << kGroupBits);
+  static constexpr int kCounters = 32;
 
-  /// The numbers are of at most a block of tiles, and lie within the widest span from `first` on.
-  HWY_INLINE MaskCounter(std::span<const int> numbers, int first)
-      : first_(first), words_(static_cast<int>(numbers.size()) / kValuesInAWord) {
-    for (std::size_t i = 0; i < numbers.size(); i += kBytes) {
-      const auto distances = distances_in_any_order(&numbers[i]);
-      JOSTLE_UNROLL
-      for (int bit = 0; bit < kPlaceBits + kGroupBits; ++bit) {
-        StoreMaskBits(Bytes{}, TestBit(distances, Set(Bytes{}, 1 << bit)),
-                      reinterpret_cast<std::uint8_t*>(with_bit_[bit]) + i / CHAR_BIT);
-      }
-    }
-    for (int word = 0; word < words_; ++word) {
-      JOSTLE_UNROLL
-      for (int place = 0; place < kGroup; place += kLanes) store_masks<0, kPlaceBits>(word, place, at_place_[word]);
-      JOSTLE_UNROLL
-      for (int group = 0; group < kWidestSpan / kGroup; group += kLanes)
-        store_masks<kPlaceBits, kGroupBits>(word, group, in_group_[word]);
-    }
+  /// The numbers are of whole tiles. Those that are not among the window's, from `first` on, are passed over.
+  HWY_INLINE void add(std::span<const int> numbers, std::span<std::int64_t> counters, int first) {
+    const std::size_t vectors = numbers.size() / kLanes;
+    if (HWY_UNLIKELY(vectors_ + vectors >= 1 << kDigits)) move_to_counters();
+    vectors_ += vectors;
+    counters_ = counters.subspan(first);
+    std::span rest(reinterpret_cast<const u32*>(numbers.data()), numbers.size());
+    while (rest.size() >= kLanes << kDigitsOfARun) take_vectors<kDigitsOfARun>(rest, first);
+    while (!rest.empty()) take_vectors<kDigitsOfATile>(rest, first);
   }
 
-  /// No number is above `last`.
-  HWY_INLINE void add_to(std::span<std::int64_t> counters, int last) const {
-    const int groups = (last - first_) / kGroup + 1;
-    alignas(64) std::uint64_t counts[kWidestSpan];
-    for (int group = 0; group < groups; ++group) {
-      JOSTLE_UNROLL
-      for (int place = 0; place < kGroup; place += kLanes) {
-        auto sums = Zero(Bytes{});
-        for (int word = 0; word < words_; word += 2)
-          sums = Add(sums, Add(count_shared_bits(word, group, place), count_shared_bits(word + 1, group, place)));
-        Store(SumsOf8(sums), Words{}, &counts[group * kGroup + place]);
+  HWY_NOINLINE void move_to_counters() {
+    if (vectors_ == 0) return;
+    u32 totals[kCounters]{};
+    for (int digit = 0; digit < std::bit_width(vectors_); ++digit) {
+      for (const u32 bits : digits_[digit]) {
+        JOSTLE_VECTORISE
+        for (int i = 0; i < kCounters; ++i) totals[i] += (bits >> i & 1) << digit;
       }
+      Store(Zero(Tag{}), Tag{}, digits_[digit]);
     }
-    const std::span reached = counters.subspan(first_);
-    JOSTLE_VECTORISE
-    for (std::size_t i = 0; i < std::min<std::size_t>(groups * kGroup, reached.size()); ++i) reached[i] += counts[i];
+    vectors_ = 0;
+    for (std::size_t i = 0; i < std::min<std::size_t>(kCounters, counters_.size()); ++i) counters_[i] += totals[i];
   }
 
  private:
-  /// A word of each mask, as its low and its high nibbles, since a shuffle counts the bits of a nibble.
-  template <int kCount>
-  struct alignas(64) Masks {
-    std::uint64_t low[kCount], high[kCount];
-  };
-
-  HWY_INLINE hn::Vec<Bytes> distances_in_any_order(const int* numbers) const {
-    const hn::ScalableTag<int> tag;
-    const auto quarter = [&](int i) JOSTLE_INLINE_LAMBDA { return Load(tag, numbers + i * hn::MaxLanes(tag)); };
-    const auto joined = Add(Add(quarter(0), hn::ShiftLeft<8>(quarter(1))),
-                            Add(hn::ShiftLeft<16>(quarter(2)), hn::ShiftLeft<24>(quarter(3))));
-    // What carried from one byte into the next is taken back here.
-    return BitCast(Bytes{}, Sub(joined, Set(tag, static_cast<int>(first_ * 0x01010101U))));
-  }
-
-  /// A vector of masks from `first` on, each of the values whose distance has the mask's index in these bits.
-  template <int kFirstBit, int kBits>
-  HWY_INLINE void store_masks(int word, int first, Masks<1 << kBits>& masks) {
-    alignas(64) static constexpr auto kOnesIfSet = [] {
-      std::array<std::array<std::uint64_t, 1 << kBits>, kBits> table{};
-      for (int bit = 0; bit < kBits; ++bit) {
-        for (int index = 0; index < 1 << kBits; ++index) table[bit][index] = (index >> bit & 1) != 0 ? ~0ULL : 0;
-      }
-      return table;
-    }();
-    auto differing = Zero(Words{});
-    JOSTLE_UNROLL
-    for (int bit = 0; bit < kBits; ++bit) {
-      differing =
-          Or(differing, Xor(Set(Words{}, with_bit_[kFirstBit + bit][word]), Load(Words{}, &kOnesIfSet[bit][first])));
+  /// Adds 2^kDigit vectors to the digits below kDigit, and returns what carries into that one.
+  template <int kDigit>
+  HWY_INLINE static WordVector carry_into(WordVector* digits, const u32* numbers, WordVector minus_first) {
+    if constexpr (kDigit == 0) {
+      // In the vectors of AVX and NEON, a shift that is out of range leaves no bit.
+      return Shl(Set(Tag{}, 1), Add(minus_first, Load(Tag{}, numbers)));
+    } else {
+      const WordVector a = carry_into<kDigit - 1>(digits, numbers, minus_first);
+      const WordVector b = carry_into<kDigit - 1>(digits, numbers + (kLanes << (kDigit - 1)), minus_first);
+      const WordVector before = digits[kDigit - 1];
+      digits[kDigit - 1] = Xor(before, Xor(a, b));
+      return Or(And(a, b), And(before, Xor(a, b)));
     }
-    const auto low_nibbles = BitCast(Words{}, Set(Bytes{}, 0x0f));
-    Store(AndNot(differing, low_nibbles), Words{}, &masks.low[first]);
-    Store(AndNot(hn::ShiftRight<4>(differing), low_nibbles), Words{}, &masks.high[first]);
   }
 
-  /// In each byte, for a vector of places.
-  [[nodiscard]] HWY_INLINE hn::Vec<Bytes> count_shared_bits(int word, int group, int place) const {
-    alignas(16) static constexpr std::uint8_t kBitsOfANibble[]{0, 1, 1, 2, 1, 2, 2, 3, 1, 2, 2, 3, 2, 3, 3, 4};
-    const auto count = [&](const std::uint64_t* of_places, const std::uint64_t* of_groups) JOSTLE_INLINE_LAMBDA {
-      const auto shared = And(Load(Words{}, of_places + place), Set(Words{}, of_groups[group]));
-      return TableLookupBytes(LoadDup128(Bytes{}, kBitsOfANibble), BitCast(Bytes{}, shared));
-    };
-    return Add(count(at_place_[word].low, in_group_[word].low), count(at_place_[word].high, in_group_[word].high));
+  template <int kLowDigits>
+  HWY_INLINE void take_vectors(std::span<const u32>& numbers, int first) {
+    WordVector low[kLowDigits];
+    JOSTLE_UNROLL
+    for (int digit = 0; digit < kLowDigits; ++digit) low[digit] = Load(Tag{}, digits_[digit]);
+    WordVector carry = carry_into<kLowDigits>(low, numbers.data(), Set(Tag{}, -first));
+    numbers = numbers.subspan(kLanes << kLowDigits);
+    JOSTLE_UNROLL
+    for (int digit = 0; digit < kLowDigits; ++digit) Store(low[digit], Tag{}, digits_[digit]);
+    JOSTLE_UNROLL
+    for (int digit = kLowDigits; digit < kDigits; ++digit) {
+      const WordVector before = Load(Tag{}, digits_[digit]);
+      Store(Xor(before, carry), Tag{}, digits_[digit]);
+      carry = And(before, carry);
+    }
   }
 
-  Masks<kGroup> at_place_[kMostWords];
-  Masks<1 << kGroupBits> in_group_[kMostWords];
-  /// StoreMaskBits asks for a whole word of room, however few its bits.
-  std::uint64_t with_bit_[kPlaceBits + kGroupBits][kMostWords + 1];
-  int first_, words_;
+  alignas(WordVector) u32 digits_[kDigits][kLanes]{};
+  std::size_t vectors_ = 0;
+  std::span<std::int64_t> counters_;
 };
 
-/// Returns false, having counted nothing, if the numbers lie too far apart.
-HWY_INLINE bool add_counts_by_masks(std::span<const int> numbers, std::span<std::int64_t> counters) {
-  const hn::ScalableTag<int> tag;
-  auto least = Load(tag, numbers.data());
-  auto most = least;
-  // The first vector is usually enough to tell that they do.
-  if (!AllTrue(tag, Lt(Abs(Sub(least, Set(tag, numbers[0]))), Set(tag, MaskCounter::kWidestSpan)))) return false;
-#pragma GCC unroll 4
-  for (std::size_t i = 0; i < numbers.size(); i += hn::MaxLanes(tag)) {
-    least = Min(least, Load(tag, &numbers[i]));
-    most = Max(most, Load(tag, &numbers[i]));
-  }
-  // With the same groups each time, a load of counters finds the whole of the last store.
-  const int first = GetLane(MinOfLanes(tag, least)) / MaskCounter::kGroup * MaskCounter::kGroup;
-  const int last = GetLane(MaxOfLanes(tag, most));
-  if (last - first >= MaskCounter::kWidestSpan) return false;
-  MaskCounter(numbers, first).add_to(counters, last);
-  return true;
-}
-#endif
-
-/// The numbers are of at most a block of tiles.
-HWY_NOINLINE void add_counts(std::span<const int> numbers, std::span<std::int64_t> counters) {
-#if HWY_TARGET != HWY_SCALAR
-  if (add_counts_by_masks(numbers, counters)) return;
-#endif
-#pragma GCC unroll 8
-  for (const int number : numbers) ++counters[number];
-}
-
+/// Counts for all the histograms of a slice, or for all its densities. The counts are whole only after finish().
 template <class Real>
-HWY_INLINE void add_counts(std::span<const int> numbers, const Real* present, std::span<std::int64_t> counters) {
-  if (present == nullptr) return add_counts(numbers, counters);
-  for (std::size_t i = 0; i < numbers.size(); ++i) counters[numbers[i]] += present[i % kWidth<Real>] != 0 ? 1 : 0;
-}
+class BinCounter {
+ public:
+  /// No histogram or density has more than `most_counters`, and each will be given about `values`.
+  void begin(std::int64_t histograms, std::int64_t most_counters, std::int64_t values) {
+    // Fewer values would not repay the emptying of a window, and more windows would not stay in the L2 cache.
+    constexpr std::int64_t kLeastValues = 2048, kMostWindows = 512;
+    windows_each_ = (most_counters + CounterWindow::kCounters - 1) / CounterWindow::kCounters;
+    const bool has_windows = kWidestSpan > 0 && values >= kLeastValues;
+    windows_.resize(has_windows ? std::min(histograms * windows_each_, kMostWindows) : 0);
+  }
+
+  /// Where to write the numbers of at most a block of tiles, before the next call.
+  HWY_INLINE std::span<int> room_for(std::int64_t tiles, std::int64_t histogram, std::span<std::int64_t> counters) {
+    const std::size_t size = tiles * kWidth<Real>;
+    if (histogram != histogram_ || waiting_ + size > std::size(numbers_)) count_waiting();
+    histogram_ = histogram;
+    counters_ = counters;
+    return std::span(numbers_).subspan(std::exchange(waiting_, waiting_ + size), size);
+  }
+
+  /// Takes back what the absent lanes of the last room will add. They all have the same number.
+  HWY_INLINE void leave_out_absent(std::span<const int> room, const Real* present) {
+    if (present == nullptr) return;
+    int absent = 0;
+    int some_absent_lane = 0;
+    for (int first_lane = 0; const u32 bits : bits_of_nonzero(present)) {
+      absent += std::popcount(~bits);
+      if (~bits != 0) some_absent_lane = first_lane + std::countr_one(bits);
+      first_lane += kLanesInAWord;
+    }
+    counters_[room[some_absent_lane]] -= absent * std::ssize(room) / kWidth<Real>;
+  }
+
+  void finish() {
+    count_waiting();
+    for (CounterWindow& window : windows_) window.move_to_counters();
+  }
+
+ private:
+  /// Of windows. For more, increments are quicker.
+  static constexpr int kWidestSpan = [] {
+    if (HWY_TARGET == HWY_SCALAR) return 0;
+    return HWY_TARGET == HWY_AVX3 ? 8 : 2;
+  }();
+
+  HWY_NOINLINE void count_waiting() {
+    const std::span<const int> numbers(numbers_, std::exchange(waiting_, 0));
+    if (numbers.empty() || add_to_windows(numbers)) return;
+    const std::span counters = counters_;
+#pragma GCC unroll 8
+    for (const int number : numbers) ++counters[number];
+  }
+
+  /// Returns false, having counted nothing, if the numbers lie too far apart or have no windows.
+  HWY_INLINE bool add_to_windows(std::span<const int> numbers) {
+    const std::int64_t first_window = histogram_ * windows_each_;
+    if (first_window >= std::ssize(windows_)) return false;
+    const hn::ScalableTag<int> tag;
+    auto least = Load(tag, numbers.data());
+    auto most = least;
+    // The first vector is usually enough to tell that they lie too far apart.
+    if (!AllTrue(tag, Lt(Abs(Sub(least, Set(tag, numbers[0]))), Set(tag, kWidestSpan * CounterWindow::kCounters))))
+      return false;
+#pragma GCC unroll 8
+    for (std::size_t i = 0; i < numbers.size(); i += hn::MaxLanes(tag)) {
+      least = Min(least, Load(tag, &numbers[i]));
+      most = Max(most, Load(tag, &numbers[i]));
+    }
+    const int first = GetLane(MinOfLanes(tag, least)) / CounterWindow::kCounters;
+    const int last = GetLane(MaxOfLanes(tag, most)) / CounterWindow::kCounters;
+    if (last - first >= kWidestSpan || first_window + last >= std::ssize(windows_)) return false;
+    for (int i = first; i <= last; ++i)
+      windows_[first_window + i].add(numbers, counters_, i * CounterWindow::kCounters);
+    return true;
+  }
+
+  /// Of one histogram, whose counters these are.
+  alignas(64) int numbers_[2 * model::kStepsPerBlock * kWidth<Real>];
+  std::size_t waiting_ = 0;
+  std::int64_t histogram_ = -1;
+  std::span<std::int64_t> counters_;
+  std::vector<CounterWindow> windows_;
+  std::int64_t windows_each_ = 0;
+};
 
 }  // namespace
 }  // namespace jostle::cpu::HWY_NAMESPACE

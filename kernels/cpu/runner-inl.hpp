@@ -51,13 +51,14 @@ class TileRunner final : public SimdRunner {
             tallies,
             {state}};
     counter_.begin(slice, tallies, keys);
-    tracer_.begin(trace_sinks(), tallies, ensemble().row_counters());
+    tracer_.begin(trace_sinks(), slice, tallies);
     seed_ = ensemble().seed_of(slice.cells.begin);
     while (std::ssize(tiles_) < slice.cells.size()) tiles_.emplace_back(std::ssize(tiles_), state);
     divide_cells(job, ensemble().has_exit() && slice.ticks.begin > 0 && keys == nullptr);
     if (!unpacked_.empty()) run_unpacked_cells(job);
     for (const std::int64_t cell : packed_) run_packed_cell(job, cell);
     counter_.finish();
+    tracer_.finish();
     return job.survivors;
   }
 
@@ -227,7 +228,7 @@ class TileRunner final : public SimdRunner {
   SurvivorReducer<Real> survivor_reducer_;
   TileStack stack_;
   ValueCounter<Real> counter_{ensemble()};
-  TileTracer<Real> tracer_;
+  TileTracer<Real> tracer_{ensemble()};
   TileStepper<Real> stepper_;
   /// Of the slice. Where each cell has its own, the budget gives a slice one cell.
   u64 seed_ = 0;

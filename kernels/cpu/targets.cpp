@@ -6,7 +6,9 @@
 #include <array>
 #include <bit>
 #include <climits>
+#include <cmath>
 #include <limits>
+#include <numbers>
 #include <numeric>
 #include <ranges>
 #include <utility>
@@ -41,7 +43,7 @@
 #include "kernels/cpu/reduce-inl.hpp"
 #include "kernels/cpu/survivors-inl.hpp"
 #include "kernels/cpu/bin_counts-inl.hpp"
-#include "kernels/cpu/histograms-inl.hpp"
+#include "kernels/cpu/bin_finder-inl.hpp"
 #include "kernels/cpu/sketches-inl.hpp"
 #include "kernels/cpu/cell_tile-inl.hpp"
 #include "kernels/cpu/value_counter-inl.hpp"

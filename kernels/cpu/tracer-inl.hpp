@@ -14,14 +14,20 @@ class TileTracer {
     int index;
   };
 
-  void begin(const TraceSinks& sinks, std::span<Tally> tallies, std::int64_t first_counter) {
+  explicit TileTracer(const Ensemble& ensemble) : ensemble_(ensemble) {
+    for (const DensityAxis& axis : ensemble.density_axes)
+      finders_.emplace_back(axis.range, axis.bins, axis.logarithmic);
+  }
+
+  void begin(const TraceSinks& sinks, const Slice& slice, std::span<Tally> tallies) {
     sinks_ = sinks;
     tallies_ = tallies;
-    first_counter_ = first_counter;
-    grids_.clear();
-    for (const DensityAxis& axis : std::span(sinks.axes, sinks.axis_count))
-      grids_.push_back(model::fixed_point_bins(axis.range, axis.bins));
+    first_counter_ = ensemble_.row_counters();
+    counter_.begin(slice.cells.size() * sinks.axis_count, ensemble_.density_counters(),
+                   slice.trajectories.size() * sinks.traces.ticks);
   }
+
+  void finish() { counter_.finish(); }
 
   /// The traced values come in order, and the tiles of successive ticks lie `stride` apart.
   HWY_NOINLINE void take(const Which& which, const Tile<Real>* values, std::ptrdiff_t stride, const Real* present,
@@ -31,24 +37,31 @@ class TileTracer {
         store(which, which.ticks.begin + i, values[i * stride].at, present, place);
       return;
     }
-    const DensityAxis& axis = sinks_.axes[which.index];
-    const bool is_first = which.index == 0 || sinks_.axes[which.index - 1].is_last;
-    const int counters_of_axis = axis.counters();
-    for (std::int64_t i = 0; i < which.ticks.size(); ++i) {
-      int* numbers = numbers_ + i * kWidth<Real>;
-      Tile<Real, int> of_later_axis;
-      find_counters(values[i * stride].at, present, axis.range, grids_[which.index], axis.logarithmic,
-                    is_first ? numbers : of_later_axis.at);
-      if (is_first) continue;
-      for (int lane = 0; lane < kWidth<Real>; ++lane)
-        numbers[lane] = numbers[lane] * counters_of_axis + of_later_axis.at[lane];
-    }
-    if (!axis.is_last) return;
-    add_counts(std::span(numbers_).first(which.ticks.size() * kWidth<Real>), present,
-               std::span(tallies_[which.cell].counters).subspan(first_counter_ + axis.first_counter));
+    count(which, values, stride, present);
   }
 
  private:
+  HWY_INLINE void count(const Which& which, const Tile<Real>* values, std::ptrdiff_t stride, const Real* present) {
+    const DensityAxis& axis = sinks_.axes[which.index];
+    const bool is_first = which.index == 0 || sinks_.axes[which.index - 1].is_last;
+    if (is_first) {
+      numbers_ =
+          counter_.room_for(which.ticks.size(), which.cell * sinks_.axis_count + which.index,
+                            std::span(tallies_[which.cell].counters).subspan(first_counter_ + axis.first_counter));
+    }
+    const int counters_of_axis = axis.counters();
+    for (std::int64_t i = 0; i < which.ticks.size(); ++i) {
+      int* numbers = &numbers_[i * kWidth<Real>];
+      Tile<Real, int> of_later_axis;
+      finders_[which.index].find(values[i * stride].at, present, is_first ? numbers : of_later_axis.at);
+      if (is_first) continue;
+      JOSTLE_VECTORISE
+      for (int lane = 0; lane < kWidth<Real>; ++lane)
+        numbers[lane] = numbers[lane] * counters_of_axis + of_later_axis.at[lane];
+    }
+    if (axis.is_last) counter_.leave_out_absent(numbers_, present);
+  }
+
   void store(const Which& which, std::int64_t tick, const Real* values, const Real* present,
              const TilePlace<Real>& place) const {
     const Traces traces = sinks_.traces;
@@ -70,11 +83,14 @@ class TileTracer {
     }
   }
 
+  const Ensemble& ensemble_;
   TraceSinks sinks_{};
-  std::vector<model::FixedPointBins> grids_;
+  std::vector<BinFinder<Real>> finders_;
+  BinCounter<Real> counter_;
   std::span<Tally> tallies_;
   std::int64_t first_counter_ = 0;
-  alignas(64) int numbers_[model::kStepsPerBlock * kWidth<Real>];
+  /// Of the density whose axes are being taken.
+  std::span<int> numbers_;
 };
 
 }  // namespace

@@ -16,11 +16,11 @@ class ValueCounter {
 
   void begin(const Slice& slice, std::span<Tally> tallies, std::uint64_t* keys) {
     rows_ = ensemble_.rows_in(slice.ticks);
-    bin_ranges_ = ensemble_.bin_ranges(slice.cells);
+    begin_histograms(slice);
     tallies_ = tallies.first(slice.cells.size());
     keys_ = keys;
     has_every_trajectory_ = slice.trajectories == ensemble_.trajectories;
-    has_work_ = !bin_ranges_.empty() || keys != nullptr || ensemble_.has_quantiles();
+    has_work_ = !finders_.empty() || keys != nullptr || ensemble_.has_quantiles();
     if (ensemble_.has_quantiles()) sketches_.reset(slice.cells.size() * columns_per_cell(), slice.trajectories.size());
   }
 
@@ -31,9 +31,12 @@ class ValueCounter {
     const std::vector<HistogramLayout>& layouts = ensemble_.histograms;
     const auto layout = std::ranges::find(layouts, observable, &HistogramLayout::observable);
     if (layout != layouts.end()) {
-      count_in_histogram(
-          values, present, *layout, bin_ranges_[cell * layouts.size() + (layout - layouts.begin())],
+      const std::int64_t histogram = cell * std::ssize(layouts) + (layout - layouts.begin());
+      const std::span<int> numbers = bin_counter_.room_for(
+          1, histogram * rows_.size() + (row - rows_.begin),
           std::span(tallies_[cell].counters).subspan(row * ensemble_.counters_per_row() + layout->offset));
+      finders_[histogram].find(values, present, numbers.data());
+      bin_counter_.leave_out_absent(numbers, present);
     }
     const std::int64_t index =
         cell * columns_per_cell() + (row - rows_.begin) * ensemble_.observable_count() + observable;
@@ -42,6 +45,7 @@ class ValueCounter {
   }
 
   void finish() {
+    bin_counter_.finish();
     if (!ensemble_.has_quantiles()) return;
     const std::span<const double> levels(ensemble_.quantile_levels);
     std::int64_t index = 0;
@@ -53,6 +57,18 @@ class ValueCounter {
   }
 
  private:
+  void begin_histograms(const Slice& slice) {
+    finders_.clear();
+    int most_bins = 0;
+    for (const model::BinRange& range : ensemble_.bin_ranges(slice.cells)) {
+      const HistogramLayout& layout = ensemble_.histograms[finders_.size() % ensemble_.histograms.size()];
+      finders_.emplace_back(range, layout.bins, layout.logarithmic);
+      most_bins = std::max(most_bins, layout.bins);
+    }
+    bin_counter_.begin(std::ssize(finders_) * rows_.size(), most_bins + model::kOutsideCounters,
+                       slice.trajectories.size());
+  }
+
   [[nodiscard]] std::int64_t columns_per_cell() const { return rows_.size() * ensemble_.observable_count(); }
 
   static void store_keys(const Real* values, const Real* present, const TilePlace<Real>& place, std::uint64_t* out) {
@@ -66,7 +82,9 @@ class ValueCounter {
 
   const Ensemble& ensemble_;
   Span rows_;
-  std::vector<model::BinRange> bin_ranges_;
+  /// For each cell, one for each of its histograms.
+  std::vector<BinFinder<Real>> finders_;
+  BinCounter<Real> bin_counter_;
   std::span<Tally> tallies_;
   std::uint64_t* keys_ = nullptr;
   bool has_every_trajectory_ = false, has_work_ = false;

@@ -24,9 +24,10 @@ Result reference(const Study& study, Execution execution = {});
 /// From options as the command takes them: {"lr=0.1", "sweep=beta=0,0.9"}.
 Study study_of(const std::vector<std::string>& options);
 
-template <class T>
-T pick(std::mt19937_64& random, const std::vector<T>& choices) {
-  return choices[random() % choices.size()];
+/// From any array, or from a list in braces if its type of element is given.
+template <class T = void, class Choices = std::vector<T>>
+auto pick(std::mt19937_64& random, const Choices& choices) {
+  return choices[random() % std::size(choices)];
 }
 
 /// A study that draws on every feature, and is small enough for `reference`.
