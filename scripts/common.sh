@@ -5,7 +5,7 @@ build_packages=(g++ ninja-build ccache zlib1g-dev libhwy-dev libfmt-dev nlohmann
                 libcli11-dev libtomlplusplus-dev libxbyak-dev libcsv-dev)
 test_packages=(git libgtest-dev libgmock-dev libopenmpi-dev openmpi-bin python3-dev python3-venv)
 
-# Several builds of the same sources share one cache. They name each source by its absolute path, wherever they are.
+# Several builds of the same sources share one cache.
 export CMAKE_CXX_COMPILER_LAUNCHER=ccache CMAKE_CUDA_COMPILER_LAUNCHER=ccache CCACHE_NOHASHDIR=1
 export CCACHE_SLOPPINESS=pch_defines,time_macros
 
@@ -85,6 +85,10 @@ configure() {
 
 # compile FOLDER [TARGET]...
 compile() {
+  # The files that join each folder's sources lie in the build folder. Named from there, they are the same to ccache
+  # in all build folders of one depth.
+  local -x CCACHE_BASEDIR
+  CCACHE_BASEDIR=$(realpath "$1")
   # The steps show as they run, and a build with nothing to do is silent.
   NINJA_STATUS='[%f/%t] ' cmake --build "$1" ${2:+--target "${@:2}"} | sed -uE '/^ninja: no work|Re-checking globbed/d' >&2 ||
     { rm -f "$1/configured-for"; return 1; }
