@@ -49,9 +49,10 @@ class CounterWindow {
     } else {
       const WordVector a = carry_into<kDigit - 1>(digits, numbers, minus_first);
       const WordVector b = carry_into<kDigit - 1>(digits, numbers + (kLanes << (kDigit - 1)), minus_first);
-      const WordVector before = digits[kDigit - 1];
-      digits[kDigit - 1] = Xor(before, Xor(a, b));
-      return Or(And(a, b), And(before, Xor(a, b)));
+      WordVector& digit = digits[kDigit - 1];
+      digit = Xor3(digit, a, b);
+      // From the new digit, so that the old one need not be copied.
+      return Or(And(a, b), AndNot(digit, Xor(a, b)));
     }
   }
 
@@ -99,17 +100,9 @@ class BinCounter {
     return std::span(numbers_).subspan(std::exchange(waiting_, waiting_ + size), size);
   }
 
-  /// Takes back what the absent lanes of the last room will add. They all have the same number.
-  HWY_INLINE void leave_out_absent(std::span<const int> room, const Real* present) {
-    if (present == nullptr) return;
-    int absent = 0;
-    int some_absent_lane = 0;
-    for (int first_lane = 0; const u32 bits : bits_of_nonzero(present)) {
-      absent += std::popcount(~bits);
-      if (~bits != 0) some_absent_lane = first_lane + std::countr_one(bits);
-      first_lane += kLanesInAWord;
-    }
-    counters_[room[some_absent_lane]] -= absent * std::ssize(room) / kWidth<Real>;
+  /// Takes back values of the last room that stand for absent lanes.
+  HWY_INLINE void leave_out(int number, std::int64_t values) {
+    if (values > 0) counters_[number] -= values;
   }
 
   void finish() {

@@ -85,25 +85,34 @@ class RoughLogarithmicBins {
   HWY_INLINE bool find(const Real* values, int* numbers) const {
     const hn::ScalableTag<int> whole;
     const hn::ScalableTag<float> floats;
-    const auto shifter = Set(floats, 0x1.8p23F);
-    auto furthest_from_a_middle = Zero(floats);
+    // In two loops, since one long chain of dependent operations would leave the processor idle.
+    Tile<Real, float> octaves;
+    const auto first_exponent = Set(whole, first_exponent_);
     auto largest_magnitude = Zero(whole);
-#pragma GCC unroll 4
+#pragma GCC unroll 8
     for (int i = 0; i < kWidth<Real>; i += hn::MaxLanes(whole)) {
       const auto high_words = ConcatOdd(whole, BitCast(whole, load_as_doubles(values + i + hn::MaxLanes(whole) / 2)),
                                         BitCast(whole, load_as_doubles(values + i)));
       largest_magnitude = Max(largest_magnitude, And(high_words, Set(whole, INT_MAX)));
       // The sign puts a negative value below every exponent.
-      const auto exponent = Sub(hn::ShiftRight<kFractionBits>(high_words), Set(whole, first_exponent_));
-      const auto octaves = Add(ConvertTo(floats, exponent), log2_of_significand(high_words));
+      const auto exponent = Sub(hn::ShiftRight<kFractionBits>(high_words), first_exponent);
+      Store(Add(ConvertTo(floats, exponent), log2_of_significand(high_words)), floats, octaves.at + i);
+    }
+    const auto scale = Set(floats, scale_);
+    const auto offset = Set(floats, offset_);
+    const auto last_counter = Set(floats, last_counter_);
+    const auto shifter = Set(floats, 0x1.8p23F);
+    // As bits, which are in the order of their floats.
+    auto furthest_from_a_middle = Zero(whole);
+#pragma GCC unroll 8
+    for (int i = 0; i < kWidth<Real>; i += hn::MaxLanes(whole)) {
       // The middle of a bin is at the number of its counter.
-      const auto position =
-          Clamp(MulAdd(octaves, Set(floats, scale_), Set(floats, offset_)), Zero(floats), Set(floats, last_counter_));
+      const auto position = Clamp(MulAdd(Load(floats, octaves.at + i), scale, offset), Zero(floats), last_counter);
       const auto shifted = Add(position, shifter);
-      furthest_from_a_middle = Max(furthest_from_a_middle, AbsDiff(position, Sub(shifted, shifter)));
+      furthest_from_a_middle = Max(furthest_from_a_middle, BitCast(whole, AbsDiff(position, Sub(shifted, shifter))));
       Store(Sub(BitCast(whole, shifted), BitCast(whole, shifter)), whole, numbers + i);
     }
-    return AllTrue(floats, Lt(furthest_from_a_middle, Set(floats, settled_within_))) &&
+    return AllTrue(floats, Lt(BitCast(floats, furthest_from_a_middle), Set(floats, settled_within_))) &&
            AllTrue(whole, Lt(largest_magnitude, Set(whole, static_cast<int>(leading_bits(math::infinity<double>())))));
   }
 
@@ -144,25 +153,38 @@ class BinFinder {
       : range_(range), bins_(bins), logarithmic_(logarithmic) {
     const int middle_bin = bins / 2;
     const double middle = range.origin + (middle_bin + 0.5) / range.bins_per_unit;
-    if_absent_ = static_cast<Real>(logarithmic ? math::exp(middle) : middle);
+    value_if_absent_ = static_cast<Real>(logarithmic ? math::exp(middle) : middle);
+    number_if_absent_ = model::counter_of(value_if_absent_, range, bins, logarithmic);
   }
 
-  /// Every absent lane gets the same number.
-  HWY_NOINLINE void find(const Real* values, const Real* present, int* numbers) const {
+  /// Returns how many lanes are absent. Each of those gets number_if_absent().
+  HWY_NOINLINE int find(const Real* values, const Real* present, int* numbers) const {
     Tile<Real> filled;
-    if (present != nullptr) {
-      // What an absent lane holds may be NaN or lie on an edge, and would send the whole tile the slow way.
-      JOSTLE_VECTORISE
-      for (int i = 0; i < kWidth<Real>; ++i) filled.at[i] = present[i] != 0 ? values[i] : if_absent_;
-      values = filled.at;
-    }
+    const int absent = present == nullptr ? 0 : fill_absent_lanes(std::exchange(values, filled.at), present, filled);
 #if HWY_TARGET != HWY_SCALAR
-    if (logarithmic_ ? rough_logarithmic_.find(values, numbers) : rough_linear_.find(values, numbers)) return;
+    if (logarithmic_ ? rough_logarithmic_.find(values, numbers) : rough_linear_.find(values, numbers)) return absent;
 #endif
     find_exactly(values, numbers);
+    return absent;
   }
 
+  [[nodiscard]] int number_if_absent() const { return number_if_absent_; }
+
  private:
+  /// What an absent lane holds may be NaN or lie on an edge, and would send the whole tile the slow way.
+  HWY_INLINE int fill_absent_lanes(const Real* values, const Real* present, Tile<Real>& filled) const {
+    const hn::ScalableTag<Real> tag;
+    const auto filler = Set(tag, value_if_absent_);
+    std::size_t absent = 0;
+#pragma GCC unroll 16
+    for (int i = 0; i < kWidth<Real>; i += hn::MaxLanes(tag)) {
+      const auto is_absent = Eq(Load(tag, present + i), Zero(tag));
+      Store(IfThenElse(is_absent, filler, Load(tag, values + i)), tag, filled.at + i);
+      absent += CountTrue(tag, is_absent);
+    }
+    return static_cast<int>(absent);
+  }
+
   HWY_NOINLINE void find_exactly(const Real* values, int* numbers) const {
     // The stores could change the members, for all that the compiler knows.
     const model::BinRange range = range_;
@@ -180,7 +202,8 @@ class BinFinder {
   model::BinRange range_;
   int bins_;
   bool logarithmic_;
-  Real if_absent_;
+  Real value_if_absent_;
+  int number_if_absent_;
 #if HWY_TARGET != HWY_SCALAR
   RoughLinearBins rough_linear_{range_, bins_};
   RoughLogarithmicBins rough_logarithmic_{range_, bins_};

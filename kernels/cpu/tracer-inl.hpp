@@ -49,17 +49,20 @@ class TileTracer {
           counter_.room_for(which.ticks.size(), which.cell * sinks_.axis_count + which.index,
                             std::span(tallies_[which.cell].counters).subspan(first_counter_ + axis.first_counter));
     }
+    const BinFinder<Real>& finder = finders_[which.index];
     const int counters_of_axis = axis.counters();
+    number_if_absent_ = (is_first ? 0 : number_if_absent_ * counters_of_axis) + finder.number_if_absent();
+    int absent = 0;
     for (std::int64_t i = 0; i < which.ticks.size(); ++i) {
       int* numbers = &numbers_[i * kWidth<Real>];
       Tile<Real, int> of_later_axis;
-      finders_[which.index].find(values[i * stride].at, present, is_first ? numbers : of_later_axis.at);
+      absent += finder.find(values[i * stride].at, present, is_first ? numbers : of_later_axis.at);
       if (is_first) continue;
       JOSTLE_VECTORISE
       for (int lane = 0; lane < kWidth<Real>; ++lane)
         numbers[lane] = numbers[lane] * counters_of_axis + of_later_axis.at[lane];
     }
-    if (axis.is_last) counter_.leave_out_absent(numbers_, present);
+    if (axis.is_last) counter_.leave_out(number_if_absent_, absent);
   }
 
   void store(const Which& which, std::int64_t tick, const Real* values, const Real* present,
@@ -91,6 +94,7 @@ class TileTracer {
   std::int64_t first_counter_ = 0;
   /// Of the density whose axes are being taken.
   std::span<int> numbers_;
+  int number_if_absent_ = 0;
 };
 
 }  // namespace

@@ -35,8 +35,8 @@ class ValueCounter {
       const std::span<int> numbers = bin_counter_.room_for(
           1, histogram * rows_.size() + (row - rows_.begin),
           std::span(tallies_[cell].counters).subspan(row * ensemble_.counters_per_row() + layout->offset));
-      finders_[histogram].find(values, present, numbers.data());
-      bin_counter_.leave_out_absent(numbers, present);
+      const BinFinder<Real>& finder = finders_[histogram];
+      bin_counter_.leave_out(finder.number_if_absent(), finder.find(values, present, numbers.data()));
     }
     const std::int64_t index =
         cell * columns_per_cell() + (row - rows_.begin) * ensemble_.observable_count() + observable;
