@@ -111,7 +111,9 @@ class BinCounter {
   }
 
  private:
-  /// Of windows. For more, increments are quicker.
+  using Tag = hn::ScalableTag<int>;
+  static constexpr int kLanes = hn::MaxLanes(Tag{});
+  /// For numbers that span more windows, increments are quicker.
   static constexpr int kWidestSpan = [] {
     if (HWY_TARGET == HWY_SCALAR) return 0;
     return HWY_TARGET == HWY_AVX3 ? 8 : 2;
@@ -119,33 +121,49 @@ class BinCounter {
 
   HWY_NOINLINE void count_waiting() {
     const std::span<const int> numbers(numbers_, std::exchange(waiting_, 0));
-    if (numbers.empty() || add_to_windows(numbers)) return;
+    if (numbers.empty() || (kWidestSpan > 0 && count_if_close_together(numbers))) return;
     const std::span counters = counters_;
 #pragma GCC unroll 8
     for (const int number : numbers) ++counters[number];
   }
 
-  /// Returns false, having counted nothing, if the numbers lie too far apart or have no windows.
-  HWY_INLINE bool add_to_windows(std::span<const int> numbers) {
+  /// Returns whether it has counted them.
+  HWY_INLINE bool count_if_close_together(std::span<const int> numbers) {
     const std::int64_t first_window = histogram_ * windows_each_;
-    if (first_window >= std::ssize(windows_)) return false;
-    const hn::ScalableTag<int> tag;
-    auto least = Load(tag, numbers.data());
-    auto most = least;
+    const bool has_windows = first_window < std::ssize(windows_);
+    auto lows = Load(Tag{}, numbers.data());
+    auto highs = lows;
     // The first vector is usually enough to tell that they lie too far apart.
-    if (!AllTrue(tag, Lt(Abs(Sub(least, Set(tag, numbers[0]))), Set(tag, kWidestSpan * CounterWindow::kCounters))))
-      return false;
+    const int reach = has_windows ? kWidestSpan * CounterWindow::kCounters : kLanes / 2;
+    if (!AllTrue(Tag{}, Lt(Abs(Sub(lows, Set(Tag{}, numbers[0]))), Set(Tag{}, reach)))) return false;
 #pragma GCC unroll 8
-    for (std::size_t i = 0; i < numbers.size(); i += hn::MaxLanes(tag)) {
-      least = Min(least, Load(tag, &numbers[i]));
-      most = Max(most, Load(tag, &numbers[i]));
+    for (std::size_t i = 0; i < numbers.size(); i += kLanes) {
+      lows = Min(lows, Load(Tag{}, &numbers[i]));
+      highs = Max(highs, Load(Tag{}, &numbers[i]));
     }
-    const int first = GetLane(MinOfLanes(tag, least)) / CounterWindow::kCounters;
-    const int last = GetLane(MaxOfLanes(tag, most)) / CounterWindow::kCounters;
-    if (last - first >= kWidestSpan || first_window + last >= std::ssize(windows_)) return false;
-    for (int i = first; i <= last; ++i)
-      windows_[first_window + i].add(numbers, counters_, i * CounterWindow::kCounters);
+    const int least = GetLane(MinOfLanes(Tag{}, lows));
+    const int most = GetLane(MaxOfLanes(Tag{}, highs));
+    const int first = least / CounterWindow::kCounters;
+    const int last = most / CounterWindow::kCounters;
+    if (last - first < kWidestSpan && first_window + last < std::ssize(windows_)) {
+      for (int i = first; i <= last; ++i)
+        windows_[first_window + i].add(numbers, counters_, i * CounterWindow::kCounters);
+      return true;
+    }
+    if (most - least >= kLanes) return false;
+    // Increments of so few counters would each wait for the one before.
+    for (int number = least; number <= most; ++number) counters_[number] += count_equal(numbers, number);
     return true;
+  }
+
+  HWY_INLINE static std::int64_t count_equal(std::span<const int> numbers, int number) {
+    std::size_t count = 0;
+    for (std::size_t tile = 0; tile < numbers.size(); tile += kWidth<Real>) {
+#pragma GCC unroll 16
+      for (int i = 0; i < kWidth<Real>; i += kLanes)
+        count += CountTrue(Tag{}, Eq(Load(Tag{}, &numbers[tile + i]), Set(Tag{}, number)));
+    }
+    return static_cast<std::int64_t>(count);
   }
 
   /// Of one histogram, whose counters these are.
