@@ -59,38 +59,28 @@ WITH_PEERS = {
 LONG_SWEEP = Study({**SWEEP, "trajectories": 1024, "steps": 2000}, 1024 * 1024 * 2000)
 REFERENCE = Study({"trajectories": 10**6}, 5e7)
 WITHOUT_ROWS = Study({"trajectories": 2**14, "steps": 4000, "record_every": 4000}, 2**14 * 4000)
-RARELY_STOPPED = Study({**WITHOUT_ROWS.options, "x0": 0, "stop": "x>0.6"}, WITHOUT_ROWS.steps)
+WITH_A_STOP = Study({**WITHOUT_ROWS.options, "x0": 0, "stop": "x>0.6"}, WITHOUT_ROWS.steps)
 
 
-def asking(**question: str) -> tuple[Study, Study]:
-    return Study({**WITHOUT_ROWS.options, **question}, WITHOUT_ROWS.steps), WITHOUT_ROWS
+def adding_to(plain: Study, **options: str) -> tuple[Study, Study]:
+    return Study({**plain.options, **options}, plain.steps), plain
 
 
 #: Each with the plain study that it is compared with.
 VARIATIONS = {
-    "The reference sweep with bounds and a two-sided stop": (
-        Study({**LONG_SWEEP.options, "bounds": "-9:9", "stop": "x>=100 or x<-100"}, LONG_SWEEP.steps),
-        LONG_SWEEP,
+    "The reference sweep with bounds and a two-sided stop": adding_to(
+        LONG_SWEEP, bounds="-9:9", stop="x>=100 or x<-100"
     ),
-    "The reference problem with quantiles": (
-        Study({**REFERENCE.options, "quantiles": "0.05,0.5,0.95"}, REFERENCE.steps),
-        REFERENCE,
-    ),
-    "A density of 100 bins, against no rows": asking(density="x=-1:1:100"),
-    "A density whose sample fills its 100 bins": asking(density="x=-0.5:0.5:100"),
-    "A density whose sample fills its 200 bins": asking(density="x=-0.5:0.5:200"),
-    "A density of 100 logarithmic bins": asking(density="x=0.001:1:100:log"),
-    "A density of 100 bins, beside a stop": (
-        Study({**RARELY_STOPPED.options, "density": "x=-0.5:0.5:100"}, RARELY_STOPPED.steps),
-        RARELY_STOPPED,
-    ),
-    "A density of 100 x 100 bins": asking(density="x=-1:1:100,v=-6:6:100"),
-    "A correlation with 10 lags": asking(correlate="x=10"),
-    "A correlation with 200 lags": asking(correlate="x=200"),
-    "A sweep with a density of 100 bins": (
-        Study({**LONG_SWEEP.options, "density": "x=-2:2:100"}, LONG_SWEEP.steps),
-        LONG_SWEEP,
-    ),
+    "The reference problem with quantiles": adding_to(REFERENCE, quantiles="0.05,0.5,0.95"),
+    "A density of 100 bins, against no rows": adding_to(WITHOUT_ROWS, density="x=-1:1:100"),
+    "A density whose sample fills its 100 bins": adding_to(WITHOUT_ROWS, density="x=-0.5:0.5:100"),
+    "A density whose sample fills its 200 bins": adding_to(WITHOUT_ROWS, density="x=-0.5:0.5:200"),
+    "A density of 100 logarithmic bins": adding_to(WITHOUT_ROWS, density="x=0.001:1:100:log"),
+    "A density of 100 bins, beside a stop": adding_to(WITH_A_STOP, density="x=-0.5:0.5:100"),
+    "A density of 100 x 100 bins": adding_to(WITHOUT_ROWS, density="x=-1:1:100,v=-6:6:100"),
+    "A correlation with 10 lags": adding_to(WITHOUT_ROWS, correlate="x=10"),
+    "A correlation with 200 lags": adding_to(WITHOUT_ROWS, correlate="x=200"),
+    "A sweep with a density of 100 bins": adding_to(LONG_SWEEP, density="x=-2:2:100"),
     "An escape with a row every 100 steps": (escape(100), no_escape(100)),
     "An escape with a row at every step": (escape(1), no_escape(1)),
     "The Müller-Brown potential": (
