@@ -40,6 +40,7 @@ Plan random_program(std::mt19937_64& random, TapeShape shape) {
   const char* x0 = pick(random, std::array{"x0=1", "x0=[1,2]", "x0=[1,2,3,4,5,6,7]"});
   Plan plan = make_plan(study_of({x0, "lr=0.1/(1+t)", "sweep=curvature=0,1", "steps=22", "burn_in=7", "average=sum(x)",
                                   pick(random, std::array{"noise=1", "noise=0.3"}),
+                                  pick(random, std::array{"seed=1", "density=sum(x)=-2:2:41,sum(v)=0.01:9:30:log"}),
                                   pick(random, std::array{"record_every=1", "record_every=3", "record_every=22"}),
                                   pick(random, std::array{"precision=single", "precision=double"})}));
   std::vector<Node>& nodes = plan.nodes;
@@ -67,6 +68,7 @@ Plan random_program(std::mt19937_64& random, TapeShape shape) {
   }
   for (Slot& slot : plan.slots) slot.next = any_node();
   for (int& observed : plan.observed) observed = any_node();
+  for (int& traced : plan.traced) traced = any_node();
   plan.summed[0] = any_node();
   for (auto exits = random() % 2 * (1 + random() % 3); exits > 0; --exits) plan.exits.push_back(any_node());
   plan.sinks_use_draws = true;
@@ -99,6 +101,7 @@ std::vector<std::uint64_t> bits_after_running(const Plan& plan, Runner& runner, 
     for (const double value : runner.state())
       bits.push_back(std::bit_cast<std::uint64_t>(std::isnan(value) ? kNan : value));
   }
+  for (const Tally& tally : tallies) bits.append_range(tally.counters);
   return bits;
 }
 

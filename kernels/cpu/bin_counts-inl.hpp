@@ -91,18 +91,22 @@ class BinCounter {
     windows_.resize(has_windows ? std::min(histograms * windows_each_, kMostWindows) : 0);
   }
 
-  /// Where to write the numbers of at most a block of tiles, before the next call.
-  HWY_INLINE std::span<int> room_for(std::int64_t tiles, std::int64_t histogram, std::span<std::int64_t> counters) {
-    const std::size_t size = tiles * kWidth<Real>;
-    if (histogram != histogram_ || waiting_ + size > std::size(numbers_)) count_waiting();
+  /// Says whose numbers come next.
+  HWY_INLINE void select(std::int64_t histogram, std::span<std::int64_t> counters) {
+    if (histogram != histogram_) count_waiting();
     histogram_ = histogram;
     counters_ = counters;
-    return std::span(numbers_).subspan(std::exchange(waiting_, waiting_ + size), size);
   }
 
-  /// Takes back values of the last room that stand for absent lanes.
-  HWY_INLINE void leave_out(int number, std::int64_t values) {
-    if (values > 0) counters_[number] -= values;
+  /// It must be filled before the next call.
+  HWY_INLINE int* room_for_a_tile() {
+    if (waiting_ == std::size(numbers_)) count_waiting();
+    return numbers_ + std::exchange(waiting_, waiting_ + kWidth<Real>);
+  }
+
+  /// Takes back the number that each absent lane was given, in so many tiles.
+  HWY_INLINE void leave_out_absent(int number, const Real* present, std::int64_t tiles) {
+    counters_[number] -= tiles * count_equal<Real>({present, kWidth<Real>}, 0);
   }
 
   void finish() {
@@ -116,7 +120,7 @@ class BinCounter {
   /// For numbers that span more windows, increments are quicker.
   static constexpr int kWidestSpan = [] {
     if (HWY_TARGET == HWY_SCALAR) return 0;
-    return HWY_TARGET == HWY_AVX3 ? 8 : 2;
+    return HWY_TARGET == HWY_AVX3 ? 8 : 4;
   }();
 
   HWY_NOINLINE void count_waiting() {
@@ -156,12 +160,15 @@ class BinCounter {
     return true;
   }
 
-  HWY_INLINE static std::int64_t count_equal(std::span<const int> numbers, int number) {
+  /// In whole tiles.
+  template <class Element>
+  HWY_INLINE static std::int64_t count_equal(std::span<const Element> elements, Element wanted) {
+    const hn::ScalableTag<Element> tag;
     std::size_t count = 0;
-    for (std::size_t tile = 0; tile < numbers.size(); tile += kWidth<Real>) {
+    for (std::size_t tile = 0; tile < elements.size(); tile += kWidth<Real>) {
 #pragma GCC unroll 16
-      for (int i = 0; i < kWidth<Real>; i += kLanes)
-        count += CountTrue(Tag{}, Eq(Load(Tag{}, &numbers[tile + i]), Set(Tag{}, number)));
+      for (int i = 0; i < kWidth<Real>; i += hn::MaxLanes(tag))
+        count += CountTrue(tag, Eq(Load(tag, &elements[tile + i]), Set(tag, wanted)));
     }
     return static_cast<std::int64_t>(count);
   }

@@ -22,9 +22,9 @@ class RoughLinearBins {
       : grid_(model::fixed_point_bins(range, bins)),
         offset_(kShifter + kMiddle + one_bin() + 1 + math::floor(-grid_.low * grid_.scale)) {}
 
-  /// Returns whether that settled every value.
+  /// `load(lane)` gives a vector of doubles. Returns whether that settled every value.
   template <class Real>
-  HWY_INLINE bool find(const Real* values, int* numbers) const {
+  HWY_INLINE bool find(auto load, int* numbers) const {
     const hn::ScalableTag<double> wide;
     const hn::ScalableTag<u32> whole;
     const auto scale = Set(wide, grid_.scale);
@@ -36,8 +36,8 @@ class RoughLinearBins {
     auto changed_high_bits = Zero(whole);
 #pragma GCC unroll 16
     for (int i = 0; i < kWidth<Real>; i += hn::MaxLanes(whole)) {
-      const WordVector first = BitCast(whole, MulAdd(load_as_doubles(values + i), scale, offset));
-      const WordVector second = BitCast(whole, MulAdd(load_as_doubles(values + i + hn::MaxLanes(wide)), scale, offset));
+      const WordVector first = BitCast(whole, MulAdd(load(i), scale, offset));
+      const WordVector second = BitCast(whole, MulAdd(load(i + hn::MaxLanes(wide)), scale, offset));
       changed_high_bits =
           Or(changed_high_bits, Xor(pick_in_fours<1, 3, 1, 3>(first, second), Set(whole, leading_bits(kShifter))));
       const WordVector fixed = ConcatEven(whole, second, first);
@@ -61,87 +61,85 @@ class RoughLinearBins {
   double offset_;
 };
 
-/// Places a value by a logarithm in single precision, of its high word alone.
+/// Places a value by a logarithm in single precision, of its high word alone. Read as a number, that word is the
+/// logarithm but for a function of the significand, which a polynomial supplies.
 class RoughLogarithmicBins {
  public:
-  RoughLogarithmicBins(const model::BinRange& range, int bins)
-      : first_exponent_(static_cast<int>(leading_bits(range.low) >> kFractionBits)),
-        last_counter_(static_cast<float>(bins + 1)) {
-    // In octaves: 2.5e-6 from the polynomial, 0.7e-6 from the low word, and the rest from rounding.
-    constexpr double kErrorOfLogarithm = 5e-6;
-    constexpr double kRelativeErrorOfPosition = 0x1p-22;
-    constexpr int kExponentOfOne = 1023;
+  RoughLogarithmicBins(const model::BinRange& range, int bins) {
     const double bins_per_octave = range.bins_per_unit * std::numbers::ln2;
     const double error = kErrorOfLogarithm * bins_per_octave + kRelativeErrorOfPosition * (bins + 2);
-    if (!std::isnormal(range.low) || error > 0.5) return;
-    const double octaves_to_low = range.origin / std::numbers::ln2 - (first_exponent_ - kExponentOfOne);
-    scale_ = static_cast<float>(bins_per_octave);
-    offset_ = static_cast<float>(0.5 - octaves_to_low * bins_per_octave);
-    settled_within_ = static_cast<float>(0.5 - error);
+    const double past_an_end = math::exp(std::min(0.5 / range.bins_per_unit, 1.0));
+    const double lowest = range.low / past_an_end;
+    const double highest = range.high * past_an_end;
+    if (!std::isnormal(lowest) || !std::isfinite(highest) || error > 0.25 || bins + 2 > INT_MAX / kOneBin) return;
+    lowest_ = static_cast<int>(leading_bits(lowest));
+    highest_ = static_cast<int>(leading_bits(highest));
+    const int exponent = lowest_ / kOneOctave;
+    origin_ = exponent * kOneOctave + kOneOctave / 2;
+
+    const double octaves_from_low = exponent - kExponentOfOne - range.origin / std::numbers::ln2;
+    std::array terms = kTermsOfLog2;
+    terms[0] += octaves_from_low + kMiddleOfLowWord + (1 + error) / bins_per_octave;
+    terms[1] -= 1;
+    for (std::size_t i = 0; i < terms.size(); ++i) terms_[i] = static_cast<float>(terms[i] * bins_per_octave * kOneBin);
+    scale_ = static_cast<float>(bins_per_octave * kOneBin / kOneOctave);
+    settled_from_ = static_cast<int>(std::ceil(2 * error * kOneBin));
   }
 
-  /// Returns whether that settled every value.
+  /// As RoughLinearBins::find.
   template <class Real>
-  HWY_INLINE bool find(const Real* values, int* numbers) const {
+  HWY_INLINE bool find(auto load, int* numbers) const {
     const hn::ScalableTag<int> whole;
-    const hn::ScalableTag<float> floats;
-    // In two loops, since one long chain of dependent operations would leave the processor idle.
-    Tile<Real, float> octaves;
-    const auto first_exponent = Set(whole, first_exponent_);
+    const auto lowest = Set(whole, lowest_);
+    const auto highest = Set(whole, highest_);
+    const auto origin = Set(whole, origin_);
     auto largest_magnitude = Zero(whole);
-#pragma GCC unroll 8
+#pragma GCC unroll 4
     for (int i = 0; i < kWidth<Real>; i += hn::MaxLanes(whole)) {
-      const auto high_words = ConcatOdd(whole, BitCast(whole, load_as_doubles(values + i + hn::MaxLanes(whole) / 2)),
-                                        BitCast(whole, load_as_doubles(values + i)));
+      const auto high_words =
+          ConcatOdd(whole, BitCast(whole, load(i + hn::MaxLanes(whole) / 2)), BitCast(whole, load(i)));
       largest_magnitude = Max(largest_magnitude, And(high_words, Set(whole, INT_MAX)));
-      // The sign puts a negative value below every exponent.
-      const auto exponent = Sub(hn::ShiftRight<kFractionBits>(high_words), first_exponent);
-      Store(Add(ConvertTo(floats, exponent), log2_of_significand(high_words)), floats, octaves.at + i);
+      // The sign puts a negative value below every other.
+      Store(Sub(Clamp(high_words, lowest, highest), origin), whole, numbers + i);
     }
-    const auto scale = Set(floats, scale_);
-    const auto offset = Set(floats, offset_);
-    const auto last_counter = Set(floats, last_counter_);
-    const auto shifter = Set(floats, 0x1.8p23F);
-    // As bits, which are in the order of their floats.
-    auto furthest_from_a_middle = Zero(whole);
-#pragma GCC unroll 8
-    for (int i = 0; i < kWidth<Real>; i += hn::MaxLanes(whole)) {
-      // The middle of a bin is at the number of its counter.
-      const auto position = Clamp(MulAdd(Load(floats, octaves.at + i), scale, offset), Zero(floats), last_counter);
-      const auto shifted = Add(position, shifter);
-      furthest_from_a_middle = Max(furthest_from_a_middle, BitCast(whole, AbsDiff(position, Sub(shifted, shifter))));
-      Store(Sub(BitCast(whole, shifted), BitCast(whole, shifter)), whole, numbers + i);
-    }
-    return AllTrue(floats, Lt(BitCast(floats, furthest_from_a_middle), Set(floats, settled_within_))) &&
+    // The stores could change the members, for all that the compiler knows.
+    const RoughLogarithmicBins bins = *this;
+    int least_past_an_edge = kOneBin;
+    for_lanes_interleaved<kWidth<Real>>([&](int i) JOSTLE_INLINE_LAMBDA { return bins.position_of(numbers[i]); },
+                                        [&](int i, u32 position) JOSTLE_INLINE_LAMBDA {
+                                          least_past_an_edge = std::min<int>(least_past_an_edge, position % kOneBin);
+                                          numbers[i] = static_cast<int>(position / kOneBin);
+                                        });
+    return least_past_an_edge >= settled_from_ &&
            AllTrue(whole, Lt(largest_magnitude, Set(whole, static_cast<int>(leading_bits(math::infinity<double>())))));
   }
 
  private:
-  /// Of a double's high word.
-  static constexpr int kFractionBits = 20;
+  /// In a double's high word, and in a position.
+  static constexpr int kFractionBits = 20, kOneOctave = 1 << kFractionBits, kOneBin = 1 << 16;
+  static constexpr int kExponentOfOne = 1023;
+  /// Chebyshev's interpolant of log2(1.5 + u), from the lowest power up.
+  static constexpr std::array kTermsOfLog2{0.5849625,   0.96182084, -0.32061303, 0.14172474,
+                                           -0.07079686, 0.04390748, -0.024568535};
+  /// In octaves. The error has 2.5e-6 from the polynomial, 0.7e-6 from the low word, and the rest from rounding.
+  static constexpr double kMiddleOfLowWord = 0.7e-6, kErrorOfLogarithm = 4e-6;
+  static constexpr double kRelativeErrorOfPosition = 0x1p-22;
 
-  HWY_INLINE static hn::Vec<hn::ScalableTag<float>> log2_of_significand(hn::Vec<hn::ScalableTag<int>> high_words) {
-    const hn::ScalableTag<int> whole;
-    const hn::ScalableTag<float> floats;
-    // Chebyshev's interpolant of log2(1.5 + u), from the highest power down.
-    constexpr std::array kTerms{-0.024568535F, 0.04390748F, -0.07079686F, 0.14172474F,
-                                -0.32061303F,  0.96182084F, 0.5849625F};
-    constexpr int kFractionOfAFloat = 0x7fffff;
-    // The low word is taken at its middle.
-    constexpr int kOneAndHalfALastPlace = std::bit_cast<int>(1 + 0x1p-21F);
-    const auto significand = OrAnd(Set(whole, kOneAndHalfALastPlace), hn::ShiftLeft<23 - kFractionBits>(high_words),
-                                   Set(whole, kFractionOfAFloat));
-    const auto u = Sub(BitCast(floats, significand), Set(floats, 1.5F));
-    auto sum = Set(floats, kTerms[0]);
+  /// From the bin below the first, and too high by at most twice the error.
+  [[nodiscard]] HWY_INLINE int position_of(int word_from_origin) const {
+    const float u = static_cast<float>(word_from_origin << (32 - kFractionBits)) * 0x1p-32F;
+    float sum = terms_.back();
     JOSTLE_UNROLL
-    for (std::size_t i = 1; i < kTerms.size(); ++i) sum = MulAdd(sum, u, Set(floats, kTerms[i]));
-    return sum;
+    for (auto power = std::ssize(terms_) - 2; power >= 0; --power) sum = math::fma(sum, u, terms_[power]);
+    return static_cast<int>(math::fma(static_cast<float>(word_from_origin), scale_, sum));
   }
 
-  int first_exponent_;
-  float last_counter_;
-  /// As they are here, nothing is settled.
-  float scale_ = 0, offset_ = 0, settled_within_ = 0;
+  /// High words: in the bins on either side of the range, and of 1.5 in the octave of the lowest.
+  int lowest_ = 0, highest_ = 0, origin_ = 0;
+  std::array<float, kTermsOfLog2.size()> terms_{};
+  float scale_ = 0;
+  /// As it is here, nothing is settled.
+  int settled_from_ = kOneBin;
 };
 #endif
 
@@ -157,34 +155,28 @@ class BinFinder {
     number_if_absent_ = model::counter_of(value_if_absent_, range, bins, logarithmic);
   }
 
-  /// Returns how many lanes are absent. Each of those gets number_if_absent().
-  HWY_NOINLINE int find(const Real* values, const Real* present, int* numbers) const {
-    Tile<Real> filled;
-    const int absent = present == nullptr ? 0 : fill_absent_lanes(std::exchange(values, filled.at), present, filled);
+  /// Each absent lane gets number_if_absent().
+  HWY_INLINE void find(const Real* values, const Real* present, int* numbers) const {
 #if HWY_TARGET != HWY_SCALAR
-    if (logarithmic_ ? rough_logarithmic_.find(values, numbers) : rough_linear_.find(values, numbers)) return absent;
+    const hn::ScalableTag<double> wide;
+    const auto load = [&](int lane) JOSTLE_INLINE_LAMBDA { return load_as_doubles(values + lane); };
+    // What an absent lane holds may be NaN or lie on an edge, and would send the whole tile the slow way.
+    const auto load_or_fill = [&, filler = Set(wide, value_if_absent_)](int lane) JOSTLE_INLINE_LAMBDA {
+      return IfThenElse(Eq(load_as_doubles(present + lane), Zero(wide)), filler, load(lane));
+    };
+    const auto find_roughly = [&](auto loader) JOSTLE_INLINE_LAMBDA {
+      return logarithmic_ ? rough_logarithmic_.find<Real>(loader, numbers) : rough_linear_.find<Real>(loader, numbers);
+    };
+    if (present == nullptr ? find_roughly(load) : find_roughly(load_or_fill)) return;
 #endif
     find_exactly(values, numbers);
-    return absent;
+    if (present == nullptr) return;
+    for (int i = 0; i < kWidth<Real>; ++i) numbers[i] = present[i] == 0 ? number_if_absent_ : numbers[i];
   }
 
   [[nodiscard]] int number_if_absent() const { return number_if_absent_; }
 
  private:
-  /// What an absent lane holds may be NaN or lie on an edge, and would send the whole tile the slow way.
-  HWY_INLINE int fill_absent_lanes(const Real* values, const Real* present, Tile<Real>& filled) const {
-    const hn::ScalableTag<Real> tag;
-    const auto filler = Set(tag, value_if_absent_);
-    std::size_t absent = 0;
-#pragma GCC unroll 16
-    for (int i = 0; i < kWidth<Real>; i += hn::MaxLanes(tag)) {
-      const auto is_absent = Eq(Load(tag, present + i), Zero(tag));
-      Store(IfThenElse(is_absent, filler, Load(tag, values + i)), tag, filled.at + i);
-      absent += CountTrue(tag, is_absent);
-    }
-    return static_cast<int>(absent);
-  }
-
   HWY_NOINLINE void find_exactly(const Real* values, int* numbers) const {
     // The stores could change the members, for all that the compiler knows.
     const model::BinRange range = range_;

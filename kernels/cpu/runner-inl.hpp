@@ -102,8 +102,8 @@ class TileRunner final : public SimdRunner {
       if (job.place.survivors > 0) return runner.survivor_reducer_.add_column(values);
       runner.reducer_.add(values, tile.present(), node++);
     }
-    HWY_INLINE void trace(Span ticks, int index, const Tile<Real>* values, std::ptrdiff_t stride) {
-      runner.tracer_.take({cell, ticks, index}, values, stride, tile.present(), job.place);
+    HWY_INLINE void trace(Span ticks, const Tile<Real>* values, std::ptrdiff_t stride) {
+      runner.tracer_.take(cell, {ticks, values, stride, tile.present()}, job.place);
     }
     HWY_INLINE void observe_rows(Span rows, const Tile<Real>* values) {
       const std::int64_t count = rows.size() * job.observables;

@@ -72,7 +72,7 @@ class TileStepper {
 
   /// The ticks are those that were last drawn, and `row` is the first among or after them. Sinks has `stop(departure)`,
   /// which must remove those lanes from the tile, `observe(row, observable, values)`, `observe_rows(rows, tiles)` and
-  /// `trace(ticks, index, tiles, stride)`.
+  /// `trace(ticks, tiles, stride)`.
   template <class Sinks>
   HWY_INLINE void run(CellTile<Real>& tile, CellValues<Real> values, Span ticks, std::int64_t row, Sinks& sinks) {
     const TileProgram& program = *program_;
@@ -80,6 +80,7 @@ class TileStepper {
     const std::int64_t first_summed = ensemble_.summed.empty() ? 0 : ensemble_.first_summed_tick;
     values_ = values;
     tile_ = &tile;
+    first_untraced_ = ensemble_.traced.empty() ? ticks.end : std::max(ticks.begin, ensemble_.first_summed_tick);
     frame_.running = tile.running_bits();
     frame_.set(Base::state, tile.state());
     frame_.set(Base::per_cell, values.per_cell);
@@ -95,24 +96,20 @@ class TileStepper {
         run_tick(t == rows.steps ? stages.first(program.recorded.update) : stages, t, row, sinks);
         ++row;
         ++t;
-      } else if (traces_blocks_ &&
-                 t + model::kStepsPerBlock <= std::min<std::int64_t>(alike_until, rows.step_of(row))) {
-        run_traced_block(t, sinks);
-        t += model::kStepsPerBlock;
       } else if (!quiet_tick_is_one_chain_) {
         run_tick(program.quiet.stages, t++, row, sinks);
       } else {
         t = run_quiet_chain({t, std::min<std::int64_t>(alike_until, rows.step_of(row))}, sinks);
       }
     }
+    if (tile.running() > 0) trace_before(ticks.end, sinks);
   }
 
  private:
   TileStepper(const Ensemble& ensemble, const std::vector<double>& shared)
       : ensemble_(ensemble),
         program_(compile_for_tiles(ensemble, shared, ensemble.cells_share_draws(), kInstructionSet)),
-        // Many save calls, and use each cell's state while it is in L1, but the noise must stay there too.
-        ticks_drawn_at_once_(model::kStepsPerBlock * std::clamp(6 / std::max(program_->noise_tiles, 1), 1, 4)),
+        ticks_drawn_at_once_(model::kStepsPerBlock * blocks_drawn_at_once()),
         noise_(std::max(ticks_drawn_at_once_ * program_->noise_tiles, model::kStepsPerBlock)),
         work_(program_->work_tiles),
         broadcast_(program_->broadcast.size()),
@@ -125,6 +122,13 @@ class TileStepper {
     frame_.set(Base::spill, spills_.data());
     frame_.set(Base::fixed, fixed_.data());
     broadcast(Base::fixed);
+  }
+
+  /// Many save calls, and use each cell's state while it is in L1, but the noise must stay there too. So must the
+  /// numbers of the bins that traced values fall in.
+  [[nodiscard]] int blocks_drawn_at_once() const {
+    const int room_in_tiles = ensemble_.traced.empty() ? 6 : 4;
+    return std::clamp(room_in_tiles / std::max(program_->noise_tiles, 1), 1, 4);
   }
 
   Tile<Real>* noise_of(std::int64_t tick) { return noise_.data() + (tick - origin_) * program_->noise_tiles; }
@@ -153,14 +157,18 @@ class TileStepper {
   }
 
   template <class Sinks>
-  HWY_INLINE void run_traced_block(std::int64_t first_tick, Sinks& sinks) {
-    go_to(first_tick);
-    run_chain_without_exit(program_->traced_block.stages[0], 1);
-    const auto count = static_cast<int>(ensemble_.traced.size());
-    const Span ticks{std::max<std::int64_t>(first_tick, ensemble_.first_summed_tick),
-                     first_tick + model::kStepsPerBlock};
-    for (int i = 0; i < count && !ticks.empty(); ++i)
-      sinks.trace(ticks, i, &work_[(ticks.begin - first_tick) * count + i], count);
+  HWY_INLINE void trace_before(std::int64_t tick, Sinks& sinks) {
+    if (tick <= first_untraced_) return;
+    sinks.trace({first_untraced_, tick}, noise_of(first_untraced_) + program_->first_traced_tile,
+                program_->noise_tiles);
+    first_untraced_ = tick;
+  }
+
+  /// The earlier ticks are traced first, while these lanes are still present.
+  template <class Sinks>
+  HWY_INLINE void stop(Departure departure, Sinks& sinks) {
+    trace_before(departure.tick, sinks);
+    sinks.stop(departure);
   }
 
   /// Returns the tick that it reached.
@@ -182,7 +190,7 @@ class TileStepper {
     frame_.first_lane = 0;
     while (HWY_UNLIKELY(chain(&frame_))) {
       const std::int64_t tick = ticks.end - frame_.passes;
-      sinks.stop({frame_.exit_lane, frame_.leaving, tick, frame_.exit});
+      stop({frame_.exit_lane, frame_.leaving, tick, frame_.exit}, sinks);
       go_to(tick);
     }
   }
@@ -202,11 +210,8 @@ class TileStepper {
         run_chain(stage, {t, t + 1}, sinks);
       } else if (stage.action == Action::call) {
         call(stage);
-      } else if (stage.action == Action::observe && stage.index < observables_) {
-        sinks.observe(row, stage.index, frame_.address_of<Real>(stage.in[0]));
       } else if (stage.action == Action::observe) {
-        if (t >= ensemble_.first_summed_tick)
-          sinks.trace({t, t + 1}, stage.index - observables_, frame_.address_of<Tile<Real>>(stage.in[0]), 0);
+        sinks.observe(row, stage.index, frame_.address_of<Real>(stage.in[0]));
       } else if (stage.action == Action::test_exit) {
         test_exit(stage, t, sinks);
       } else {
@@ -220,7 +225,7 @@ class TileStepper {
     const LaneBits<Real> met = bits_of_nonzero(frame_.address_of<Real>(stage.in[0]));
     for (int word = 0; word < std::ssize(met); ++word) {
       if (const u32 lanes = met[word] & frame_.running[word]; lanes != 0)
-        sinks.stop({word * kLanesInAWord, lanes, t, stage.index});
+        stop({word * kLanesInAWord, lanes, t, stage.index}, sinks);
     }
   }
 
@@ -264,12 +269,11 @@ class TileStepper {
   bool broadcasts_per_cell_ = broadcasts(Base::per_cell), broadcasts_timed_ = broadcasts(Base::timed);
   bool quiet_tick_is_one_chain_ = program_->quiet.is_one_chain();
   bool records_blocks_ = ensemble_.rows.every == 1 && program_->recorded_block.is_one_chain();
-  bool traces_blocks_ = program_->traced_block.is_one_chain();
   int timed_per_tick_ = ensemble_.clock < 0 ? ensemble_.timed_count : 0;
-  int observables_ = static_cast<int>(ensemble_.observable_count());
   int ticks_drawn_at_once_;
   /// `noise_` is [tick - origin][draw].
   std::int64_t origin_ = 0;
+  std::int64_t first_untraced_ = 0;
   std::vector<Tile<Real>> noise_, work_, broadcast_, spills_, start_tiles_;
   /// Where the ticks of the burn-in add.
   std::vector<Tile<Real, double>> discarded_sums_;

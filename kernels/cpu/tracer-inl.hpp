@@ -1,4 +1,4 @@
-// TraceSinks::take for a whole tile, and one traced value at a time.
+// TraceSinks::take for a whole tile, and several ticks at a time.
 HWY_BEFORE_NAMESPACE();
 namespace jostle::cpu::HWY_NAMESPACE {
 namespace {
@@ -6,12 +6,17 @@ namespace {
 template <class Real>
 class TileTracer {
  public:
-  /// The cell counts from the slice's first.
-  struct Which {
-    std::int64_t cell;
-    /// At most a block.
+  /// Of ticks at which the same lanes are present.
+  struct Values {
     Span ticks;
-    int index;
+    const Tile<Real>* tiles;
+    /// From one tick's tiles to the next's.
+    std::ptrdiff_t stride;
+    const Real* present;
+
+    [[nodiscard]] const Tile<Real>& at(std::int64_t tick, int index) const {
+      return tiles[(tick - ticks.begin) * stride + index];
+    }
   };
 
   explicit TileTracer(const Ensemble& ensemble) : ensemble_(ensemble) {
@@ -29,56 +34,53 @@ class TileTracer {
 
   void finish() { counter_.finish(); }
 
-  /// The traced values come in order, and the tiles of successive ticks lie `stride` apart.
-  HWY_NOINLINE void take(const Which& which, const Tile<Real>* values, std::ptrdiff_t stride, const Real* present,
-                         const TilePlace<Real>& place) {
-    if (which.index >= sinks_.axis_count) {
-      for (std::int64_t i = 0; i < which.ticks.size(); ++i)
-        store(which, which.ticks.begin + i, values[i * stride].at, present, place);
-      return;
+  /// The cell counts from the slice's first.
+  HWY_NOINLINE void take(std::int64_t cell, const Values& values, const TilePlace<Real>& place) {
+    for (int first = 0, last = 0; last < sinks_.axis_count; ++last) {
+      if (sinks_.axes[last].is_last) count(cell, std::exchange(first, last + 1), last, values);
     }
-    count(which, values, stride, present);
+    for (int series = 0; series < sinks_.traces.series; ++series) {
+      for (std::int64_t tick = values.ticks.begin; tick < values.ticks.end; ++tick)
+        store(cell, series, tick, values.at(tick, sinks_.axis_count + series), values.present, place);
+    }
   }
 
  private:
-  HWY_INLINE void count(const Which& which, const Tile<Real>* values, std::ptrdiff_t stride, const Real* present) {
-    const DensityAxis& axis = sinks_.axes[which.index];
-    const bool is_first = which.index == 0 || sinks_.axes[which.index - 1].is_last;
-    if (is_first) {
-      numbers_ =
-          counter_.room_for(which.ticks.size(), which.cell * sinks_.axis_count + which.index,
-                            std::span(tallies_[which.cell].counters).subspan(first_counter_ + axis.first_counter));
+  /// For the density that has these axes.
+  HWY_INLINE void count(std::int64_t cell, int first_axis, int last_axis, const Values values) {
+    counter_.select(cell * sinks_.axis_count + first_axis,
+                    std::span(tallies_[cell].counters).subspan(first_counter_ + sinks_.axes[first_axis].first_counter));
+    for (std::int64_t tick = values.ticks.begin; tick < values.ticks.end; ++tick) {
+      int* numbers = counter_.room_for_a_tile();
+      finders_[first_axis].find(values.at(tick, first_axis).at, values.present, numbers);
+      for (int axis = first_axis + 1; axis <= last_axis; ++axis) {
+        Tile<Real, int> of_axis;
+        finders_[axis].find(values.at(tick, axis).at, values.present, of_axis.at);
+        const int counters = sinks_.axes[axis].counters();
+        JOSTLE_VECTORISE
+        for (int lane = 0; lane < kWidth<Real>; ++lane) numbers[lane] = numbers[lane] * counters + of_axis.at[lane];
+      }
     }
-    const BinFinder<Real>& finder = finders_[which.index];
-    const int counters_of_axis = axis.counters();
-    number_if_absent_ = (is_first ? 0 : number_if_absent_ * counters_of_axis) + finder.number_if_absent();
-    int absent = 0;
-    for (std::int64_t i = 0; i < which.ticks.size(); ++i) {
-      int* numbers = &numbers_[i * kWidth<Real>];
-      Tile<Real, int> of_later_axis;
-      absent += finder.find(values[i * stride].at, present, is_first ? numbers : of_later_axis.at);
-      if (is_first) continue;
-      JOSTLE_VECTORISE
-      for (int lane = 0; lane < kWidth<Real>; ++lane)
-        numbers[lane] = numbers[lane] * counters_of_axis + of_later_axis.at[lane];
-    }
-    if (axis.is_last) counter_.leave_out(number_if_absent_, absent);
+    if (values.present == nullptr) return;
+    int number_if_absent = 0;
+    for (int axis = first_axis; axis <= last_axis; ++axis)
+      number_if_absent = number_if_absent * sinks_.axes[axis].counters() + finders_[axis].number_if_absent();
+    counter_.leave_out_absent(number_if_absent, values.present, values.ticks.size());
   }
 
-  void store(const Which& which, std::int64_t tick, const Real* values, const Real* present,
+  void store(std::int64_t cell, int series, std::int64_t tick, const Tile<Real>& values, const Real* present,
              const TilePlace<Real>& place) const {
     const Traces traces = sinks_.traces;
-    const auto stored = [&](std::int64_t trajectory) JOSTLE_INLINE_LAMBDA {
-      return &traces.at(which.cell, which.index - sinks_.axis_count, tick, trajectory);
-    };
+    const auto stored = [&](std::int64_t trajectory)
+                            JOSTLE_INLINE_LAMBDA { return &traces.at(cell, series, tick, trajectory); };
     if (present != nullptr || !place.is_whole() || place.offset % Traces::kRun != 0) {
       for (int i = 0; i < kWidth<Real>; ++i) {
-        if (present == nullptr || present[i] != 0) *stored(place.trajectory_at(i)) = values[i];
+        if (present == nullptr || present[i] != 0) *stored(place.trajectory_at(i)) = values.at[i];
       }
       return;
     }
     Tile<Real, double> in_order;
-    copy_in_trajectory_order(*reinterpret_cast<const Tile<Real>*>(values), in_order.at);
+    copy_in_trajectory_order(values, in_order.at);
     for (int first = 0; first < kWidth<Real>; first += Traces::kRun) {
       double* out = stored(place.offset + first);
       JOSTLE_VECTORISE
@@ -92,9 +94,6 @@ class TileTracer {
   BinCounter<Real> counter_;
   std::span<Tally> tallies_;
   std::int64_t first_counter_ = 0;
-  /// Of the density whose axes are being taken.
-  std::span<int> numbers_;
-  int number_if_absent_ = 0;
 };
 
 }  // namespace

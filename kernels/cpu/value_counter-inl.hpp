@@ -32,11 +32,12 @@ class ValueCounter {
     const auto layout = std::ranges::find(layouts, observable, &HistogramLayout::observable);
     if (layout != layouts.end()) {
       const std::int64_t histogram = cell * std::ssize(layouts) + (layout - layouts.begin());
-      const std::span<int> numbers = bin_counter_.room_for(
-          1, histogram * rows_.size() + (row - rows_.begin),
+      bin_counter_.select(
+          histogram * rows_.size() + (row - rows_.begin),
           std::span(tallies_[cell].counters).subspan(row * ensemble_.counters_per_row() + layout->offset));
       const BinFinder<Real>& finder = finders_[histogram];
-      bin_counter_.leave_out(finder.number_if_absent(), finder.find(values, present, numbers.data()));
+      finder.find(values, present, bin_counter_.room_for_a_tile());
+      if (present != nullptr) bin_counter_.leave_out_absent(finder.number_if_absent(), present, 1);
     }
     const std::int64_t index =
         cell * columns_per_cell() + (row - rows_.begin) * ensemble_.observable_count() + observable;

@@ -131,7 +131,7 @@ class StageBuilder {
 
 Routine schedule(std::vector<Node> nodes, std::vector<Effect> effects, int input_tiles, Workspace& workspace) {
   const auto copies_a_slot = [&](const Effect& effect) {
-    return effect.action == Action::store && nodes[effect.node].op == Op::state;
+    return effect.stores_to(Base::state) && nodes[effect.node].op == Op::state;
   };
   std::erase_if(effects, [&](const Effect& effect) {
     return copies_a_slot(effect) && effect.tile == Operand::tile(Base::state, nodes[effect.node].index);

@@ -15,7 +15,7 @@ struct Stage {
   Op op = Op::literal;
   Operand out{};
   std::array<Operand, 3> in{};
-  /// Which chain, exit or observable. The traced values are numbered on from the observables.
+  /// Which chain, exit or observable.
   int index = 0;
 };
 
@@ -35,6 +35,8 @@ struct Effect {
   Operand tile{};
   /// Of an exit or an observable.
   int index = 0;
+
+  [[nodiscard]] bool stores_to(Base base) const { return action == Action::store && tile.base == base; }
 };
 
 /// What the routines of one program share.

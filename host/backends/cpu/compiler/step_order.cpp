@@ -29,7 +29,7 @@ std::vector<Step> in_depth_first_order(const std::vector<Node>& nodes, std::span
   int last_sink = 0;
   for (const Effect& effect : effects) {
     position = std::max(last_sink, position_of[effect.node]);
-    if (effect.action != Action::store) last_sink = position;
+    if (!effect.stores_to(Base::state)) last_sink = position;
     steps.emplace(effect.action == Action::store ? std::max(position, last_read[effect.tile]) : position, Step{effect});
   }
   return {std::from_range, std::views::values(steps)};

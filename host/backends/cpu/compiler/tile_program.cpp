@@ -42,17 +42,17 @@ class TileCompiler {
     for (int draw = 0; draw < tiles_.noise_tiles; ++draw)
       workspace_.left_as_floats.push_back(may_be_left_as_floats(draw));
     if (variant_.has_several_cells) schedule_noise();
+    tiles_.first_traced_tile = tiles_.noise_tiles;
+    tiles_.noise_tiles += static_cast<int>(program_.traced.size());
+    workspace_.left_as_floats.resize(tiles_.noise_tiles);
     tiles_.left_as_floats = workspace_.left_as_floats;
     tiles_.recorded = schedule_tick(true);
     tiles_.quiet = schedule_tick(false);
     // An exit must find the state of its own tick in memory, so it takes one tick at a time.
     if (tiles_.quiet.is_one_chain() && !program_.has_exit()) {
       if (is_bound_by_stores()) tiles_.two_quiet = schedule_several_ticks(2, false);
-      if (fits_in_a_block(tiles_.recorded, program_.observed))
-        tiles_.recorded_block = schedule_several_ticks(model::kStepsPerBlock, true);
+      if (fits_in_a_block()) tiles_.recorded_block = schedule_several_ticks(model::kStepsPerBlock, true);
     }
-    if (!program_.traced.empty() && !program_.has_exit() && fits_in_a_block(tiles_.quiet, program_.traced))
-      tiles_.traced_block = schedule_several_ticks(model::kStepsPerBlock, false);
     tiles_.work_tiles = workspace_.work_tiles;
     tiles_.literals = workspace_.fixed.literals();
     tiles_.broadcast = workspace_.broadcast;
@@ -103,12 +103,10 @@ class TileCompiler {
     const int tiles_per_sum = static_cast<int>(sizeof(double)) / real_bytes_;
     for (int i = 0; i < std::ssize(program_.summed); ++i)
       effects.push_back({Action::add_to_sum, program_.summed[i], Operand::tile(Base::sums, i * tiles_per_sum)});
+    for (int i = 0; i < std::ssize(program_.traced); ++i)
+      effects.push_back({Action::store, program_.traced[i], Operand::tile(Base::noise, tiles_.first_traced_tile + i)});
     for (int i = 0; i < program_.observable_count() && recorded; ++i)
       effects.push_back({.action = Action::observe, .node = program_.observed[i], .index = i});
-    for (int i = 0; i < std::ssize(program_.traced); ++i)
-      effects.push_back({.action = Action::observe,
-                         .node = program_.traced[i],
-                         .index = static_cast<int>(program_.observable_count()) + i});
     // x comes last, since every coordinate's gradient may read it.
     for (int slot = program_.state_size() - 1; slot >= 0; --slot)
       effects.push_back({Action::store, program_.slots[slot].next, Operand::tile(Base::state, slot)});
@@ -125,9 +123,9 @@ class TileCompiler {
            kInstructionsOfALightSlot * std::ssize(program_.slots);
   }
 
-  [[nodiscard]] bool fits_in_a_block(const Routine& tick, const std::vector<int>& values) const {
-    return values.size() <= kMostObservablesInABlock && std::ssize(nodes_) <= kMostNodesInABlock &&
-           std::ranges::none_of(tick.stages, [](const Stage& stage) {
+  [[nodiscard]] bool fits_in_a_block() const {
+    return program_.observed.size() <= kMostObservablesInABlock && std::ssize(nodes_) <= kMostNodesInABlock &&
+           std::ranges::none_of(tiles_.recorded.stages, [](const Stage& stage) {
              return stage.action == Action::call || stage.action == Action::fill_inputs;
            });
   }
@@ -147,7 +145,8 @@ class TileCompiler {
         nodes.push_back(node);
       }
       for (Effect effect : effects_of_tick(recorded)) {
-        if (effect.action == Action::store && tick < ticks - 1) continue;
+        if (effect.stores_to(Base::state) && tick < ticks - 1) continue;
+        if (effect.stores_to(Base::noise)) effect.tile.offset += tick * tiles_.noise_tiles * kTileBytes;
         if (effect.action == Action::observe)
           effect = {Action::store, effect.node, Operand::tile(Base::work, observed_tiles++)};
         effect.node = copy_of[effect.node];

@@ -17,10 +17,10 @@ struct TileProgram {
   /// A tick without a row, and one with.
   Routine quiet, recorded;
   /// Chains of several ticks, which store the state less often. Each is empty where it would gain nothing. A block
-  /// leaves its observed or traced values in the first work tiles, as [tick][value].
-  Routine two_quiet, recorded_block, traced_block;
-  /// Of each tick.
-  int noise_tiles = 0;
+  /// leaves its observed values in the first work tiles, as [tick][value].
+  Routine two_quiet, recorded_block;
+  /// Of each tick. It leaves its traced values in the last of them, so that a chain can run on to the next tick.
+  int noise_tiles = 0, first_traced_tile = 0;
   /// For each of those, whether it is read through Base::floats.
   std::vector<bool> left_as_floats;
   int work_tiles = 0;
