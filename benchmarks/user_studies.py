@@ -75,6 +75,7 @@ VARIATIONS = {
     "A density of 100 bins, against no rows": adding_to(WITHOUT_ROWS, density="x=-1:1:100"),
     "A density whose sample fills its 100 bins": adding_to(WITHOUT_ROWS, density="x=-0.5:0.5:100"),
     "A density whose sample fills its 200 bins": adding_to(WITHOUT_ROWS, density="x=-0.5:0.5:200"),
+    "A density whose sample fills its 1,000 bins": adding_to(WITHOUT_ROWS, density="x=-0.5:0.5:1000"),
     "A density of 100 logarithmic bins": adding_to(WITHOUT_ROWS, density="x=0.001:1:100:log"),
     "A density of 100 bins, beside a stop": adding_to(WITH_A_STOP, density="x=-0.5:0.5:100"),
     "A density of 100 x 100 bins": adding_to(WITHOUT_ROWS, density="x=-1:1:100,v=-6:6:100"),

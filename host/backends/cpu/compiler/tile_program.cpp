@@ -10,7 +10,8 @@ constexpr std::size_t kProgramsRemembered = 8;
 /// With more instructions than this for each slot, arithmetic takes longer than storing the state.
 constexpr int kInstructionsOfALightSlot = 8;
 
-/// The observed values of a block must stay in the L1 cache, and its code in the processor's own.
+/// The observed values of a block must stay in the L1 cache, which leaves no room for traced ones. Its code must stay
+/// in the processor's own cache.
 constexpr int kMostObservablesInABlock = 4;
 constexpr int kMostNodesInABlock = 64;
 
@@ -124,7 +125,8 @@ class TileCompiler {
   }
 
   [[nodiscard]] bool fits_in_a_block() const {
-    return program_.observed.size() <= kMostObservablesInABlock && std::ssize(nodes_) <= kMostNodesInABlock &&
+    return program_.traced.empty() && program_.observed.size() <= kMostObservablesInABlock &&
+           std::ssize(nodes_) <= kMostNodesInABlock &&
            std::ranges::none_of(tiles_.recorded.stages, [](const Stage& stage) {
              return stage.action == Action::call || stage.action == Action::fill_inputs;
            });
