@@ -36,6 +36,7 @@ class Bundle {
   }
 
   const std::byte* upload(Device& device, int turn) const {
+    if (bytes_.empty()) return nullptr;
     std::byte* pinned = device.reserve_pinned(turn, Pinned::inputs, bytes_.size());
     std::ranges::copy(bytes_, pinned);
     std::byte* address = device.reserve(Buffer::inputs, bytes_.size());
