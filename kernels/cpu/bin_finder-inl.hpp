@@ -128,9 +128,7 @@ class RoughLogarithmicBins {
   /// From the bin below the first, and too high by at most twice the error.
   [[nodiscard]] HWY_INLINE int position_of(int word_from_origin) const {
     const float u = static_cast<float>(word_from_origin << (32 - kFractionBits)) * 0x1p-32F;
-    float sum = terms_.back();
-    JOSTLE_UNROLL
-    for (auto power = std::ssize(terms_) - 2; power >= 0; --power) sum = math::fma(sum, u, terms_[power]);
+    const float sum = math::polynomial(u, terms_[6], terms_[5], terms_[4], terms_[3], terms_[2], terms_[1], terms_[0]);
     return static_cast<int>(math::fma(static_cast<float>(word_from_origin), scale_, sum));
   }
 
